@@ -1,0 +1,1 @@
+"""Gradework's engine and its `gradework` command. It knows no assignment by name."""

@@ -1,0 +1,147 @@
+"""The `gradework` command. Each subcommand imports what it needs, so that grading loads nothing of otter."""
+
+from __future__ import annotations
+
+import sys
+import textwrap
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+from autograder import results
+from autograder.client import Judge
+from autograder.course import Course
+from autograder.errors import GradeworkError
+
+EXISTING = click.Path(exists=True, path_type=Path)
+FOLDER = click.Path(file_okay=False, path_type=Path)
+seed_option = click.option("--seed", default=0, show_default=True, help="Seed of the hidden tests' inputs.")
+
+
+class _Commands(click.Group):
+    def invoke(self, context: click.Context) -> Any:
+        try:
+            return super().invoke(context)
+        except (GradeworkError, OSError) as error:
+            raise click.ClickException(str(error)) from None
+
+
+def course_option(command: Callable[..., None]) -> Callable[..., None]:
+    def find(context: click.Context, _: click.Parameter, folder: Path | None) -> Course:
+        return Course.find(folder or context.find_root().params["course"])
+
+    text = "The course's folder. Default: the current one, else the course in the package."
+    return click.option("--course", type=FOLDER, callback=find, help=text)(command)
+
+
+def _console() -> Any:
+    from rich.console import Console
+
+    return Console(markup=False, highlight=False, emoji=False, width=None if sys.stdout.isatty() else 120)
+
+
+@click.group(cls=_Commands)
+@click.option("--course", type=FOLDER, help="The course's folder. May also follow the command.")
+@click.version_option(package_name="gradework")
+def main(course: Path | None) -> None:
+    """Build, verify and grade the assignments of a course. HW is hw03 or hw03_convolution."""
+
+
+@main.command("list")
+@click.argument("hw", nargs=-1)
+@course_option
+def list_(hw: tuple[str, ...], course: Course) -> None:
+    """List the assignments, their questions and their points."""
+    for assignment in course.assignments(hw):
+        manifest = assignment.manifest
+        click.echo(f"{manifest.name}: {manifest.title}", nl=False)
+        click.echo(f" (version {manifest.version}, {manifest.filename}, {manifest.framework}, {manifest.total:g} points)")
+        for question in manifest.questions:
+            click.echo(f"  {question.name:36}{question.points:6g}  ({question.public_points:g} public)")
+
+
+@main.command()
+@click.argument("hw", nargs=-1)
+@click.option("--out", type=FOLDER, default="dist", show_default=True, help="Where the zips go.")
+@click.option("--update", is_flag=True, help="Make a zip that fixes a released assignment and holds no answer file.")
+@seed_option
+@course_option
+def build(hw: tuple[str, ...], out: Path, update: bool, seed: int, course: Course) -> None:
+    """Make the student and autograder zips."""
+    from autograder.build import command
+
+    assignments = course.assignments(hw)
+    for path in command.build(course, assignments, out, seed, update):
+        click.echo(path)
+
+
+@main.command()
+@click.argument("hw", nargs=-1)
+@course_option
+def sync(hw: tuple[str, ...], course: Course) -> None:
+    """Rewrite the stubs from the solutions, and the handouts' points from assignment.toml."""
+    from autograder.build import command
+
+    for assignment in course.assignments(hw):
+        for path in command.sync(assignment):
+            click.echo(f"Rewrote {path}")
+
+
+@main.command()
+@click.argument("hw")
+@click.argument("submission", type=EXISTING)
+@click.option("--json", "json_file", type=click.Path(dir_okay=False, path_type=Path), help="Write results.json here.")
+@click.option("--explain", metavar="QUESTION", help="Print this question's failing hidden case as a script.")
+@seed_option
+@course_option
+def grade(hw: str, submission: Path, json_file: Path | None, explain: str | None, seed: int, course: Course) -> None:
+    """Grade a file, a folder or a zip."""
+    assignment = course.assignment(hw)
+    if json_file and json_file.resolve() == submission.resolve():
+        raise GradeworkError("--json names the submission itself, which would be overwritten.")
+    with Judge(assignment.job(seed), [submission]) as judge:
+        if json_file or not explain:
+            try:
+                graded = judge.grade(submission)
+            except GradeworkError as error:
+                if json_file:
+                    results.save(results.grader_error(assignment.manifest, str(error)), json_file)
+                raise GradeworkError(f"The grader is at fault, and gave no grade. {error}") from None
+            if json_file:
+                results.save(graded, json_file)
+        if explain:
+            click.echo(judge.ask("explain", path=str(submission.resolve()), question=explain), nl=False)
+            return
+    click.echo(f"{graded['output']}\n{graded['tests'][0]['output']}\n")
+    for test in graded["tests"][1:]:
+        passed, state = test["status"] == "passed", test["extra_data"]["state"]
+        click.secho(f"{test['name']:52}{test['score']:6g} / {test['max_score']:<6g}{state}", fg="green" if passed else "red")
+        if state not in ("passed", "not started", "not run"):
+            click.echo(textwrap.indent(test["output"], "    "))
+    click.echo(f"\nScore: {graded['score']:g} / {assignment.manifest.total:g}")
+
+
+@main.command()
+@click.argument("hw", nargs=-1)
+@click.option("--mutants", is_flag=True, help="Also mutate the references; the hidden tests must kill each mutant.")
+@click.option("--question", multiple=True, help="Check this question alone, for a quick look while writing it.")
+@course_option
+def verify(hw: tuple[str, ...], mutants: bool, question: tuple[str, ...], course: Course) -> None:
+    """Prove that the suites pass right answers and fail wrong ones."""
+    from autograder.verify import command
+
+    if not command.verify(course.assignments(hw), question, mutants, _console()):
+        sys.exit(1)
+
+
+@main.command()
+@click.argument("hw")
+@seed_option
+@course_option
+def rehearse(hw: str, seed: int, course: Course) -> None:
+    """Build the autograder zip's own environment, and run the zip in it."""
+    from autograder import rehearse
+
+    rehearse.rehearse(course.assignment(hw), seed, click.echo)

@@ -1,0 +1,95 @@
+"""Starts a judge with a clean environment, and sends it requests."""
+
+from __future__ import annotations
+
+import json
+import os
+import select
+import subprocess
+import sys
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, Self
+
+import hwkit
+from autograder.errors import GradeworkError
+from autograder.job import Job
+
+GRACE_SECONDS = 45  # Beyond the deadline, for importing torch on a slow machine.
+PASSED_ON = ("TMPDIR", "LD_LIBRARY_PATH", "OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
+ENVIRONMENT = {
+    "PATH": os.defpath,
+    "LC_ALL": "C.UTF-8",
+    "PYTHONUTF8": "1",
+    "PYTHONHASHSEED": "0",
+    "PYTHONBREAKPOINT": "0",
+    "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",
+    "MPLBACKEND": "Agg",
+    "CUDA_VISIBLE_DEVICES": "",
+    "USER": "student",
+    **dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"], "1"),
+}
+
+
+class Judge:
+    """`secrets` are further paths that a worker must not read, such as other students' files."""
+
+    def __init__(self, job: Job, secrets: Sequence[Path] = ()) -> None:
+        if os.name != "posix":
+            raise GradeworkError("Building and grading need Linux or macOS. On Windows, run gradework in WSL.")
+        self.job = job
+        roots = [str(Path(file).resolve().parents[1]) for file in (__file__, hwkit.__file__)]
+        search = dict.fromkeys(os.path.abspath(entry) for entry in [*sys.path, *roots] if entry)
+        self._process = subprocess.Popen(
+            [sys.executable, "-P", "-m", "autograder.judge", job.manifest.framework],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            cwd="/",
+            env=ENVIRONMENT
+            | {name: os.environ[name] for name in PASSED_ON if name in os.environ}
+            | {"PYTHONPATH": os.pathsep.join(search)},
+        )
+        self._send({"job": job.to_dict(), "root": str(job.root), "secrets": [str(p.resolve()) for p in secrets]})
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def grade(self, submission: Path, seed: int | None = None) -> dict[str, Any]:
+        """The contents of results.json."""
+        seconds = self.job.manifest.deadline_seconds + GRACE_SECONDS
+        results: dict[str, Any] = self.ask("grade", seconds, path=str(submission.resolve()), seed=seed)
+        return results
+
+    def ask(self, verb: str, seconds: float | None = None, **arguments: Any) -> Any:
+        assert self._process.stdout
+        self._send({"verb": verb, "arguments": arguments})
+        if not select.select([self._process.stdout], [], [], seconds)[0]:
+            self.close()
+            raise GradeworkError("The grader did not finish by its own deadline.")
+        line = self._process.stdout.readline()
+        if not line:
+            raise GradeworkError(f"The grader stopped unexpectedly, with status {self._process.wait()}.")
+        reply = json.loads(line)
+        if "error" in reply:
+            raise GradeworkError(reply["error"])
+        return reply["value"]
+
+    def close(self) -> None:
+        """End the judge, which first ends its workers and removes their files."""
+        self._process.terminate()
+        try:
+            self._process.wait(15)
+        except subprocess.TimeoutExpired:
+            self._process.kill()
+        with suppress(BrokenPipeError), self._process:
+            pass
+
+    def _send(self, message: dict[str, Any]) -> None:
+        assert self._process.stdin
+        with suppress(BrokenPipeError):  # The reply, or its absence, tells why.
+            self._process.stdin.write(json.dumps(message).encode() + b"\n")
+            self._process.stdin.flush()

@@ -1,0 +1,75 @@
+"""What an autograder zip does: set up its image, and grade the submission beside it."""
+
+from __future__ import annotations
+
+import argparse
+import json
+import os
+import stat
+import sys
+import time
+import traceback
+from importlib import metadata
+from pathlib import Path
+
+from autograder import results
+from autograder.client import Judge
+from autograder.job import Job
+from hwkit.manifest import distribution_of
+
+BUNDLE = "gradework"  # Our folder under files/, so that otter never takes its files for the submission.
+JOB_FILE = "job.json"
+
+
+def main(source: Path) -> None:
+    """`source` is the unpacked zip. Gradescope's other folders lie beside it."""
+    parser = argparse.ArgumentParser()
+    parser.add_argument("--submission", type=Path, default=source.parent / "submission")
+    parser.add_argument("--results", type=Path, default=source.parent / "results" / "results.json")
+    parser.add_argument("--set-up", type=Path, metavar="ROOT", help="prepare a grading image that lies in ROOT")
+    args = parser.parse_args()
+    bundle = source / "files" / BUNDLE
+    job = Job.from_dict(json.loads((bundle / JOB_FILE).read_bytes()), bundle)
+    if args.set_up:
+        _set_up(job, source, args.set_up)
+    else:
+        _grade(job, source, args.submission, args.results)
+
+
+def _grade(job: Job, source: Path, submission: Path, path: Path) -> None:
+    started = time.monotonic()
+    results.save(results.grader_error(job.manifest, "The grader was stopped before it finished."), path)
+    try:
+        with Judge(job, _close(source)) as judge:
+            graded = judge.grade(submission)
+    except Exception:
+        traceback.print_exc()
+        graded = results.grader_error(job.manifest, traceback.format_exc()[-results.MAX_TEXT :])
+    results.save(graded | {"execution_time": round(time.monotonic() - started)}, path)
+    print(graded["output"])
+
+
+def _close(source: Path) -> list[Path]:
+    """Keep the grader's own folders from the worker's user. Gradescope makes some anew for each run."""
+    beside = [source.with_name(name) for name in ("submission", "results", "submission_metadata.json")]
+    paths = [path for path in [source, *beside] if path.exists()]
+    if os.geteuid() == 0:
+        for path in paths:
+            path.chmod(stat.S_IMODE(path.stat().st_mode) & 0o700)
+    return paths
+
+
+def _set_up(job: Job, source: Path, root: Path) -> None:
+    # otter installs Python in root's home. A worker that has dropped root could import nothing from there.
+    for prefix in {Path(sys.prefix).resolve(), Path(sys.base_prefix).resolve()}:
+        for folder in (prefix, *prefix.parents):
+            if folder.is_relative_to(root.resolve()) and not folder.stat().st_mode & stat.S_IXOTH:
+                folder.chmod(folder.stat().st_mode | stat.S_IXOTH)
+    for name in ["psutil", *map(distribution_of, job.manifest.packages)]:
+        print(name, metadata.version(name))
+    with Judge(job, _close(source)) as judge:
+        graded = judge.grade(job.reference)
+    print(graded["tests"][0]["output"])
+    if graded["score"] != job.manifest.total:
+        sys.exit(f"This image is broken: the reference earns {graded['score']}.\n{json.dumps(graded, indent=1)}")
+    print(f"The image works: the reference earns {graded['score']:g}.")

@@ -1,0 +1,141 @@
+"""Grades one submission: each question in its own workers, within one shared deadline."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, TypeVar
+
+from autograder import results, upload
+from autograder.judge.suite import Run, Suite
+from autograder.judge.workers import NO_STAND_INS, Sandbox, Worker
+from autograder.results import Verdict
+from hwkit import source
+from hwkit.diagnose import diagnose
+from hwkit.manifest import Question
+from hwkit.messages import Writer, listing
+from hwkit.outcome import Fault, Kind, Outcome
+from hwkit.toplevel import SPARE_SECONDS, Plan, vet
+
+T = TypeVar("T")
+LOADING_SHARE = 0.2  # Of the deadline, for trying the top-level statements.
+FIRST_PASS_SHARE = 0.85  # The rest is kept for follow-through.
+LOAD_FACTOR = 4  # Loading the whole file may take this many times the limit of one test.
+STATES = {Kind.NOT_STARTED: "not started", Kind.TIMEOUT: "timed out", Kind.DEADLINE: "timed out"}
+
+
+def grade(suite: Suite, sandbox: Sandbox, path: Path, seed: int) -> dict[str, Any]:
+    try:
+        found = upload.find(path, suite.job.manifest)
+    except upload.Refused as reason:
+        return results.refused(suite.job.manifest, str(reason))
+    return Grading(suite, sandbox, found, seed).results()
+
+
+def shares(tasks: list[T], end: float) -> Iterator[tuple[T, float]]:
+    """Each task with its deadline: all the time that is left, less half an equal share for each later one."""
+    reserve = (end - time.monotonic()) / (2 * max(len(tasks), 1))
+    for index, task in enumerate(tasks, 1):
+        yield task, end - reserve * (len(tasks) - index)
+
+
+class Grading:
+    def __init__(self, suite: Suite, sandbox: Sandbox, found: upload.Upload, seed: int) -> None:
+        self.suite, self.sandbox, self.found, self.seed = suite, sandbox, found, seed
+        self.manifest = manifest = suite.job.manifest
+        self.started = time.monotonic()
+        files = {**found.helpers, manifest.filename: found.text.encode()}
+        sandbox.stage(files)
+        self.statements = source.split(found.text, str(sandbox.folder / manifest.filename))
+        sources = {name: content.decode(errors="replace") for name, content in files.items()}
+        self.writer = Writer(manifest, Plan([], []), sources)
+        self.plan = self._vet()
+        self.writer = Writer(manifest, self.plan, sources)
+
+    def results(self) -> dict[str, Any]:
+        groups = [(question, hidden) for hidden in (False, True) for question in self.manifest.questions]
+        verdicts = {
+            (question.name, hidden): self._verdict(self.run(question, hidden, deadline), hidden)
+            for (question, hidden), deadline in shares(groups, self._moment(FIRST_PASS_SHARE))
+        }
+        # Last, and in the order of the questions: an answer is lent only once its own grade is final.
+        retries = [
+            (question, hidden, lent)
+            for question in self.manifest.questions
+            for hidden in (False, True)
+            if (lent := self._to_lend(question, hidden, verdicts))
+        ]
+        for (question, hidden, lent), deadline in shares(retries, self._moment(1)):
+            if not self.run(question, hidden, deadline, lent).failures:
+                text = f"Passed with a correct {listing(lent)} in place of yours: one mistake costs points once."
+                verdicts[question.name, hidden] = Verdict(question.name, hidden, True, text, "followed through")
+        notes = [f"Graded {self.found.name}.", *self.plan.notes()]
+        notes += [f"Confinement: {', '.join(self.sandbox.layers) or 'none'}. {self.sandbox.warning}".strip()]
+        facts = {"file": results.bounded(self.found.name), "layers": self.sandbox.layers, "warning": self.sandbox.warning}
+        return results.graded(self.manifest, notes, list(verdicts.values()), **facts)
+
+    def run(self, question: Question, hidden: bool, deadline: float, lent: list[str] | None = None) -> Run:
+        if self.plan.is_broken(question.name):
+            return self.suite.run(question, hidden, lambda _: Outcome(fault=Fault(Kind.MISSING, question.name)), self.seed)
+        seconds = self.manifest.cpu_seconds
+        with Worker(self.sandbox, deadline) as worker:
+            worker.execute(self.plan.kept, LOAD_FACTOR * seconds, self.suite.reference.lend(lent) if lent else NO_STAND_INS)
+            return self.suite.run(
+                question, hidden, lambda probe: worker.run(probe.code, question.name, seconds), self.seed, lambda _: bool(lent)
+            )
+
+    def _moment(self, share: float) -> float:
+        return self.started + share * self.manifest.deadline_seconds
+
+    def _vet(self) -> Plan:
+        """Try the top-level statements in a worker of their own, which sees no test."""
+        deadline, kept = self._moment(LOADING_SHARE), list[source.Statement]()
+        worker = Worker(self.sandbox, deadline)
+
+        def attempt(statement: source.Statement, seconds: float) -> str | None:
+            nonlocal worker
+            if time.monotonic() > deadline:
+                # No time to try it. An import or a definition is harmless; anything else may not be.
+                harmless = statement.package or statement.text.startswith(("def ", "class "))
+                return None if harmless else self.writer.top_level(Fault(Kind.DEADLINE))
+            if not worker.alive:
+                worker = Worker(self.sandbox, deadline)
+                worker.execute(kept, LOAD_FACTOR * self.manifest.cpu_seconds)
+            fault = worker.execute([statement], seconds, imports=seconds > SPARE_SECONDS)
+            if fault is None:
+                kept.append(statement)
+                return None
+            if fault.kind is Kind.MEMORY:
+                worker.close()
+            return self.writer.top_level(fault)
+
+        try:
+            return vet(self.statements, self.manifest, self.found.helper_names, attempt)
+        finally:
+            worker.close()
+
+    def _to_lend(self, question: Question, hidden: bool, verdicts: dict[tuple[str, bool], Verdict]) -> list[str]:
+        """The earlier, failed answers that a failed one may depend on. Public credit looks at public verdicts only."""
+        if verdicts[question.name, hidden].passed or self.plan.is_broken(question.name):
+            return []
+        earlier = self.manifest.names[: self.manifest.names.index(question.name)]
+        if any(question.name in s.binds and not s.package for s in self.statements) or not self.found.helpers:
+            used = source.reachable(self.statements, [question.name]) | self.suite.reference.called[question.name]
+            earlier = [name for name in earlier if name in used]
+        return [name for name in earlier if not (verdicts[name, False].passed and verdicts[name, hidden].passed)]
+
+    def _verdict(self, run: Run, hidden: bool) -> Verdict:
+        name, kind = run.trial.question.name, "hidden" if hidden else "public"
+        if not run.failures:
+            return Verdict(name, hidden, True, f"Passed the {kind} tests ({run.tests}).", "passed")
+        diagnosis = diagnose(run.trial, values=not hidden)
+        findings = [finding for _, finding in run.failures]
+        last = findings[-1].fault
+        state = STATES.get(last.kind, "wrong") if last else "wrong"
+        telling = (f for f in findings if diagnosis and f.probe and f.probe.key == diagnosis.probe_key)
+        text = self.writer.write(next(telling, findings[-1] if state != "wrong" else findings[0]), diagnosis, hidden)
+        if not hidden:
+            text += f"\n\nOn your computer: pytest {self.manifest.name} --question {name}"
+        cause, known = (diagnosis.sentence, diagnosis.known) if diagnosis else ("", False)
+        return Verdict(name, hidden, False, text, state, cause, known)

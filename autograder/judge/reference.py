@@ -1,0 +1,123 @@
+"""The reference and its known variants, run live in the trusted process."""
+
+from __future__ import annotations
+
+import ast
+import functools
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from types import CodeType
+from typing import Any
+
+import cloudpickle
+
+from autograder import catalog
+from autograder.errors import GradeworkError
+from autograder.job import Job
+from autograder.solution import Solution
+from hwkit import calls
+from hwkit.compare import Tolerance, compare, matches
+from hwkit.homework import Homework
+from hwkit.outcome import Fault, Kind, Outcome
+from hwkit.plain import Opaque, leaves
+from hwkit.probe import Expected, KitError, Probe
+from hwkit.timer import TimeUp, time_limit
+
+CACHED_PROBES = 2048
+
+
+class Reference:
+    """The live oracle. Its outputs are cached, so a class costs one run of the reference."""
+
+    def __init__(self, job: Job) -> None:
+        self.job = job
+        self.solution = Solution(job.reference)
+        self._code = self.compile(self.solution.text)
+        self.homework = self.answer(banning=False)
+        self.called = defaultdict[str, set[str]](set)  # The functions that each question's probes call.
+        self.expected = functools.lru_cache(CACHED_PROBES)(self._expected)
+        self.mistakes = functools.lru_cache(CACHED_PROBES)(self._mistakes)
+
+    def compile(self, text: str) -> CodeType:
+        return compile(text, self.job.reference, "exec", dont_inherit=True)
+
+    def answer(self, changed: str = "", banning: bool = True, **functions: Callable[..., Any]) -> Homework:
+        """A fresh copy of the reference, with the definitions in `changed` and `functions` in place of its own."""
+        manifest = self.job.manifest if banning else replace(self.job.manifest, bans=[])
+        homework = Homework(manifest, self.job.reference)
+        if fault := homework.execute([self._code, self.compile(changed)]):
+            raise GradeworkError(f"{self.job.reference} does not load: {fault.name}: {fault.text}")
+        vars(homework.module).update(functions)
+        return homework
+
+    def variant(self, variant: catalog.Variant) -> Homework:
+        if variant.function:
+            return self.answer("", True, **{variant.question: variant.function})
+        where = f"{self.job.private / 'mistakes.py'}: {variant.name}"
+        node = self.solution.definitions.get(variant.where)
+        if node is None:
+            raise GradeworkError(f"{where}: the reference defines no {variant.where}.")
+        split = (node.body[0].end_lineno or 0) if ast.get_docstring(node) else node.lineno - 1
+        head, body = self.solution.lines[node.lineno - 1 : split], "\n".join(self.solution.lines[split : node.end_lineno])
+        for old, new in variant.edits.items():
+            if body.count(old) != 1:
+                raise GradeworkError(f"{where}: `{old}` stands {body.count(old)} times in {variant.where}, not once.")
+            body = body.replace(old, new)
+        try:
+            return self.answer("\n".join([*head, body]))
+        except SyntaxError as error:
+            raise GradeworkError(f"{where}: the edited code does not compile: {error.msg}.") from None
+
+    def variants(self, filename: str) -> list[catalog.Variant]:
+        path, names = self.job.private / filename, self.job.manifest.names
+        variants = catalog.load(path, self.homework.module)
+        for variant in variants:
+            if variant.question not in names + self.job.given:
+                raise GradeworkError(f"{path}: {variant.name}: no question is called {variant.question}.")
+        return [variant for variant in variants if variant.question in names]
+
+    def runner(self, homework: Homework) -> Callable[[Probe], Outcome]:
+        """Runs probes on the course's own code, in this process."""
+
+        def run(probe: Probe) -> Outcome:
+            try:
+                with time_limit(self.job.manifest.cpu_seconds, cpu=True):
+                    return homework.run(probe.code, probe.question)
+            except TimeUp:
+                return Outcome(fault=Fault(Kind.TIMEOUT))
+
+        return run
+
+    def lend(self, names: Iterable[str]) -> bytes:
+        """These answers, pickled by value with the globals that they use and no others."""
+        return bytes(cloudpickle.dumps({name: getattr(self.homework.module, name) for name in names}))
+
+    @functools.cached_property
+    def _known_mistakes(self) -> list[tuple[catalog.Variant, Homework]]:
+        return [(variant, self.variant(variant)) for variant in self.variants("mistakes.py") if variant.role == "mistake"]
+
+    def _expected(self, probe: Probe) -> Expected:
+        outcome = self.runner(self.homework)(probe)
+        if fault := outcome.fault:
+            line = f" (line {fault.frames[-1][1]})" if fault.frames else ""
+            raise KitError(f"The reference fails {probe.key}{line}: {fault.kind} {fault.name} {fault.text}".strip())
+        for leaf in leaves(outcome.value):
+            if isinstance(leaf, Opaque):
+                raise KitError(f"The probe of {probe.key} returns {leaf.description}, which cannot be compared.")
+        if probe.example is not None:
+            for part in compare(probe.example, outcome.value, Tolerance(0, probe.within)):
+                if part.wrong:
+                    raise KitError(f"The example of {probe.key} is not what the reference gives: {part.detail}")
+        self.called[probe.question].update(call.function for call in outcome.calls)
+        described = (calls.describe(outcome.calls, values) for values in (True, False))
+        return Expected(outcome.value, next(described), next(described), calls.fingerprint(outcome.calls))
+
+    def _mistakes(self, probe: Probe) -> dict[str, Outcome]:
+        right, outcomes = self.expected(probe).value, {}
+        for variant, homework in self._known_mistakes:
+            if variant.question == probe.question:
+                outcome = self.runner(homework)(probe)
+                passes = not outcome.fault and matches(outcome.value, right, probe.tolerance)
+                outcomes[variant.sentence] = Outcome(right if passes else outcome.value, outcome.fault)
+        return outcomes

@@ -1,0 +1,72 @@
+"""The worker: loads a submission and runs probes on it. Nothing that it says is trusted."""
+
+from __future__ import annotations
+
+import builtins
+import marshal
+import pickle
+import signal
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from autograder.sandbox.channel import Channel
+from hwkit.homework import Homework
+from hwkit.manifest import Manifest
+from hwkit.outcome import Fault, Kind, Outcome
+from hwkit.plain import encode
+from hwkit.timer import TimeUp, time_limit
+
+KILL_AFTER = 0.5  # CPU seconds past the limit, for code that TimeUp cannot interrupt.
+IMPORT_SECONDS = 20.0
+CLOCKS = (signal.ITIMER_VIRTUAL, signal.ITIMER_PROF)
+
+
+class _Imports:
+    """Charges the importing of libraries to an allowance of its own: `torch.optim` alone takes seconds."""
+
+    def __init__(self, folder: Path) -> None:
+        self.allowed = False
+        self._own = {path.stem for path in folder.iterdir()}
+        self._left = IMPORT_SECONDS
+        self._import = builtins.__import__
+
+    def __call__(self, name: str, *args: Any, **kwargs: Any) -> Any:
+        if not self.allowed or self._left <= 0 or name.partition(".")[0] in self._own:
+            return self._import(name, *args, **kwargs)
+        self.allowed = False
+        paused = [signal.setitimer(clock, self._left + index * KILL_AFTER) for index, clock in enumerate(CLOCKS)]
+        try:
+            return self._import(name, *args, **kwargs)
+        finally:
+            left = [signal.setitimer(clock, *timer)[0] for clock, timer in zip(CLOCKS, paused, strict=True)]
+            self.allowed, self._left = True, min(self._left, left[0])
+
+
+def serve(channel: Channel, manifest: Manifest, folder: Path) -> None:
+    homework = Homework(manifest, folder / manifest.filename)
+    builtins.__import__ = imports = _Imports(folder)
+    channel.send(b"ready")
+    while True:
+        verb, seconds, imports.allowed, first, second = pickle.loads(channel.receive())
+        try:
+            with _limited(seconds):
+                if verb == "run":
+                    outcome = homework.run(first, second)
+                else:
+                    outcome = Outcome(fault=homework.execute(marshal.loads(first), pickle.loads(second)))
+            reply = encode(outcome.to_plain())
+        except (TimeUp, MemoryError) as error:
+            reply = encode(Outcome(fault=Fault(Kind.TIMEOUT if isinstance(error, TimeUp) else Kind.MEMORY)).to_plain())
+        channel.send(reply)
+
+
+@contextmanager
+def _limited(seconds: float) -> Iterator[None]:
+    signal.setitimer(signal.ITIMER_PROF, seconds + KILL_AFTER)  # Its signal ends the process.
+    try:
+        with time_limit(seconds, cpu=True):
+            yield
+    finally:
+        signal.setitimer(signal.ITIMER_PROF, 0)

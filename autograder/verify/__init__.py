@@ -1,0 +1,1 @@
+"""Audits an assignment's suites."""

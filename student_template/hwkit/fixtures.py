@@ -1,0 +1,108 @@
+"""The fixtures that suites are written with: `rng`, `check`, `observe` and `agree`."""
+
+from __future__ import annotations
+
+import hashlib
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import cloudpickle
+import numpy as np
+import pytest
+
+from hwkit.compare import Tolerance
+from hwkit.plain import plain
+from hwkit.probe import Probe, pack
+from hwkit.trial import Trial
+
+
+@dataclass
+class Case:
+    """One run of one test. `salt` holds the assignment and, for a hidden test, the secret seed."""
+
+    trial: Trial
+    name: str
+    salt: str
+    probes: int = 0
+
+    def probe(self, function: Callable[[Any], Any], *details: Any) -> Probe:
+        self.probes += 1
+        return Probe(f"{self.name}#{self.probes}", self.trial.question.name, pack(function), *details)
+
+
+CASE = pytest.StashKey[Case]()
+
+
+def question_of(item: pytest.Item) -> str | None:
+    marker = item.get_closest_marker("question")
+    return str(marker.args[0]) if marker and marker.args else None
+
+
+def name_of(item: pytest.Item) -> str:
+    return item.nodeid.partition("::")[2]
+
+
+def claim_of(item: pytest.Item) -> str:
+    """What a test says it shows: the first line of its docstring, or else its name."""
+    function = getattr(item, "function", None)
+    words = getattr(item, "originalname", item.name).removeprefix("test_").replace("_", " ")
+    return (inspect.getdoc(function) or words.capitalize() + ".").partition("\n")[0]
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    config.addinivalue_line("markers", "question(name): the question that a test belongs to")
+
+
+def pytest_itemcollected(item: pytest.Item) -> None:
+    if isinstance(item, pytest.Function) and question_of(item):
+        # A worker cannot import the suite, so a probe must carry the suite's helpers with it.
+        cloudpickle.register_pickle_by_value(item.module)
+
+
+def _case(request: pytest.FixtureRequest) -> Case:
+    if CASE not in request.node.stash:
+        pytest.fail("This fixture needs @pytest.mark.question(name) on a test of an assignment.", pytrace=False)
+    case: Case = request.node.stash[CASE]
+    return case
+
+
+@pytest.fixture
+def rng(request: pytest.FixtureRequest) -> np.random.RandomState:
+    """The source of every random input. RandomState's streams are the same in every numpy version."""
+    case = _case(request)
+    digest = hashlib.sha256(f"{case.salt}/{case.name}".encode()).digest()
+    return np.random.RandomState(np.frombuffer(digest, "<u4"))
+
+
+@pytest.fixture
+def check(request: pytest.FixtureRequest) -> Callable[..., None]:
+    """Run a probe on the student's module and on the reference, and compare what it returns.
+
+    `example` is a literal answer that the reference must itself reproduce, to `within`.
+    """
+    case = _case(request)
+
+    def run(probe: Callable[[Any], Any], *, example: Any = None, within: float = 1e-9, **tolerance: Any) -> None:
+        case.trial.check(case.probe(probe, Tolerance(**tolerance), plain(example), within))
+
+    return run
+
+
+@pytest.fixture
+def observe(request: pytest.FixtureRequest) -> Callable[..., Any]:
+    """Run a probe on the student's module and return its value as plain data, for a test of a property."""
+    case = _case(request)
+    return lambda probe: case.trial.observe(case.probe(probe))
+
+
+@pytest.fixture
+def agree(request: pytest.FixtureRequest) -> Callable[..., None]:
+    """Fail unless two observed values are equal within the tolerance. The test's docstring says why."""
+    case, claim = _case(request), claim_of(request.node)
+
+    def run(actual: Any, expected: Any, **tolerance: Any) -> None:
+        case.trial.agree(plain(actual), plain(expected), claim, Tolerance(**tolerance))
+
+    return run

@@ -1,0 +1,189 @@
+"""A homework file, loaded into this process, and the running of probes on it."""
+
+from __future__ import annotations
+
+import inspect
+import os
+import pickle
+import sys
+import traceback
+import warnings
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from types import CodeType, FunctionType, ModuleType
+from typing import Any
+
+import numpy as np
+
+from hwkit.bans import Watch, call_as_student, watching
+from hwkit.manifest import HIDDEN_SUITE, PUBLIC_SUITE, Manifest
+from hwkit.outcome import Call, Fault, Kind, Outcome
+from hwkit.plain import identical, plain
+from hwkit.timer import TimeUp
+
+MAX_CALLS = 3  # How many of a probe's calls are kept, to be shown.
+
+
+class _Stop(BaseException):
+    """Ends a probe with a fault that the proxy noticed."""
+
+
+class Homework:
+    def __init__(self, manifest: Manifest, path: Path) -> None:
+        self.manifest = manifest
+        self.folder = str(path.parent)
+        self.module = ModuleType(manifest.module)
+        self.module.__file__ = str(path)
+        self.wants_float64 = False
+        self.last_error: BaseException | None = None
+
+    def is_own(self, filename: str) -> bool:
+        inside = filename.removeprefix(self.folder + os.sep)
+        return inside != filename and inside not in (PUBLIC_SUITE, HIDDEN_SUITE) and "site-packages" not in inside
+
+    def execute(self, codes: list[CodeType], stand_ins: Mapping[str, Any] | None = None) -> Fault | None:
+        """Run top-level statements, past any that fails, and return the last fault.
+
+        `stand_ins` are bound again after every statement, so aliases and default arguments get them too.
+        """
+        namespace, fault = vars(self.module), None
+        with self._running(None, loading=True):
+            namespace.update(stand_ins or {})
+            for code in codes:
+                try:
+                    exec(code, namespace)
+                except BaseException as error:
+                    fault = self._fault(error)
+                for name, function in (stand_ins or {}).items():
+                    own = namespace.get(name)
+                    if isinstance(own, FunctionType) and self.is_own(own.__code__.co_filename):
+                        own.__globals__[name] = function  # It may live in a helper module.
+                    namespace[name] = function
+        return fault
+
+    def run(self, probe: bytes, question: str | None) -> Outcome:
+        """Run a fresh copy of a pickled probe, under the bans of `question`."""
+        function, proxy = pickle.loads(probe), _Proxy(self)
+        value = fault = self.last_error = None
+        with self._running(question) as watch:
+            try:
+                value = plain(function(proxy))
+            except _Stop as stop:
+                fault = stop.args[0]
+            except BaseException as error:
+                fault = self._fault(error)
+        if watch.hits:
+            fault = Fault(Kind.BANNED, watch.hits[0], frames=fault.frames if fault else ())
+        return Outcome(None if fault else value, fault, tuple(proxy._calls))
+
+    @contextmanager
+    def _running(self, question: str | None, loading: bool = False) -> Iterator[Watch]:
+        """Apply the bans, and undo afterwards what student code commonly does to global state."""
+        watch = Watch([ban for ban in self.manifest.bans if ban.covers(question)], self.is_own)
+        with ExitStack() as stack:
+            stack.enter_context(np.errstate(all="ignore"))
+            stack.enter_context(warnings.catch_warnings(action="ignore"))
+            stack.callback(os.chdir, os.getcwd())
+            stack.callback(sys.setrecursionlimit, sys.getrecursionlimit())
+            stack.callback(setattr, sys, "stdout", sys.stdout)
+            stack.callback(setattr, sys, "path", sys.path)
+            sys.path = [*sys.path, self.folder]  # Last, so that a file called numpy.py hides nothing.
+            sys.modules[self.manifest.module] = self.module
+            stack.callback(sys.modules.pop, self.manifest.module, None)
+            if self.manifest.framework == "torch":
+                stack.enter_context(self._torch_state(loading))
+            stack.enter_context(watching(watch))
+            yield watch
+
+    @contextmanager
+    def _torch_state(self, loading: bool) -> Iterator[None]:
+        import torch
+
+        before = torch.get_default_dtype()
+        torch.set_default_dtype(torch.float64 if self.wants_float64 else torch.float32)
+        try:
+            with torch.enable_grad():
+                yield
+        finally:
+            if loading:  # Answers may rely on a default of float64 set at the top of the file.
+                self.wants_float64 = torch.get_default_dtype() == torch.float64
+            torch.set_default_dtype(before)
+
+    def _fault(self, error: BaseException) -> Fault:
+        if isinstance(error, KeyboardInterrupt) and not error.args and sys.__stdin__ and sys.__stdin__.isatty():
+            raise error
+        self.last_error = error
+        stack = list(traceback.walk_tb(error.__traceback__))
+        frames = tuple(
+            (os.path.relpath(frame.f_code.co_filename, self.folder), line or 0, frame.f_code.co_name)
+            for frame, line in stack[-200:]
+            if self.is_own(frame.f_code.co_filename)
+        )[-6:]
+        text = traceback.format_exception_only(error)[-1].partition(": ")[2].strip()[:1000]
+        if isinstance(error, TimeUp):
+            return Fault(Kind.TIMEOUT, frames=frames)
+        if isinstance(error, MemoryError) or "can't allocate memory" in text:
+            return Fault(Kind.MEMORY, frames=frames)
+        if isinstance(error, NotImplementedError) and self.is_own(stack[-1][0].f_code.co_filename):
+            return Fault(Kind.NOT_STARTED, frames[-1][2])
+        inside = frames or any(frame.f_code is call_as_student.__code__ for frame, _ in stack)
+        unknown = (error.name or "") if isinstance(error, NameError) else ""
+        return Fault(Kind.RAISED if inside else Kind.UNUSABLE, type(error).__name__, text, unknown, frames)
+
+
+class _Proxy:
+    """The `hw` that a probe receives. It records calls and notices an argument being changed."""
+
+    def __init__(self, homework: Homework) -> None:
+        self._homework = homework
+        self._calls: list[Call] = []
+
+    def __getattr__(self, name: str) -> Any:
+        target = getattr(self._homework.module, name, None)
+        question = self._homework.manifest.question(name)
+        if target is None or (question and not callable(target)):
+            raise _Stop(Fault(Kind.MISSING, name))
+        if question is None:
+            return target
+        return lambda *args, **kwargs: self._call(name, target, question.parameters, list(args), kwargs)
+
+    def _call(
+        self, name: str, target: Callable[..., Any], parameters: list[str], args: list[Any], kwargs: dict[str, Any]
+    ) -> Any:
+        # By position where possible: a parameter's name is then the student's to choose in every test alike.
+        while len(args) < len(parameters) and parameters[len(args)] in kwargs:
+            args.append(kwargs.pop(parameters[len(args)]))
+        given = dict(zip(parameters, args, strict=False)) | kwargs
+        before = {key: plain(value) for key, value in given.items()}
+        if len(self._calls) < MAX_CALLS:
+            self._calls.append(Call(name, before))
+        if isinstance(target, FunctionType):
+            args, kwargs = _fit(name, target, parameters, args, kwargs)
+        result = call_as_student(target, args, kwargs)
+        for key, value in given.items():
+            if not identical(before[key], plain(value)):
+                raise _Stop(Fault(Kind.CHANGED, key))
+        return result
+
+
+def _fit(
+    name: str, function: FunctionType, parameters: list[str], args: list[Any], kwargs: dict[str, Any]
+) -> tuple[list[Any], dict[str, Any]]:
+    """The arguments as the student's function takes them, if its parameters are still the stub's."""
+    code = function.__code__
+    if list(code.co_varnames[: code.co_argcount]) == parameters and len(args) == len(parameters):
+        if not code.co_kwonlyargcount:
+            return args, kwargs
+    signature = inspect.signature(function, follow_wrapped=False)
+    own = list(signature.parameters)
+    renamed = dict(zip(parameters, own, strict=False))
+    kwargs = {key if key in own or code.co_flags & inspect.CO_VARKEYWORDS else renamed.get(key, key): value
+              for key, value in kwargs.items()}  # fmt: skip
+    try:
+        if any(key in parameters and key != expected for expected, key in renamed.items()):
+            raise TypeError("reordered")
+        signature.bind(*args, **kwargs)
+    except TypeError:
+        raise _Stop(Fault(Kind.SIGNATURE, name, f"{name}({', '.join(own)})")) from None
+    return args, kwargs

@@ -1,0 +1,32 @@
+"""Finds a published model's files: in a folder of the student's, in the cache, or by downloading them."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Sequence
+from pathlib import Path
+
+from hwkit.lab import LabError
+
+FOLDER_HELP = "a folder that holds the model's files, instead of downloading them"
+
+
+def fetch(model: str, files: Sequence[str], megabytes: int, folder: Path | None = None) -> Path:
+    """The folder that holds `files` of `model`, which weigh about `megabytes` together."""
+    if folder:
+        if missing := [name for name in files if not (folder / name).is_file()]:
+            raise LabError(f"{folder} lacks {', '.join(missing)}. Copy them from huggingface.co/{model}.")
+        return folder
+    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+
+    cached = [path for name in files if isinstance(path := try_to_load_from_cache(model, name), str)]
+    if len(cached) == len(files):
+        return Path(cached[0]).parent
+    print(f"Downloading {model}, about {megabytes} MB. It is kept for the next run.", flush=True)
+    logging.getLogger("huggingface_hub").setLevel(logging.ERROR)  # Or it logs each retry when offline.
+    try:
+        return Path([hf_hub_download(model, name) for name in files][0]).parent
+    except Exception as error:  # The hub's errors share no base class across its versions.
+        raise LabError(
+            f"Could not download {model} ({type(error).__name__}): go online, or pass --model-dir with its files."
+        ) from None

@@ -1,0 +1,108 @@
+"""What every `experiment.py` shares: the student's module, progress, results and figures."""
+
+from __future__ import annotations
+
+import argparse
+import json
+import sys
+import time
+import traceback
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from types import ModuleType
+from typing import Any, TypeVar
+
+from hwkit import source
+
+T = TypeVar("T")
+# Okabe and Ito's colours, which stay distinct under colour blindness.
+COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000"]
+
+
+class LabError(Exception):
+    """Ends an experiment with one line and no traceback."""
+
+
+class Lab:
+    """`hw` is the student's module and `args` the parsed command line."""
+
+    def __init__(self, hw: ModuleType, args: argparse.Namespace) -> None:
+        self.hw: Any = hw
+        self.args = args
+        self._results: dict[str, Any] = {}
+
+    def progress(self, steps: Iterable[T], label: str) -> Iterable[T]:
+        from tqdm import tqdm
+
+        return tqdm(steps, desc=label, mininterval=0.1 if sys.stderr.isatty() else 10)
+
+    def affordable(self, steps: int, step: Callable[[], object], seconds: float) -> int:
+        """How many of `steps` fit into `seconds` of CPU time, judged by calling `step` once or twice."""
+        cost = seconds
+        for _ in range(2):  # A first call may pay for imports.
+            started = time.thread_time()
+            step()
+            cost = min(cost, time.thread_time() - started)
+            if cost * steps <= seconds:
+                return steps
+            if cost > seconds / 4:
+                break
+        fewer = max(1, int(seconds / cost))
+        print(f"One step takes {cost:.2g} s with your code, so this run makes {fewer} steps instead of {steps}.")
+        return fewer
+
+    def result(self, key: str, value: Any, sentence: str) -> None:
+        """Print a result, and keep it in results.json under `key`."""
+        print(sentence)
+        self._results[key] = value
+        text = json.dumps(self._results, indent=2, default=lambda number: number.tolist())
+        self._path("results.json").write_text(text + "\n", encoding="utf-8")
+
+    def figure(self, *grid: int, **options: Any) -> tuple[Any, Any]:
+        """`plt.subplots`, in the course's style."""
+        import matplotlib
+
+        matplotlib.use("Agg")
+        from matplotlib import pyplot
+
+        pyplot.rc("axes", prop_cycle=pyplot.cycler(color=COLOURS), titlesize="medium")
+        pyplot.rc("axes.spines", top=False, right=False)
+        return pyplot.subplots(*grid, **{"layout": "constrained", **options})
+
+    def save(self, figure: Any, name: str) -> None:
+        from matplotlib import pyplot
+
+        path = self._path(f"{name}.png")
+        figure.savefig(path, dpi=100, metadata={"Software": None})
+        pyplot.close(figure)
+        print(f"Saved {path}")
+
+    def _path(self, name: str) -> Path:
+        self.args.out.mkdir(parents=True, exist_ok=True)
+        return Path(self.args.out, name)
+
+
+def run(experiment: Callable[[Lab], None], answers: Path, parser: argparse.ArgumentParser | None = None) -> None:
+    """Run `experiment` on the file `answers`. `parser` holds the experiment's own options."""
+    parser = parser or argparse.ArgumentParser()
+    parser.add_argument("--file", type=Path, default=answers, help=f"run on this file instead of {answers.name}")
+    parser.add_argument("--out", type=Path, default=answers.parent / "results", help="where figures are saved")
+    args = parser.parse_args()
+    try:
+        experiment(Lab(_load(args.file.resolve(), answers.stem), args))
+    except NotImplementedError as error:
+        frame = traceback.extract_tb(error.__traceback__)[-1]
+        if Path(frame.filename) != args.file.resolve():
+            raise
+        sys.exit(f"This experiment needs {frame.name}, which is not finished in {args.file.name}.")
+    except ModuleNotFoundError as error:
+        sys.exit(f"This experiment needs the package {error.name}: see requirements.txt and the handout.")
+    except (LabError, source.Unreadable, FileNotFoundError) as error:
+        sys.exit(str(error))
+
+
+def _load(path: Path, name: str) -> ModuleType:
+    module = sys.modules[name] = ModuleType(name)
+    module.__file__ = str(path)
+    exec(compile(source.decode(path.read_bytes(), path.name), path, "exec", dont_inherit=True), vars(module))
+    return module
