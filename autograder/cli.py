@@ -57,7 +57,9 @@ def list_(hw: tuple[str, ...], course: Course) -> None:
     for assignment in course.assignments(hw):
         manifest = assignment.manifest
         click.echo(f"{manifest.name}: {manifest.title}", nl=False)
-        click.echo(f" (version {manifest.version}, {manifest.filename}, {manifest.framework}, {manifest.total:g} points)")
+        click.echo(
+            f" (version {manifest.version}, {manifest.filename}, {manifest.framework}, {manifest.total:g} points)"
+        )
         for question in manifest.questions:
             click.echo(f"  {question.name:36}{question.points:6g}  ({question.public_points:g} public)")
 
@@ -117,7 +119,9 @@ def grade(hw: str, submission: Path, json_file: Path | None, explain: str | None
     click.echo(f"{graded['output']}\n{graded['tests'][0]['output']}\n")
     for test in graded["tests"][1:]:
         passed, state = test["status"] == "passed", test["extra_data"]["state"]
-        click.secho(f"{test['name']:52}{test['score']:6g} / {test['max_score']:<6g}{state}", fg="green" if passed else "red")
+        click.secho(
+            f"{test['name']:52}{test['score']:6g} / {test['max_score']:<6g}{state}", fg="green" if passed else "red"
+        )
         if state not in ("passed", "not started", "not run"):
             click.echo(textwrap.indent(test["output"], "    "))
     click.echo(f"\nScore: {graded['score']:g} / {assignment.manifest.total:g}")

@@ -80,7 +80,9 @@ class Assignment:
             if name not in solution.definitions:
                 raise GradeworkError(f"{field}: {solution.path} defines no {name}.")
             if name not in owners:
-                raise GradeworkError(f"{solution.path}: {name} has no BEGIN SOLUTION marker, so it would be handed out.")
+                raise GradeworkError(
+                    f"{solution.path}: {name} has no BEGIN SOLUTION marker, so it would be handed out."
+                )
             if not ast.get_docstring(solution.definitions[name]):
                 raise GradeworkError(f"{solution.path}: {name} needs a docstring, which is its contract.")
             # Follow-through lends a worker earlier answers, and they must not carry a later one along.

@@ -49,7 +49,9 @@ def rehearse(assignment: Assignment, seed: int, say: Callable[[str], None]) -> N
 def _run(command: list[str | Path], folder: Path | None = None) -> str:
     environment = {name: value for name, value in os.environ.items() if not name.startswith("PYTHON")}
     environment["PYTHONNOUSERSITE"] = "1"
-    done = subprocess.run(command, cwd=folder, env=environment, text=True, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
+    done = subprocess.run(
+        command, cwd=folder, env=environment, text=True, stdout=subprocess.PIPE, stderr=subprocess.STDOUT
+    )
     if done.returncode:
         raise GradeworkError(f"`{' '.join(map(str, command))}` failed:\n{done.stdout[-4000:]}")
     return done.stdout

@@ -43,7 +43,9 @@ def replay(
         with time_limit(manifest.cpu_seconds, cpu=True):
             outcome = homework.run(pack(probe), question)
         for call in outcome.calls:
-            print(f"{call.function}(", *(f"  {key} = {value!r}" for key, value in call.arguments.items()), ")", sep="\n")
+            print(
+                f"{call.function}(", *(f"  {key} = {value!r}" for key, value in call.arguments.items()), ")", sep="\n"
+            )
         if homework.last_error:
             traceback.print_exception(homework.last_error)
     asked = manifest.question(question)

@@ -96,7 +96,9 @@ def bounded(text: str) -> str:
 
 
 def _ungraded(manifest: Manifest, status: str, note: str) -> dict[str, Any]:
-    verdicts = [Verdict(name, hidden, False, "Not run.", "not run") for name in manifest.names for hidden in (False, True)]
+    verdicts = [
+        Verdict(name, hidden, False, "Not run.", "not run") for name in manifest.names for hidden in (False, True)
+    ]
     return graded(manifest, [note], verdicts, status=status)
 
 
@@ -113,5 +115,10 @@ def _entry(manifest: Manifest, number: int, verdict: Verdict) -> dict[str, Any]:
         "output_format": "text",
         "tags": [question.name],
         "visibility": manifest.hidden_visibility if verdict.hidden else "visible",
-        "extra_data": {"hidden": verdict.hidden, "state": verdict.state, "cause": verdict.cause, "known": verdict.known},
+        "extra_data": {
+            "hidden": verdict.hidden,
+            "state": verdict.state,
+            "cause": verdict.cause,
+            "known": verdict.known,
+        },
     }

@@ -44,7 +44,10 @@ def grader_files(assignment: Assignment, seed: int) -> Tree:
         generate(output_path="out.zip", files=[BUNDLE], python_version=versions.PYTHON)
         with zipfile.ZipFile("out.zip") as archive:
             tree = {name: archive.read(name) for name in archive.namelist()}
-    return tree | {"run_otter.py": (TEMPLATES / "run_otter.py").read_bytes(), "setup.sh": tree["setup.sh"] + SETUP.encode()}
+    return tree | {
+        "run_otter.py": (TEMPLATES / "run_otter.py").read_bytes(),
+        "setup.sh": tree["setup.sh"] + SETUP.encode(),
+    }
 
 
 def _bundle(assignment: Assignment, seed: int) -> Tree:

@@ -30,7 +30,9 @@ def assignment_files(assignment: Assignment) -> Tree:
     tree = {name: data for name, data in read_tree(assignment.public).items() if not name.startswith(LEFT_BY_RUNS)}
     for name in tree:
         if Path(name).name in PRIVATE_NAMES or (assignment.public / name).is_symlink():
-            raise GradeworkError(f"{assignment.public / name} is a link or belongs under solutions/: students would get it.")
+            raise GradeworkError(
+                f"{assignment.public / name} is a link or belongs under solutions/: students would get it."
+            )
     requirements = versions.test_requirements([manifest]) + versions.STUDENT_EXTRAS
     texts = {
         manifest.filename: assignment.solution.stubs(assignment.given),
@@ -56,7 +58,7 @@ def wrapper(course: Course, assignments: list[Assignment]) -> Tree:
     for field, value in {"assignment": first.name, "file": first.filename, "question": first.names[0]}.items():
         readme = readme.replace("{{" + field + "}}", value)
     project = tomlkit.parse(tree["pyproject.toml"])
-    project["project"]["dependencies"] = versions.test_requirements(manifests)  # type: ignore[index]
+    project["project"]["dependencies"] = versions.test_requirements(manifests)
     tree |= {"README.md": readme.encode(), "pyproject.toml": tomlkit.dumps(project).encode()}
     return tree | read_tree(Path(hwkit.__file__).parent, "hwkit/")
 

@@ -72,17 +72,29 @@ class Grading:
                 verdicts[question.name, hidden] = Verdict(question.name, hidden, True, text, "followed through")
         notes = [f"Graded {self.found.name}.", *self.plan.notes()]
         notes += [f"Confinement: {', '.join(self.sandbox.layers) or 'none'}. {self.sandbox.warning}".strip()]
-        facts = {"file": results.bounded(self.found.name), "layers": self.sandbox.layers, "warning": self.sandbox.warning}
+        facts = {
+            "file": results.bounded(self.found.name),
+            "layers": self.sandbox.layers,
+            "warning": self.sandbox.warning,
+        }
         return results.graded(self.manifest, notes, list(verdicts.values()), **facts)
 
     def run(self, question: Question, hidden: bool, deadline: float, lent: list[str] | None = None) -> Run:
         if self.plan.is_broken(question.name):
-            return self.suite.run(question, hidden, lambda _: Outcome(fault=Fault(Kind.MISSING, question.name)), self.seed)
+            return self.suite.run(
+                question, hidden, lambda _: Outcome(fault=Fault(Kind.MISSING, question.name)), self.seed
+            )
         seconds = self.manifest.cpu_seconds
         with Worker(self.sandbox, deadline) as worker:
-            worker.execute(self.plan.kept, LOAD_FACTOR * seconds, self.suite.reference.lend(lent) if lent else NO_STAND_INS)
+            worker.execute(
+                self.plan.kept, LOAD_FACTOR * seconds, self.suite.reference.lend(lent) if lent else NO_STAND_INS
+            )
             return self.suite.run(
-                question, hidden, lambda probe: worker.run(probe.code, question.name, seconds), self.seed, lambda _: bool(lent)
+                question,
+                hidden,
+                lambda probe: worker.run(probe.code, question.name, seconds),
+                self.seed,
+                lambda _: bool(lent),
             )
 
     def _moment(self, share: float) -> float:

@@ -59,7 +59,10 @@ class Reference:
         if node is None:
             raise GradeworkError(f"{where}: the reference defines no {variant.where}.")
         split = (node.body[0].end_lineno or 0) if ast.get_docstring(node) else node.lineno - 1
-        head, body = self.solution.lines[node.lineno - 1 : split], "\n".join(self.solution.lines[split : node.end_lineno])
+        head, body = (
+            self.solution.lines[node.lineno - 1 : split],
+            "\n".join(self.solution.lines[split : node.end_lineno]),
+        )
         for old, new in variant.edits.items():
             if body.count(old) != 1:
                 raise GradeworkError(f"{where}: `{old}` stands {body.count(old)} times in {variant.where}, not once.")
@@ -95,7 +98,9 @@ class Reference:
 
     @functools.cached_property
     def _known_mistakes(self) -> list[tuple[catalog.Variant, Homework]]:
-        return [(variant, self.variant(variant)) for variant in self.variants("mistakes.py") if variant.role == "mistake"]
+        return [
+            (variant, self.variant(variant)) for variant in self.variants("mistakes.py") if variant.role == "mistake"
+        ]
 
     def _expected(self, probe: Probe) -> Expected:
         outcome = self.runner(self.homework)(probe)

@@ -137,7 +137,9 @@ class Suite:
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         if report.failed:
-            self._errors.append(GradeworkError(f"{self.job.root / report.nodeid} does not load:\n{report.longreprtext}"))
+            self._errors.append(
+                GradeworkError(f"{self.job.root / report.nodeid} does not load:\n{report.longreprtext}")
+            )
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_makereport(self, call: pytest.CallInfo[Any]) -> Generator[None, Any, Any]:

@@ -44,7 +44,7 @@ def audit(suite: Suite, name: str, seeds: list[int], mutants: bool) -> dict[str,
 class _Auditor:
     def __init__(self, suite: Suite, question: Question, seeds: list[int]) -> None:
         self.suite, self.reference, self.question, self.seeds = suite, suite.reference, question, seeds
-        self.found = Audit(question.name, *(len(suite.items[question.name, hidden]) for hidden in (False, True)))
+        self.found = Audit(question.name, len(suite.items[question.name, False]), len(suite.items[question.name, True]))
         self.right = getattr(self.reference.homework.module, question.name)
         self.variants = [
             variant
@@ -107,7 +107,9 @@ class _Auditor:
             self._check_mistake(variant)
         for variant in self._with_role("banned"):
             for hidden in (False, True):
-                faults = [f.fault for _, f in self._run(self.reference.variant(variant), hidden, self.seeds[0]).failures]
+                faults = [
+                    f.fault for _, f in self._run(self.reference.variant(variant), hidden, self.seeds[0]).failures
+                ]
                 if not any(fault and fault.kind is Kind.BANNED for fault in faults):
                     self._problem(f"the banned call in {variant.name} is not refused.")
                     break
@@ -163,7 +165,10 @@ class _Auditor:
         yield "a constant answer", self.reference.answer("", False, **{name: constant})
         first.clear()
         for index, parameter in enumerate(parameters):
-            yield f"handing back {parameter}", self.reference.answer("", False, **{name: functools.partial(echo, index)})
+            yield (
+                f"handing back {parameter}",
+                self.reference.answer("", False, **{name: functools.partial(echo, index)}),
+            )
 
     def _altered(self, change: Callable[[Any], Any]) -> Homework:
         """The reference, with `change` applied to each array and number that it returns."""

@@ -22,10 +22,9 @@ from autograder.verify import sources
 from autograder.verify.findings import Audit
 
 SEEDS = (0, 1, 2)
-LEGEND = (
-    "Tests: public + hidden. Caught: mistakes that the hidden tests fail. Named: those that the public tests diagnose.\n"
-    "Others: right answers written another way. Right, Wrong: the worst right and the nearest wrong answer, in tolerances."
-)
+LEGEND = """\
+Tests: public + hidden. Caught: mistakes that the hidden tests fail. Named: those that the public tests diagnose.
+Others: alternatives. Right, Wrong: the error of the worst right and of the nearest wrong answer, in tolerances."""
 
 
 @dataclass

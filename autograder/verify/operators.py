@@ -23,7 +23,9 @@ LIBRARY_OPERATORS = [
     *("NumberReplacer", "AddNot", "ReplaceTrueWithFalse", "ReplaceFalseWithTrue"),
     *("ReplaceAndWithOr", "ReplaceOrWithAnd", "ReplaceBreakWithContinue", "ZeroIterationForLoop"),
 ]
-PAIRS = "sum:mean max:min amax:amin argmax:argmin maximum:minimum sin:cos tril:triu any:all zeros:ones zeros_like:ones_like"
+PAIRS = (
+    "sum:mean max:min amax:amin argmax:argmin maximum:minimum sin:cos tril:triu any:all zeros:ones zeros_like:ones_like"
+)
 OPPOSITES = {a: b for pair in PAIRS.split() for a, b in (pair.split(":"), pair.split(":")[::-1])}
 DROPPED_KEYWORDS = {"axis", "dim", "keepdims", "keepdim", "descending", "correction", "unbiased", "diagonal"}
 DROPPED_METHODS = {"transpose", "permute", "swapaxes", "copy", "clone", "sqrt", "exp", "log", "abs"}
@@ -33,7 +35,7 @@ COMMUTATIVE = {"max", "min", "maximum", "minimum", "logaddexp", "hypot", "isinst
 
 def mutations(text: str) -> Iterator[str]:
     """Versions of `text` that differ from it in one place."""
-    nodes, provider = list(ast_nodes(parso.parse(text))), OperatorProvider()  # type: ignore[no-untyped-call]
+    nodes, provider = list(ast_nodes(parso.parse(text))), OperatorProvider()
     for name in LIBRARY_OPERATORS:
         operator = provider[name]()
         for occurrence in range(sum(1 for node in nodes for _ in operator.mutation_positions(node))):

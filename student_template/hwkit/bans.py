@@ -169,6 +169,7 @@ def _guard(dotted: str) -> None:
         original = inspect.getattr_static(owner, name)
     except (ImportError, AttributeError):
         return  # What is not installed cannot be called.
+    wrap: Any = type(original)
     function = original.__func__ if isinstance(original, classmethod | staticmethod) else original
 
     def guard(*args: Any, **kwargs: Any) -> Any:
@@ -183,7 +184,7 @@ def _guard(dotted: str) -> None:
     modules = [module for key, module in list(sys.modules.items()) if key.partition(".")[0] == package]
     for holder in owner.__mro__ if isinstance(owner, type) else modules:
         if getattr(holder, "__dict__", {}).get(name) is original:
-            setattr(holder, name, guard if function is original else type(original)(guard))
+            setattr(holder, name, guard if function is original else wrap(guard))
 
 
 @functools.cache

@@ -12,14 +12,13 @@ from hwkit.compare import show
 from hwkit.outcome import Call
 from hwkit.plain import Opaque, is_numeric, leaves
 
-SHOWN_INLINE = 8  # Arrays up to this size are written out in a public call.
+SHOWN_INLINE = 32  # An array that fits in this many characters is written out in a public call.
 
 
 def describe(calls: Sequence[Call], values: bool) -> str:
     """One line a call. Without `values` it gives shapes and nothing else."""
     lines = (
-        f"{call.function}({', '.join(_argument(*item, values) for item in call.arguments.items())})"
-        for call in calls
+        f"{call.function}({', '.join(_argument(*item, values) for item in call.arguments.items())})" for call in calls
     )
     return "\n".join(dict.fromkeys(lines))
 
@@ -33,7 +32,8 @@ def fingerprint(calls: Sequence[Call]) -> list[float]:
 
 def _argument(name: str, value: Any, values: bool) -> str:
     if isinstance(value, np.ndarray) and value.ndim:
-        return f"{name}={show(value)}" if values and 0 < value.size <= SHOWN_INLINE else f"{name} {value.shape}"
+        written = show(value) if values and 0 < value.size <= SHOWN_INLINE else ""
+        return f"{name}={written}" if 0 < len(written) <= SHOWN_INLINE else f"{name} {value.shape}"
     if value is None:
         return f"{name}=None"
     if not values or isinstance(value, Opaque):

@@ -199,7 +199,7 @@ def _compare_arrays(value: Any, expected: NDArray[Any], tolerance: Tolerance, na
 def _form_problem(actual: NDArray[Any], expected: NDArray[Any], tolerance: Tolerance) -> str:
     if actual.shape != expected.shape:
         # The sizes of an empty array cost nothing to choose, so they could smuggle out a hidden input.
-        ordinary = actual.ndim <= 8 and max(actual.shape, default=0) < 10_000 or actual.size > 0
+        ordinary = (actual.ndim <= 8 and max(actual.shape, default=0) < 10_000) or actual.size > 0
         wanted = expected.shape if expected.ndim else "a single number, shape ()"
         return f"has shape {actual.shape if ordinary else '(empty)'}; expected {wanted}"
     if not expected.size:

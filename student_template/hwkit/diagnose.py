@@ -32,9 +32,7 @@ def diagnose(trial: Trial, values: bool = True) -> Diagnosis | None:
         return None
     alike = {
         id(evidence): {
-            sentence
-            for sentence, outcome in trial.oracle.mistakes(evidence.probe).items()
-            if _same(evidence, outcome)
+            sentence for sentence, outcome in trial.oracle.mistakes(evidence.probe).items() if _same(evidence, outcome)
         }
         for evidence in trial.evidence
     }

@@ -25,8 +25,9 @@ def fetch(model: str, files: Sequence[str], megabytes: int, folder: Path | None 
     print(f"Downloading {model}, about {megabytes} MB. It is kept for the next run.", flush=True)
     logging.getLogger("huggingface_hub").setLevel(logging.ERROR)  # Or it logs each retry when offline.
     try:
-        return Path([hf_hub_download(model, name) for name in files][0]).parent
+        paths = [hf_hub_download(model, name) for name in files]
     except Exception as error:  # The hub's errors share no base class across its versions.
         raise LabError(
             f"Could not download {model} ({type(error).__name__}): go online, or pass --model-dir with its files."
         ) from None
+    return Path(paths[0]).parent

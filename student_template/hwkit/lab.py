@@ -65,7 +65,7 @@ class Lab:
         matplotlib.use("Agg")
         from matplotlib import pyplot
 
-        pyplot.rc("axes", prop_cycle=pyplot.cycler(color=COLOURS), titlesize="medium")
+        pyplot.rc("axes", prop_cycle=f"cycler('color', {COLOURS})", titlesize="medium")
         pyplot.rc("axes.spines", top=False, right=False)
         return pyplot.subplots(*grid, **{"layout": "constrained", **options})
 

@@ -97,7 +97,7 @@ def _of_array(part: Part, tolerance: Tolerance) -> Pattern | None:
             if close(mine[1:], theirs[:-1]) or close(mine[:-1], theirs[1:]):
                 return Pattern("the values are shifted by one position.", weak=weak)
     if actual.ndim >= 2 and min(actual.shape[-2:]) >= ENOUGH:
-        wrong = (tolerance.excess(actual, expected) > 1).reshape(-1, *actual.shape[-2:]).any(axis=0)
+        wrong: Any = (tolerance.excess(actual, expected) > 1).reshape(-1, *actual.shape[-2:]).any(axis=0)
         edges = [wrong[0, 1:-1], wrong[-1, 1:-1], wrong[1:-1, 0], wrong[1:-1, -1]]
         inside_is_right = not wrong[1:-1, 1:-1].any() and _distinct(expected[..., 1:-1, 1:-1]) >= ENOUGH
         if inside_is_right and any(edge.all() for edge in edges):

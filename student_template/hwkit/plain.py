@@ -19,8 +19,7 @@ MAX_BYTES = 8 * 2**20
 MAX_DEPTH = 24
 ITEM_BYTES = 32  # What one Python value counts for against MAX_BYTES.
 DTYPES = frozenset(
-    ["bool", "float16", "float32", "float64"]
-    + [f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)]
+    ["bool", "float16", "float32", "float64"] + [f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)]
 )
 
 

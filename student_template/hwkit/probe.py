@@ -25,7 +25,7 @@ class Probe:
     key: str
     question: str
     code: bytes
-    tolerance: Tolerance = Tolerance()
+    tolerance: Tolerance = field(default_factory=Tolerance)
     example: Any = field(default=None, compare=False)
     within: float = 0.0
 

@@ -1,0 +1,136 @@
+"""Runs your regression functions on real data and draws the results: `python experiment.py`."""
+
+import argparse
+import csv
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hwkit.lab import Lab, LabError, run
+
+Array = NDArray[np.float64]
+
+
+def read_table(path: Path) -> tuple[list[str], Array]:
+    """The column names and the numbers of a CSV file. Empty rows and titles above the header are passed over."""
+    try:
+        lines = path.read_text(encoding="utf-8-sig").splitlines()
+    except UnicodeDecodeError:
+        raise LabError(f"{path} is not UTF-8 text. Save it as CSV UTF-8.") from None
+    last = next((line for line in reversed(lines) if line.strip(",;\t| ")), "")
+    separator = next((mark for mark in "\t;|" if mark in last), ",")
+    names: list[str] = []
+    rows: list[list[float]] = []
+    for number, cells in enumerate(csv.reader(lines, delimiter=separator, skipinitialspace=True), 1):
+        while cells and not cells[-1].strip():
+            cells.pop()
+        try:
+            row = [float(cell) for cell in cells]
+        except ValueError as error:
+            if rows or any(cell[:1].isdigit() for cell in cells[1:2]):
+                raise LabError(f"{path}, line {number}: {error}. Write plain numbers, such as 1234.5.") from None
+            names = cells
+            continue
+        if row and (len(row) != len(rows[0] if rows else names or row) or not np.isfinite(row).all()):
+            raise LabError(f"{path}, line {number}: every row needs one finite number in each column.")
+        rows += [row] if row else []
+    if len(rows) < 10 or len(rows[0]) < 2:
+        raise LabError(f"{path} needs at least 10 rows of numbers, with the features first and the target last.")
+    return names or [f"column {i + 1}" for i in range(len(rows[0]))], np.array(rows)
+
+
+def load(path: Path | None) -> tuple[list[str], Array, Array]:
+    """Feature names, standardised features and targets, in a fixed shuffle."""
+    if path:
+        names, table = read_table(path)
+    else:
+        from sklearn.datasets import load_diabetes
+
+        data = load_diabetes()
+        names, table = data.feature_names, np.column_stack([data.data, data.target])
+    table = table[np.random.RandomState(0).permutation(len(table))]
+    features = table[:, :-1]
+    if np.linalg.matrix_rank(features - features.mean(0)) < features.shape[1]:
+        raise LabError("A feature is constant or a combination of others, so least squares has no single answer.")
+    return list(names[: features.shape[1]]), (features - features.mean(0)) / features.std(0), table[:, -1]
+
+
+def predict_held_out(lab: Lab, features: Array, y: Array) -> None:
+    hw, split = lab.hw, len(y) * 3 // 4
+    X = np.asarray(hw.add_bias(features))
+    w = np.asarray(hw.fit_closed_form(X[:split], y[:split]))
+    error = hw.mse_loss(X[split:], y[split:], w) ** 0.5
+    guess = hw.mse_loss(X[split:, :1], y[split:], y[:split].mean(keepdims=True)) ** 0.5
+    lab.result("test_rmse", error, f"Root mean squared error on held-out rows: {error:.1f}")
+    lab.result("baseline_rmse", guess, f"The same for always guessing the mean: {guess:.1f}")
+    figure, axes = lab.figure(figsize=(5, 4.5))
+    axes.scatter(y[split:], X[split:].dot(w), s=16, label="a held-out row")
+    axes.axline((y.mean(), y.mean()), slope=1, color="gray", linestyle="--", label="a perfect prediction")
+    axes.set(xlabel="true target", ylabel="predicted target", title="Least squares on held-out data")
+    axes.legend()
+    lab.save(figure, "predictions")
+
+
+def descend(lab: Lab, names: list[str], features: Array, y: Array) -> None:
+    hw = lab.hw
+    best = int(np.abs(np.corrcoef(features.T, y)[-1, :-1]).argmax())
+    X = np.asarray(hw.add_bias(0.5 * features[:, [best]]))  # Halved, so that the bowl is not round.
+    bottom, reach = np.asarray(hw.fit_closed_form(X, y)), 2 * y.std()
+    biases, slopes = (centre + reach * np.linspace(-1.3, 1.3, 40) for centre in bottom)
+    surface = [[hw.mse_loss(X, y, np.array([b, s])) for b in biases] for s in lab.progress(slopes, "loss surface")]
+    figure, (left, right) = lab.figure(1, 2, figsize=(10, 4.2))
+    left.contour(biases, slopes, surface, levels=14, colors="lightgray")
+    for lr in (0.05, 0.4, 0.9, 1.02):
+        path = np.array([hw.gradient_descent(X, y, bottom - 0.8 * reach, lr, steps) for steps in range(31)])
+        if lr < 1:
+            left.plot(*path.T, marker=".", linewidth=1)
+        right.semilogy([hw.mse_loss(X, y, w) for w in path], label=f"learning rate {lr}")
+    left.plot(*bottom, "k*", markersize=12, label="closed form")
+    left.set(xlabel="bias", title="30 steps on the loss surface")
+    left.set_ylabel(f"weight of {names[best]}", parse_math=False)
+    right.set(xlabel="step", ylabel="mean squared error", title="The loss along each path")
+    left.legend()
+    right.legend()
+    gap = np.abs(np.asarray(hw.gradient_descent(X, y, bottom - reach, 0.4, 100)) - bottom).max()
+    lab.result("descent_gap", gap, f"After 100 steps at rate 0.4, descent is within {gap:.1e} of the closed form.")
+    lab.save(figure, "descent")
+
+
+def overfit(lab: Lab) -> None:
+    hw, rng, degrees = lab.hw, np.random.RandomState(3), list(range(12))
+    x, x_val, grid = np.linspace(-1, 1, 14), rng.uniform(-1, 1, 100), np.linspace(-1, 1, 300)
+    y, y_val = (np.sin(np.pi * inputs) + 0.25 * rng.randn(len(inputs)) for inputs in (x, x_val))
+    chosen = int(hw.choose_degree(x, y, x_val, y_val, degrees))
+    lab.result("degree", chosen, f"Held-out data choose degree {chosen}.")
+    fits = [hw.fit_closed_form(np.asarray(hw.polynomial_features(x, k)), y) for k in degrees]
+    figure, (left, middle, right) = lab.figure(1, 3, figsize=(12, 4))
+    for k in sorted({1, chosen, 11}):
+        left.plot(grid, np.dot(hw.polynomial_features(grid, k), fits[k]), label=f"degree {k}")
+    for label, inputs, targets in (("training", x, y), ("validation", x_val, y_val)):
+        errors = [hw.mse_loss(np.asarray(hw.polynomial_features(inputs, k)), targets, fits[k]) for k in degrees]
+        lab.result(f"{label}_errors", errors, f"{label.capitalize()} error by degree: {np.round(errors, 2)}")
+        middle.semilogy(degrees, errors, marker="o", label=label)
+    bumps, dense = (hw.add_bias(np.asarray(hw.gaussian_basis(at, np.linspace(-1, 1, 20), 0.12))) for at in (x, grid))
+    for lam in (1e-6, 0.03, 1.0):
+        right.plot(grid, np.dot(dense, hw.fit_ridge(np.asarray(bumps), y, lam)), label=f"lam = {lam:g}")
+    for axes, title in ((left, "Polynomials"), (right, "20 Gaussian bumps with ridge")):
+        axes.plot(x, y, "ko", markersize=4, label="training data")
+        axes.set(xlabel="x", ylabel="y", ylim=(-2, 2), title=title)
+    middle.set(xlabel="degree", ylabel="mean squared error", title="Error by degree")
+    for axes in (left, middle, right):
+        axes.legend()
+    lab.save(figure, "overfitting")
+
+
+def experiment(lab: Lab) -> None:
+    names, features, y = load(lab.args.data)
+    predict_held_out(lab, features, y)
+    descend(lab, names, features, y)
+    overfit(lab)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", type=Path, help="your own CSV file of numbers, with the target in the last column")
+    run(experiment, Path(__file__).with_name("regression.py"), parser)

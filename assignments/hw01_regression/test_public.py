@@ -1,0 +1,146 @@
+"""The public tests of homework 1. Run them with `pytest`; you need not read or change this file."""
+
+import numpy as np
+import pytest
+
+question = pytest.mark.question
+SHAPES = [(7, 3), (1, 4), (6, 1), (200, 12)]
+
+
+def linear_case(rng, N, d):
+    """A design matrix, targets with a non-zero mean, and weights that do not fit them."""
+    return rng.randn(N, d) + 0.5, 2 * rng.randn(N) + 1, rng.randn(d)
+
+
+def fitting_case(rng, N, d):
+    """Strong diagonal entries keep the condition number low, however the rest falls."""
+    X = rng.uniform(-1, 1, (N, d)) + (d + 1) * np.eye(N, d)
+    return X, 3 * rng.randn(N) + 2
+
+
+def ridge_case(rng, N, d):
+    X, y = fitting_case(rng, N, d)
+    X[:, 0] = 1
+    return X, y + 5
+
+
+def curve_case(rng, N, M):
+    """Noisy training and validation samples of a random cubic."""
+    a, b, c, d = rng.randn(4)
+    x_train, x_val = np.linspace(-1, 1, N) + rng.uniform(-0.02, 0.02, N), rng.uniform(-1, 1, M)
+    y_train, y_val = (a + x * (b + x * (c + x * d)) + 0.4 * rng.randn(len(x)) for x in (x_train, x_val))
+    return x_train, y_train, x_val, y_val
+
+
+@question("add_bias")
+def test_add_bias_example(check):
+    X = np.array([[2.5, 3.0], [4.0, 5.0], [6.0, 7.0]])
+    check(lambda hw: hw.add_bias(X), example=[[1, 2.5, 3], [1, 4, 5], [1, 6, 7]])
+
+
+@question("add_bias")
+@pytest.mark.parametrize(("N", "d"), SHAPES)
+def test_add_bias(check, rng, N, d):
+    X = rng.randn(N, d)
+    check(lambda hw: hw.add_bias(X))
+
+
+@question("mse_loss")
+def test_mse_loss_example(check):
+    X, y, w = np.array([[1.0, 0.0], [1.0, 1.0], [1.0, 2.0]]), np.array([1.0, 2.0, 2.0]), np.array([0.0, 2.0])
+    check(lambda hw: hw.mse_loss(X, y, w), example=5 / 3)
+
+
+@question("mse_loss")
+@pytest.mark.parametrize(("N", "d"), SHAPES)
+def test_mse_loss(check, rng, N, d):
+    X, y, w = linear_case(rng, N, d)
+    check(lambda hw: hw.mse_loss(X, y, w))
+
+
+@question("gaussian_nll")
+@pytest.mark.parametrize(("N", "d", "sigma"), [(7, 3, 1.5), (5, 2, 1.0), (1, 4, 0.7), (200, 12, 3.0)])
+def test_gaussian_nll(check, rng, N, d, sigma):
+    X, y, w = linear_case(rng, N, d)
+    check(lambda hw: hw.gaussian_nll(X, y, w, sigma))
+
+
+@question("gaussian_nll")
+def test_gaussian_nll_of_an_outlier(check, rng):
+    X, y, w = linear_case(rng, 6, 2)
+    y[2] += 300
+    check(lambda hw: hw.gaussian_nll(X, y, w, 0.8))
+
+
+@question("fit_closed_form")
+def test_fit_closed_form_example(check):
+    X, y = np.array([[1.0, 0.0], [1.0, 1.0], [1.0, 2.0]]), np.array([1.0, 2.0, 2.0])
+    check(lambda hw: hw.fit_closed_form(X, y), example=[7 / 6, 1 / 2], exact_dtype=True)
+
+
+@question("fit_closed_form")
+@pytest.mark.parametrize(("N", "d"), [(9, 3), (4, 4), (6, 1), (200, 12)])
+def test_fit_closed_form(check, rng, N, d):
+    X, y = fitting_case(rng, N, d)
+    check(lambda hw: hw.fit_closed_form(X, y), exact_dtype=True)
+
+
+@question("fit_closed_form")
+def test_fit_closed_form_with_a_small_feature(check, rng):
+    X, y = fitting_case(rng, 10, 3)
+    X[:, 2] *= 0.02
+    check(lambda hw: hw.fit_closed_form(X, y), exact_dtype=True)
+
+
+@question("mse_gradient")
+@pytest.mark.parametrize(("N", "d"), SHAPES)
+def test_mse_gradient(check, rng, N, d):
+    X, y, w = linear_case(rng, N, d)
+    check(lambda hw: hw.mse_gradient(X, y, w))
+
+
+@question("gradient_descent")
+@pytest.mark.parametrize(
+    ("N", "d", "lr", "steps"),
+    [(7, 3, 0.05, 1), (7, 3, 0.05, 4), (5, 2, 0.1, 0), (9, 2, 1e-4, 300), (200, 12, 0.02, 20)],
+)
+def test_gradient_descent(check, rng, N, d, lr, steps):
+    X, y, w0 = linear_case(rng, N, d)
+    check(lambda hw: hw.gradient_descent(X, y, w0, lr, steps))
+
+
+@question("polynomial_features")
+def test_polynomial_features_example(check):
+    x = np.array([2.0, 0.0, -3.0])
+    check(lambda hw: hw.polynomial_features(x, 3), example=[[1, 2, 4, 8], [1, 0, 0, 0], [1, -3, 9, -27]])
+
+
+@question("polynomial_features")
+@pytest.mark.parametrize(("N", "degree"), [(5, 2), (4, 0), (1, 3), (100, 9)])
+def test_polynomial_features(check, rng, N, degree):
+    x = rng.uniform(-2, 2, N)
+    check(lambda hw: hw.polynomial_features(x, degree))
+
+
+@question("gaussian_basis")
+@pytest.mark.parametrize(("N", "M", "width"), [(5, 3, 0.7), (4, 4, 1.0), (1, 2, 2.0), (3, 1, 1.5), (100, 15, 0.4)])
+def test_gaussian_basis(check, rng, N, M, width):
+    x, centers = rng.uniform(-2, 2, N), rng.uniform(-2, 2, M)
+    check(lambda hw: hw.gaussian_basis(x, centers, width))
+
+
+@question("fit_ridge")
+@pytest.mark.parametrize(("N", "d", "lam"), [(9, 3, 0.5), (8, 4, 0.0), (3, 6, 0.2), (5, 1, 2.0), (200, 12, 3.0)])
+def test_fit_ridge(check, rng, N, d, lam):
+    X, y = ridge_case(rng, N, d)
+    check(lambda hw: hw.fit_ridge(X, y, lam), exact_dtype=True)
+
+
+@question("choose_degree")
+@pytest.mark.parametrize(
+    ("N", "M", "degrees"), [(12, 8, [0, 1, 2, 3, 4, 5]), (10, 7, [5, 1, 3, 2]), (9, 5, [4]), (40, 30, [6, 0, 2, 4])]
+)
+def test_choose_degree(check, rng, N, M, degrees):
+    for _ in range(6):
+        data = curve_case(rng, N, M)
+        check(lambda hw: hw.choose_degree(*data, degrees))

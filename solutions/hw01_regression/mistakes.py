@@ -1,0 +1,214 @@
+"""Classic wrong answers to homework 1, model-written, each with the sentence that a student is shown."""
+
+import numpy as np
+
+from autograder.catalog import banned, edit, mistake, reference
+
+edit("add_bias", "ones_last", {"[ones, X]": "[X, ones]"}, "the ones are the last column; they belong first.")
+edit("add_bias", "zeros", {"np.ones": "np.zeros"}, "the new column holds zeros, so the bias would have no effect.")
+edit(
+    "add_bias",
+    "row_of_ones",
+    {"(len(X), 1)": "(1, X.shape[1])", "axis=1": "axis=0"},
+    "a row of ones is added. Each example is a row, and it needs one more feature.",
+)
+
+edit("mse_loss", "sum_for_mean", {"np.mean": "np.sum"}, "the squared errors are summed, and the loss is their mean.")
+edit("mse_loss", "half", {"np.mean": "0.5 * np.mean"}, "there is a factor of 1/2, which this loss does not have.")
+edit(
+    "mse_loss",
+    "broadcast_square",
+    {"X @ w - y": "X @ w[:, None] - y"},
+    "a column minus a flat vector broadcasts to an N x N square. Check the shape of your residuals.",
+)
+edit(
+    "mse_loss",
+    "square_of_mean",
+    {"np.mean(residuals**2)": "np.mean(residuals) ** 2"},
+    "the residuals are averaged before they are squared, so errors of opposite sign cancel.",
+)
+edit("mse_loss", "root", {"np.mean(residuals**2)": "np.mean(residuals**2) ** 0.5"}, "this is the root of the loss.")
+edit(
+    "mse_loss",
+    "mean_over_features",
+    {"np.mean(residuals**2)": "np.sum(residuals**2) / len(w)"},
+    "the sum is divided by the number of features, not of examples.",
+)
+
+edit(
+    "gaussian_nll",
+    "no_constant",
+    {"0.5 * np.log(2 * np.pi * variance) + ": ""},
+    "the term from the density's normalising constant is missing.",
+)
+edit(
+    "gaussian_nll", "sigma_as_variance", {"sigma**2": "sigma"}, "sigma is used as the variance; it is its square root."
+)
+edit("gaussian_nll", "summed", {"return ": "return len(y) * "}, "the examples' terms are summed, not averaged.")
+edit("gaussian_nll", "not_negated", {"return ": "return -"}, "this is the log-likelihood itself, not its negative.")
+edit(
+    "gaussian_nll",
+    "lost_root",
+    {"0.5 * np.log": "np.log"},
+    "the normalising constant has a square root, which was lost on taking the logarithm.",
+)
+
+
+@mistake("gaussian_nll", "the density underflows to 0 for a distant target. Take the logarithm on paper first.")
+def log_of_density(X, y, w, sigma):
+    density = np.exp(-((y - X @ w) ** 2) / (2 * sigma**2)) / (sigma * np.sqrt(2 * np.pi))
+    return -np.log(density).mean()
+
+
+@mistake("fit_closed_form", "a column of ones is added, but X is the design matrix as given.")
+def adds_bias(X, y):
+    return np.linalg.lstsq(reference.add_bias(X), y, rcond=None)[0]
+
+
+@mistake("fit_closed_form", "the weights come back as a column; they should be a flat vector.")
+def column(X, y):
+    return reference.fit_closed_form(X, y)[:, None]
+
+
+@mistake("fit_closed_form", "the matrix is inverted element by element, which is not its inverse.")
+def elementwise_inverse(X, y):
+    return (X.T @ X) ** -1 @ X.T @ y
+
+
+@mistake("fit_closed_form", "X itself is inverted, which works only when there are as many examples as features.")
+def inverts_x(X, y):
+    return np.linalg.solve(X, y)
+
+
+@mistake("fit_closed_form", "a small constant on the diagonal makes this ridge regression. X has full rank without it.")
+def jitter(X, y):
+    return np.linalg.solve(X.T @ X + 1e-3 * np.eye(X.shape[1]), X.T @ y)
+
+
+@banned("fit_closed_form")
+def with_sklearn(X, y):
+    from sklearn.linear_model import LinearRegression
+
+    return LinearRegression(fit_intercept=False).fit(X, y).coef_
+
+
+edit("mse_gradient", "lost_two", {"2 / len": "1 / len"}, "the factor 2 from differentiating the square is missing.")
+edit("mse_gradient", "not_averaged", {"2 / len(y)": "2"}, "this is the gradient of the sum, and the loss is a mean.")
+edit(
+    "mse_gradient", "sign", {"X @ w - y": "y - X @ w"}, "the residual is the wrong way round, so this points downhill."
+)
+edit(
+    "mse_gradient",
+    "broadcast_square",
+    {"X @ w - y": "X @ w[:, None] - y"},
+    "a column minus a flat vector broadcasts to an N x N square. Check the shape of your residuals.",
+)
+
+edit("gradient_descent", "ascent", {"w - lr": "w + lr"}, "the steps go up the gradient, not down it.")
+edit(
+    "gradient_descent",
+    "stale_gradient",
+    {"(X, y, w)": "(X, y, w0)"},
+    "every step uses the gradient at the starting weights, not at the current ones.",
+)
+edit("gradient_descent", "one_more", {"range(steps)": "range(steps + 1)"}, "the loop takes one step too many.")
+edit("gradient_descent", "one_fewer", {"range(steps)": "range(1, steps)"}, "the loop takes one step too few.")
+edit("gradient_descent", "from_zero", {"w = w0": "w = 0 * w0"}, "the descent starts from zeros and ignores w0.")
+edit(
+    "gradient_descent",
+    "in_place",
+    {"w = w - lr": "w -= lr"},
+    "the update writes into w0 itself: giving an array a second name does not copy it.",
+)
+
+edit(
+    "polynomial_features", "no_constant", {"(degree + 1)\n": "(1, degree + 1)\n"}, "the column for power 0 is missing."
+)
+edit("polynomial_features", "no_top", {"(degree + 1)\n": "(degree)\n"}, "the powers stop one short of the degree.")
+edit(
+    "polynomial_features",
+    "descending",
+    {"** powers": "** powers[::-1]"},
+    "the powers run from the highest down; they should start at 0.",
+)
+edit(
+    "polynomial_features",
+    "transposed",
+    {"x[:, None] ** powers": "x ** powers[:, None]"},
+    "each power is a row. A design matrix has one row for each input.",
+)
+
+edit("gaussian_basis", "lost_two", {"-0.5 *": "-"}, "the 2 in the exponent's denominator is missing.")
+edit("gaussian_basis", "width_as_variance", {"/ width": "/ width**0.5"}, "the width is not squared in the exponent.")
+edit(
+    "gaussian_basis",
+    "precedence",
+    {"/ width": "* width"},
+    "the exponent is multiplied by the squared width. Does your denominator need parentheses?",
+)
+edit(
+    "gaussian_basis",
+    "normalised",
+    {"distances**2)": "distances**2) / (width * np.sqrt(2 * np.pi))"},
+    "the bumps are scaled as probability densities; each should have height 1.",
+)
+edit(
+    "gaussian_basis",
+    "transposed",
+    {"x[:, None] - centers": "x - centers[:, None]"},
+    "each centre is a row. A design matrix has one row for each input.",
+)
+
+edit("fit_ridge", "penalised_bias", {"[0, 0] = 0": "[0, 0] = 1"}, "the bias is penalised along with the other weights.")
+edit(
+    "fit_ridge", "last_is_bias", {"[0, 0] = 0": "[-1, -1] = 0"}, "the last weight is spared, but the bias is the first."
+)
+edit(
+    "fit_ridge",
+    "lost_n",
+    {"N * lam": "lam"},
+    "the penalty is weighed against the sum of the squared errors, and the loss is their mean.",
+)
+edit(
+    "fit_ridge",
+    "textbook_formula",
+    {"N * lam * penalised": "lam * np.eye(d)"},
+    "this is ridge for a summed loss with every weight penalised. Here the loss is a mean and the bias is free.",
+)
+edit(
+    "fit_ridge",
+    "added_everywhere",
+    {"N * lam * penalised": "N * lam * penalised.diagonal()"},
+    "the penalty is broadcast over every row of the matrix; it belongs on the diagonal alone.",
+)
+
+edit(
+    "choose_degree",
+    "training_error",
+    {"(x_val, degree), y_val": "(x_train, degree), y_train"},
+    "the candidates are judged on the training data, where a higher degree always wins.",
+)
+edit(
+    "choose_degree",
+    "position",
+    {"min(degrees, key=validation_error)": "degrees.index(min(degrees, key=validation_error))"},
+    "the winner's position in the list is returned, not the degree.",
+)
+edit("choose_degree", "worst", {"min(": "max("}, "the degree with the highest validation error is chosen.")
+edit(
+    "choose_degree",
+    "fits_everything",
+    {"(x_train, degree), y_train": "(np.r_[x_train, x_val], degree), np.r_[y_train, y_val]"},
+    "the validation data take part in the fit, so they are no longer held out.",
+)
+
+
+@banned("choose_degree")
+def with_polyfit(x_train, y_train, x_val, y_val, degrees):
+    return min(degrees, key=lambda k: np.mean((np.polyval(np.polyfit(x_train, y_train, k), x_val) - y_val) ** 2))
+
+
+@banned("choose_degree")
+def with_polynomial_class(x_train, y_train, x_val, y_val, degrees):
+    fit = np.polynomial.Chebyshev.fit
+    return min(degrees, key=lambda k: np.mean((fit(x_train, y_train, k)(x_val) - y_val) ** 2))

@@ -1,0 +1,135 @@
+"""The hidden tests of homework 1."""
+
+import numpy as np
+import pytest
+from test_public import curve_case, fitting_case, linear_case, ridge_case
+
+question = pytest.mark.question
+SHAPES = [(9, 4), (1, 3), (8, 1), (5, 5), (3, 7), (150, 10)]
+
+
+@question("add_bias")
+@pytest.mark.parametrize(("N", "d"), SHAPES)
+def test_add_bias(check, rng, N, d):
+    X = rng.randn(N, d)
+    check(lambda hw: hw.add_bias(X))
+
+
+@question("add_bias")
+def test_add_bias_when_a_column_is_already_ones(check, rng):
+    X, _ = ridge_case(rng, 6, 3)
+    check(lambda hw: hw.add_bias(X))
+
+
+@question("mse_loss")
+@pytest.mark.parametrize(("N", "d"), SHAPES)
+def test_mse_loss(check, rng, N, d):
+    X, y, w = linear_case(rng, N, d)
+    check(lambda hw: hw.mse_loss(X, y, w))
+
+
+@question("gaussian_nll")
+@pytest.mark.parametrize(("N", "d", "sigma"), [(9, 4, 2.5), (1, 3, 1.0), (8, 1, 0.3), (3, 7, 20.0), (150, 10, 4.0)])
+def test_gaussian_nll(check, rng, N, d, sigma):
+    X, y, w = linear_case(rng, N, d)
+    check(lambda hw: hw.gaussian_nll(X, y, w, sigma))
+
+
+@question("gaussian_nll")
+def test_gaussian_nll_of_an_outlier(check, rng):
+    X, y, w = linear_case(rng, 7, 3)
+    y[rng.randint(7)] -= 500
+    check(lambda hw: hw.gaussian_nll(X, y, w, 1.2))
+
+
+@question("gaussian_nll")
+def test_gaussian_nll_can_be_negative(check, rng):
+    X, _, w = linear_case(rng, 8, 3)
+    y = X @ w + 0.001 * rng.randn(8)
+    check(lambda hw: hw.gaussian_nll(X, y, w, 0.002))
+
+
+@question("fit_closed_form")
+@pytest.mark.parametrize(("N", "d"), [(11, 4), (5, 5), (7, 1), (1, 1), (150, 10)])
+def test_fit_closed_form(check, rng, N, d):
+    X, y = fitting_case(rng, N, d)
+    check(lambda hw: hw.fit_closed_form(X, y), exact_dtype=True)
+
+
+@question("fit_closed_form")
+def test_fit_closed_form_with_a_small_feature(check, rng):
+    X, y = fitting_case(rng, 12, 4)
+    X[:, 1] *= 0.005
+    check(lambda hw: hw.fit_closed_form(X, y), exact_dtype=True)
+
+
+@question("mse_gradient")
+@pytest.mark.parametrize(("N", "d"), SHAPES)
+def test_mse_gradient(check, rng, N, d):
+    X, y, w = linear_case(rng, N, d)
+    check(lambda hw: hw.mse_gradient(X, y, w))
+
+
+@question("gradient_descent")
+@pytest.mark.parametrize(
+    ("N", "d", "lr", "steps"),
+    [(9, 4, 0.03, 1), (9, 4, 0.03, 5), (6, 3, 0.1, 0), (1, 2, 0.04, 3), (5, 5, 0.6, 3), (150, 10, 0.01, 20)],
+)
+def test_gradient_descent(check, rng, N, d, lr, steps):
+    X, y, w0 = linear_case(rng, N, d)
+    check(lambda hw: hw.gradient_descent(X, y, w0, lr, steps))
+
+
+@question("gradient_descent")
+def test_gradient_descent_never_stops_early(check, rng):
+    X, y, w0 = linear_case(rng, 8, 3)
+    y, w0 = 1e-4 * y, 1e-4 * w0  # Every step is tiny, yet together they go a long way.
+    check(lambda hw: hw.gradient_descent(X, y, w0, 5e-4, 300))
+
+
+@question("polynomial_features")
+@pytest.mark.parametrize(("N", "degree"), [(6, 3), (5, 0), (7, 1), (1, 4), (4, 3), (80, 9)])
+def test_polynomial_features(check, rng, N, degree):
+    x = rng.uniform(-2, 2, N)
+    x[1:3] = np.array([0.0, -1.5])[: N - 1]
+    check(lambda hw: hw.polynomial_features(x, degree))
+
+
+@question("gaussian_basis")
+@pytest.mark.parametrize(("N", "M", "width"), [(6, 4, 0.6), (5, 5, 1.7), (1, 3, 1.0), (4, 1, 2.5), (80, 12, 0.3)])
+def test_gaussian_basis(check, rng, N, M, width):
+    x, centers = rng.uniform(-2, 2, N), rng.uniform(-2, 2, M)
+    check(lambda hw: hw.gaussian_basis(x, centers, width))
+
+
+@question("fit_ridge")
+@pytest.mark.parametrize(
+    ("N", "d", "lam"), [(11, 4, 0.3), (9, 3, 0.0), (4, 7, 0.5), (6, 1, 1.5), (7, 2, 50.0), (150, 10, 2.0)]
+)
+def test_fit_ridge(check, rng, N, d, lam):
+    X, y = ridge_case(rng, N, d)
+    check(lambda hw: hw.fit_ridge(X, y, lam), exact_dtype=True)
+
+
+@question("fit_ridge")
+def test_fit_ridge_with_a_repeated_feature(check, rng):
+    X, y = ridge_case(rng, 10, 4)
+    X[:, 3] = X[:, 1]
+    check(lambda hw: hw.fit_ridge(X, y, 0.1), exact_dtype=True)
+
+
+@question("choose_degree")
+@pytest.mark.parametrize(
+    ("N", "M", "degrees"),
+    [(11, 6, [0, 1, 2, 3, 4, 5]), (10, 4, [6, 2, 4, 1, 3]), (8, 6, [3]), (9, 9, [5, 0]), (35, 25, [1, 5, 2, 6, 3])],
+)
+def test_choose_degree(check, rng, N, M, degrees):
+    cases = [curve_case(rng, N, M) for _ in range(12)]
+    check(lambda hw: [hw.choose_degree(*data, degrees) for data in cases])
+
+
+@question("choose_degree")
+def test_choose_degree_on_any_scale(check, rng):
+    cases = [(x, scale * y, x_val, scale * y_val) for scale in (1e-4, 1e6) for x, y, x_val, y_val in
+             (curve_case(rng, 12, 8) for _ in range(4))]  # fmt: skip
+    check(lambda hw: [hw.choose_degree(*data, [6, 0, 1, 3]) for data in cases])
