@@ -149,3 +149,43 @@ def rehearse(hw: str, seed: int, course: Course) -> None:
     from autograder import rehearse
 
     rehearse.rehearse(course.assignment(hw), seed, click.echo)
+
+
+@main.command("grade-class")
+@click.argument("hw")
+@click.argument("export", type=EXISTING)
+@click.option("--out", type=FOLDER, required=True, help="Where grades, feedback and the report go.")
+@click.option("--gradebook", type=EXISTING, help="Your Canvas gradebook export, to be filled in for import.")
+@click.option("--column", help="The assignment's column in that gradebook, if its title does not tell.")
+@click.option("--keep-higher", is_flag=True, help="Lower nobody's score in the Gradescope export or the gradebook.")
+@click.option("--due", help="Mark later Gradescope submissions as late. Such as 2027-02-01T23:59-05:00.")
+@click.option("--jobs", type=click.IntRange(1), help="How many to grade at once. Default: one for each core.")
+@seed_option
+@course_option
+def grade_class(hw: str, course: Course, **options: Any) -> None:
+    """Grade a Gradescope, Canvas or Moodle download, or a folder of submissions."""
+    from autograder.classes import command
+
+    command.grade_class(course.assignment(hw), command.Options(**options), _console())
+
+
+@main.command()
+@click.argument("folder", metavar="DIR", type=FOLDER)
+@course_option
+def init(folder: Path, course: Course) -> None:
+    """Make an editable copy of the course."""
+    from autograder import scaffold
+
+    scaffold.copy_course(course, folder)
+    click.echo(f"Copied the course to {folder}. It holds the answers: keep it private.")
+
+
+@main.command()
+@click.argument("name")
+@course_option
+def new(name: str, course: Course) -> None:
+    """Add a small working assignment, such as hw11_pooling, to your copy of the course."""
+    from autograder import scaffold
+
+    assignment = scaffold.new_assignment(course, name)
+    click.echo(f"Made {assignment.public} and {assignment.private}.\nNext: gradework verify {name}")

@@ -78,9 +78,12 @@ class Judge:
             raise GradeworkError(reply["error"])
         return reply["value"]
 
-    def close(self) -> None:
-        """End the judge, which first ends its workers and removes their files."""
+    def interrupt(self) -> None:
+        """Tell the judge to end. It first ends its worker and removes its files."""
         self._process.terminate()
+
+    def close(self) -> None:
+        self.interrupt()
         try:
             self._process.wait(15)
         except subprocess.TimeoutExpired:

@@ -8,11 +8,13 @@ from typing import Any
 
 from hwkit.manifest import Manifest
 
+PACKAGED = "gradework_course"
+
 
 def packaged_course() -> Path:
     """Where the wheel puts the course. In a checkout, the course lies beside the engine."""
     beside = Path(__file__).resolve().parents[1]
-    return beside / "gradework_course" if (beside / "gradework_course").is_dir() else beside
+    return beside / PACKAGED if (beside / PACKAGED).is_dir() else beside
 
 
 @dataclass(frozen=True)

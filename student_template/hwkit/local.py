@@ -11,7 +11,7 @@ from pathlib import Path
 from hwkit import source
 from hwkit.calls import fingerprint
 from hwkit.homework import Homework
-from hwkit.manifest import MANIFEST_FILE, Manifest
+from hwkit.manifest import Manifest
 from hwkit.messages import Writer
 from hwkit.outcome import Fault, Kind, Outcome
 from hwkit.probe import KitError, Probe
@@ -21,10 +21,6 @@ from hwkit.toplevel import Plan, vet
 from hwkit.trial import Trial
 
 SLOWER = 4  # Local limits are wall time on an unknown machine, so they are this many times the grader's.
-
-
-def assignments(root: Path) -> list[Path]:
-    return sorted(path.parents[1] for path in root.glob(f"*/{MANIFEST_FILE}"))
 
 
 class Workspace:

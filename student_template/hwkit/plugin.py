@@ -30,6 +30,8 @@ TIMER = pytest.StashKey[ExitStack]()
 
 def pytest_addoption(parser: pytest.Parser) -> None:
     group = parser.getgroup("homework")
+    group.addoption("--first-unfinished", action="store_true", help="stop after the first question that does not pass")
+    group.addoption("--summary-only", action="store_true", help="print no mark for each test")
     group.addoption("--question", action="append", metavar="NAME", help="run the tests of this question only")
     group.addoption("--pictures", action="store_true", help="draw expected, actual and difference of a wrong matrix")
 
@@ -81,6 +83,12 @@ def pytest_runtest_setup(item: pytest.Item) -> None:
     # A test of a property may feed one result of the student's into the next call.
     workspaces[folder].checks_inputs = "observe" not in getattr(item, "fixturenames", ())
     item.stash[CASE] = Case(workspaces[folder].trials[name], name_of(item), tally.manifest.name)
+
+
+def pytest_runtest_teardown(item: pytest.Item, nextitem: pytest.Item | None) -> None:
+    if item.config.getoption("first_unfinished") and item.session.testsfailed:
+        if nextitem and question_of(nextitem) != question_of(item):
+            item.session.shouldfail = "stopping at the first unfinished question"
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -140,6 +148,8 @@ def _explain(item: pytest.Item, error: BaseException) -> tuple[str, str]:
         return NOT_STARTED if finding.fault.name == name else WAITING.format(finding.fault.name), text
     if finding.fault and finding.fault.kind is Kind.TIMEOUT:
         tally.timed_out.add(name)
+    if finding.fault and finding.fault.kind is Kind.BANNED:
+        tally.banned[name] = f"{name}: {item.config.stash[WORKSPACES][folder].writer.fault(finding.fault)}"
     if item.config.getoption("pictures"):
         from hwkit.pictures import draw
 
@@ -148,7 +158,9 @@ def _explain(item: pytest.Item, error: BaseException) -> tuple[str, str]:
 
 
 @pytest.hookimpl(tryfirst=True)
-def pytest_report_teststatus(report: pytest.TestReport) -> tuple[str, str, tuple[str, dict[str, bool]]] | None:
+def pytest_report_teststatus(report: pytest.TestReport, config: pytest.Config) -> tuple[str, str, Any] | None:
+    if config.getoption("summary_only"):
+        return "", "", ""
     state = dict(report.user_properties).get("state")
     if report.when == "call" and state not in (None, WRONG, KIT_FAULT):
         return NOT_STARTED, "-", (NOT_STARTED.upper(), {"yellow": True})

@@ -26,6 +26,7 @@ class Tally:
     recorded: Counter[str] = field(default_factory=Counter)
     states: dict[str, list[str]] = field(default_factory=dict)
     causes: dict[str, str] = field(default_factory=dict)
+    banned: dict[str, str] = field(default_factory=dict)
     timed_out: set[str] = field(default_factory=set)
     notes: list[str] = field(default_factory=list)
 
@@ -56,7 +57,8 @@ class Tally:
                 yield f"    Likely cause: {self.causes[question.name]}", ""
         hidden = round(self.manifest.total - self.manifest.public_total, 2)
         yield "", ""
-        yield f"Public points: {earned:g} of {sum(question.public_points for question in ran):g}.", "bold"
+        scope = "" if len(ran) == len(self.manifest.questions) else ", in the questions that ran"
+        yield f"Public points: {earned:g} of {sum(question.public_points for question in ran):g}{scope}.", "bold"
         yield f"Hidden tests remain: on the grader they give the other {hidden:g} points of this assignment.", ""
         if sum(self.state(question.name) not in (PASSED, NOT_STARTED) for question in ran) > 1:
             yield "Here a bug also fails the questions that call it. On the grader it costs points only once.", ""

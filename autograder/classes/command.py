@@ -1,0 +1,124 @@
+"""`gradework grade-class`."""
+
+from __future__ import annotations
+
+import os
+import sys
+import tempfile
+from collections import Counter
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+from rich.console import Console
+from rich.progress import track
+
+from autograder import results
+from autograder.classes import intake, pages, sheets
+from autograder.classes.copies import Copies
+from autograder.classes.gradebook import Gradebook
+from autograder.classes.pool import Pool
+from autograder.classes.roster import Handin, Roster, Row
+from autograder.course import Assignment
+from autograder.errors import GradeworkError
+
+STATUSES = {results.GRADED: "graded", results.REFUSED: "refused", results.GRADER_ERROR: "grader error"}
+
+
+@dataclass(frozen=True)
+class Options:
+    export: Path
+    out: Path
+    gradebook: Path | None
+    column: str | None
+    keep_higher: bool
+    due: str | None
+    jobs: int | None
+    seed: int
+
+
+def grade_class(assignment: Assignment, options: Options, console: Console) -> None:
+    manifest, out = assignment.manifest, options.out
+    _check_paths(options)
+    gradebook = Gradebook(options.gradebook, manifest, options.column) if options.gradebook else None
+    with tempfile.TemporaryDirectory(prefix="gradework-class-") as scratch:
+        known = gradebook.ids if gradebook else ()
+        roster = intake.read(options.export, Path(scratch), manifest.filename, known, _moment(options.due))
+        if gradebook:
+            roster.handins += gradebook.absent(roster.handins)
+        copies = Copies(assignment.solution.stubs(assignment.given), assignment.solution.text)
+        rows = _grade(assignment, options, roster, copies, Path(scratch), console)
+    seen = Counter(person.id for row in rows for person in row.handin.people if person.id)
+    roster.unmatched += [f"The id {id_} has {count} rows." for id_, count in seen.items() if count > 1]
+    if options.keep_higher and not gradebook and roster.source != "Gradescope":
+        roster.unmatched.append("--keep-higher changed nothing: this download holds no earlier scores.")
+    if gradebook:
+        roster.unmatched += gradebook.fill(rows, out / "gradebook.csv", options.keep_higher)
+    sheets.write_grades(out / "grades.csv", manifest, rows)
+    pages.write_report(out / "report.html", manifest, roster, rows, copies)
+    for note in roster.unmatched:
+        console.print(f"Look at: {results.bounded(note)}", soft_wrap=True)
+    counts = ", ".join(f"{count} {status}" for status, count in Counter(row.status for row in rows).most_common())
+    console.print(f"{len(rows)} submissions from {roster.source}: {counts}.")
+    console.print(f"Wrote grades.csv, {'gradebook.csv, ' * bool(gradebook)}report.html and feedback/ in {out}")
+    if any(row.status == STATUSES[results.GRADER_ERROR] for row in rows):
+        raise GradeworkError("The grader failed on some submissions, which have no score. Run it again to retry them.")
+
+
+def _check_paths(options: Options) -> None:
+    out = options.out.resolve()
+    if out.is_relative_to(options.export.resolve()):
+        raise GradeworkError("--out lies inside the download, where it would be taken for a submission.")
+    if options.gradebook and options.gradebook.resolve() in (out / "gradebook.csv", out / "grades.csv"):
+        raise GradeworkError(f"{options.gradebook} would be overwritten. Rename it, or choose another --out.")
+
+
+def _moment(text: str | None) -> datetime | None:
+    try:
+        moment = datetime.fromisoformat(text) if text else None
+    except ValueError:
+        moment = None
+    if text and not (moment and moment.tzinfo):
+        raise GradeworkError("--due needs a date, a time and its offset from UTC, such as 2027-02-01T23:59-05:00.")
+    return moment
+
+
+def _grade(
+    assignment: Assignment, options: Options, roster: Roster, copies: Copies, scratch: Path, console: Console
+) -> list[Row]:
+    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+    secrets, rows, said = [options.export, options.out, scratch], list[Row](), {""}
+    with Pool(assignment.job(options.seed), options.out / ".results", secrets, options.jobs or cores) as pool:
+        stream = pool.grade(handin.path for handin in roster.handins if handin.path)
+        for handin in track(roster.handins, "Grading", console=console, refresh_per_second=2):
+            graded, text = next(stream) if handin.path else (None, "")
+            copies.add(len(rows), text)
+            rows.append(_row(handin, graded, assignment.manifest.names, options.keep_higher))
+            pages.write_feedback(options.out, assignment.manifest, rows[-1], graded)
+            if graded:
+                failed = graded["extra_data"]["status"] == results.GRADER_ERROR
+                if (
+                    note := graded["tests"][-1]["output"] if failed else graded["extra_data"].get("warning", "")
+                ) not in said:
+                    said.add(note)
+                    roster.unmatched.append(note)
+    return rows
+
+
+def _row(handin: Handin, graded: dict[str, Any] | None, names: list[str], keep_higher: bool) -> Row:
+    page = pages.feedback_name(handin)
+    status = STATUSES[graded["extra_data"]["status"]] if graded else "missing"
+    if graded is None or graded["extra_data"]["status"] == results.GRADER_ERROR:
+        return Row(handin, status, handin.previous if keep_higher else None, page=page)
+    points, causes = dict.fromkeys(names, 0.0), dict[str, str]()
+    for test in graded["tests"][1:]:
+        (name,), facts = test["tags"], test["extra_data"]
+        points[name] = round(points[name] + test["score"], 2)
+        if facts["state"] in ("wrong", "timed out") and (name not in causes or facts["known"] or not causes[name]):
+            # A general pattern's factor is a detail that would split one mistake into many.
+            causes[name] = facts["cause"] if facts["known"] else facts["cause"].partition(" It is ")[0]
+    score = graded["score"]
+    if keep_higher and handin.previous is not None and handin.previous > score:
+        score, status = handin.previous, "kept higher"
+    return Row(handin, status, score, tuple(points.values()), tuple(causes.items()), page)

@@ -1,0 +1,98 @@
+"""Grades many submissions on warm judges, keeping each result so that an interrupted run can resume."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import queue
+from collections import deque
+from collections.abc import Iterable, Iterator, Mapping
+from concurrent.futures import Future, ThreadPoolExecutor
+from importlib import metadata
+from pathlib import Path
+from typing import Any, Self
+
+import autograder
+import hwkit
+from autograder import results, upload
+from autograder.client import Judge
+from autograder.errors import GradeworkError
+from autograder.files import read_tree
+from autograder.job import Job
+
+AHEAD = 200  # Results wait in order; this many may finish behind a slow one.
+Graded = tuple[dict[str, Any], str]
+"""A submission's results, and the text of its answer file."""
+
+
+class Pool:
+    def __init__(self, job: Job, store: Path, secrets: list[Path], size: int) -> None:
+        self._job, self._store, self._secrets = job, store, secrets
+        self._version = _version(job)
+        self._threads = ThreadPoolExecutor(size)
+        self._idle, self._judges = queue.SimpleQueue[Judge](), list[Judge]()
+        self._closing = False
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._closing = True
+        self._threads.shutdown(wait=False, cancel_futures=True)
+        for judge in self._judges:
+            judge.interrupt()
+        self._threads.shutdown()
+        for judge in self._judges:
+            judge.close()
+
+    def grade(self, paths: Iterable[Path]) -> Iterator[Graded]:
+        """In the order of `paths`."""
+        waiting = deque[Future[Graded]]()
+        for path in paths:
+            waiting.append(self._threads.submit(self._grade, path))
+            while waiting and (len(waiting) > AHEAD or waiting[0].done()):
+                yield waiting.popleft().result()
+        while waiting:
+            yield waiting.popleft().result()
+
+    def _grade(self, path: Path) -> Graded:
+        manifest = self._job.manifest
+        try:
+            found = upload.find(path, manifest)
+        except upload.Refused as reason:
+            return results.refused(manifest, str(reason)), ""
+        except OSError as error:
+            return results.grader_error(manifest, str(error)), ""
+        files = {f"/{found.name}": found.text.encode(), "//version": self._version.encode(), **found.helpers}
+        kept = self._store / f"{_digest(files)}.json"
+        if kept.exists():
+            return json.loads(kept.read_bytes()), found.text
+        try:
+            judge = self._idle.get_nowait()
+        except queue.Empty:
+            judge = Judge(self._job, self._secrets)
+            self._judges.append(judge)
+        try:
+            graded = judge.grade(path)
+        except GradeworkError as error:
+            if not self._closing:
+                judge.close()  # Whatever went wrong, the next submission gets a new one.
+            return results.grader_error(manifest, str(error)), found.text
+        self._idle.put(judge)
+        results.save(graded, kept)
+        return graded, found.text
+
+
+def _version(job: Job) -> str:
+    """A digest of all that decides a result, other than the submission."""
+    folders = [job.public, job.private, Path(autograder.__file__).parent, Path(hwkit.__file__).parent]
+    files = {
+        name: data for index, folder in enumerate(folders) for name, data in read_tree(folder, f"{index}/").items()
+    }
+    facts = [job.to_dict(), metadata.version("numpy"), metadata.version(job.manifest.framework)]
+    return _digest({"job": json.dumps(facts).encode(), **files})
+
+
+def _digest(files: Mapping[str, bytes]) -> str:
+    listing = {name: hashlib.sha256(data).hexdigest() for name, data in files.items()}
+    return hashlib.sha256(json.dumps(listing, sort_keys=True).encode()).hexdigest()

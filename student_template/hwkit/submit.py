@@ -1,0 +1,122 @@
+"""`python -m hwkit submit`: checks the answer file as the grader will load it."""
+
+from __future__ import annotations
+
+import contextlib
+import dis
+import inspect
+import io
+import sys
+from collections.abc import Iterator
+from importlib import metadata
+from pathlib import Path
+from types import CodeType
+
+import pytest
+
+from hwkit import source
+from hwkit.local import Workspace
+from hwkit.manifest import distribution_of
+from hwkit.outcome import Fault, Kind
+from hwkit.summary import PASSED, Tally
+
+
+class _Listener:
+    """Keeps what the kit's pytest plugin learned."""
+
+    workspace: Workspace | None = None
+    tally: Tally
+
+    def pytest_unconfigure(self, config: pytest.Config) -> None:
+        from hwkit.plugin import TALLIES, WORKSPACES
+
+        for folder, self.workspace in config.stash.get(WORKSPACES, {}).items():
+            self.tally = config.stash[TALLIES][folder]
+
+
+def submit(folder: Path) -> int:
+    print(f"Checking {folder.name} ...")
+    listener, output = _Listener(), io.StringIO()
+    with contextlib.redirect_stdout(output), contextlib.redirect_stderr(output):
+        pytest.main([str(folder), "-qq", "--tb=no"], [listener])
+    if listener.workspace is None:
+        print(output.getvalue().strip())
+        return 1
+    workspace, tally = listener.workspace, listener.tally
+    helpers, packages = _dependencies(workspace)
+    problems = [*_definitions(workspace), *_missing_packages(workspace, packages), *tally.banned.values()]
+    notes = [*workspace.plan.notes(), *_top_level_work(workspace)]
+    states = {name: tally.state(name) for name in tally.states}
+    notes += [f"{name}: {state}." for name, state in states.items() if state != PASSED]
+    for label, texts in (("Note", notes), ("PROBLEM", problems)):
+        for text in texts:
+            print(f"{label}: {text}")
+    passed = list(states.values()).count(PASSED)
+    print(f"\n{passed} of {len(states)} questions pass their public tests. Hidden tests remain.")
+    if problems:
+        print("Each PROBLEM above will cost points on the grader.")
+    print(f"Upload {'these files together' if helpers else 'this one file'}:", workspace.path, *helpers, sep="\n  ")
+    if (folder / "answers.md").exists():
+        print("Your written answers, in answers.md, are handed in as your instructor asks.")
+    return 1 if problems else 0
+
+
+def _definitions(workspace: Workspace) -> Iterator[str]:
+    for question in workspace.manifest.questions:
+        function = getattr(workspace.homework.module, question.name, None)
+        if not callable(function) or workspace.plan.is_broken(question.name):
+            yield workspace.writer.fault(Fault(Kind.MISSING, question.name))
+        elif inspect.isfunction(function):
+            own = inspect.signature(function).parameters
+            extra = list(own.values())[len(question.parameters) :]
+            required = [p for p in extra if p.default is p.empty and p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)]
+            if required or list(own)[: len(question.parameters)] != question.parameters:
+                yield workspace.writer.fault(Fault(Kind.SIGNATURE, question.name, f"{question.name}({', '.join(own)})"))
+
+
+def _dependencies(workspace: Workspace) -> tuple[list[Path], set[str]]:
+    """The student's own files, and the packages, that the answers import."""
+    needed, folder = source.reachable(workspace.statements, workspace.manifest.names), workspace.path.parent
+    waiting = [name for s in workspace.statements if s.code and s.binds & needed for name in _imports(s.code)]
+    helpers, packages = list[Path](), set[str]()
+    while waiting:
+        name = waiting.pop()
+        files = [*folder.glob(f"{name}.py"), *folder.glob(f"{name}/**/*.py")]
+        if not files or name in ("hwkit", "numpy", "torch"):
+            packages.add(name)
+            continue
+        for path in set(files) - {workspace.path, *helpers}:
+            helpers.append(path)
+            statements = source.split(path.read_text("utf-8-sig", "replace"), str(path))
+            waiting += [name for s in statements if s.code and "__name__" not in s.uses for name in _imports(s.code)]
+    return sorted(helpers), packages
+
+
+def _imports(code: CodeType) -> Iterator[str]:
+    for instruction in dis.get_instructions(code):
+        if instruction.opname == "IMPORT_NAME" and instruction.argval:
+            yield instruction.argval.partition(".")[0]
+        elif isinstance(instruction.argval, CodeType):
+            yield from _imports(instruction.argval)
+
+
+def _missing_packages(workspace: Workspace, packages: set[str]) -> Iterator[str]:
+    manifest = workspace.manifest
+    installed = set(map(distribution_of, manifest.packages))
+    for name in sorted(packages - {*sys.stdlib_module_names, "numpy", manifest.framework} - installed):
+        if ban := next((ban for ban in manifest.bans if name in ban.packages), None):
+            yield f"An answer imports {name}, which is banned. {ban.instead}"
+        elif installed.isdisjoint(map(distribution_of, metadata.packages_distributions().get(name, []))):
+            yield f"An answer imports {name}, which the grader does not have."
+
+
+def _top_level_work(workspace: Workspace) -> Iterator[str]:
+    needed = source.reachable(workspace.statements, workspace.manifest.names)
+    for statement in workspace.plan.kept:
+        is_definition = statement.text.startswith(("def ", "class ", "if __name__"))
+        calls = statement.code and any("CALL" in x.opname for x in dis.get_instructions(statement.code))
+        if calls and not (is_definition or statement.package or statement.binds & needed):
+            yield (
+                f"Line {statement.line}, `{statement.text[:80]}`, does work at top level each time the file loads. "
+                'Put it under `if __name__ == "__main__":`.'
+            )

@@ -1,0 +1,118 @@
+"""Helpers that the engine's tests share."""
+
+import dataclasses
+import json
+import os
+import shutil
+import subprocess
+import sys
+import sysconfig
+import textwrap
+import zipfile
+from pathlib import Path
+
+from click.testing import CliRunner
+
+from autograder.cli import main
+from autograder.client import Judge
+from autograder.course import Course
+
+ROOT = Path(__file__).parents[1]
+COURSE = Course(ROOT)
+HW01 = COURSE.assignment("hw01")
+REFERENCE = HW01.solution.text
+SUMMED = REFERENCE.replace("np.mean(residuals**2)", "np.sum(residuals**2)")
+
+
+def gradework(*arguments):
+    return CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
+
+
+def run(*command, cwd=None, **options):
+    command = list(map(str, command))
+    return subprocess.run(command, cwd=cwd, text=True, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, **options)
+
+
+def quick_judge(assignment, **limits):
+    """A judge with short limits, so that a test of a hang is quick."""
+    job = assignment.job()
+    return Judge(dataclasses.replace(job, manifest=dataclasses.replace(job.manifest, **{"cpu_seconds": 0.6, **limits})))
+
+
+def starting_with(name, code, assignment=HW01, text=None):
+    """The reference, with `code` as the first statements of the answer `name`."""
+    lines = (text or assignment.solution.text).split("\n")
+    start = next(i for i, line in enumerate(lines) if line.startswith(f"def {name}("))
+    marker = next(i for i in range(start, len(lines)) if "BEGIN SOLUTION" in lines[i])
+    lines[marker] += "\n" + textwrap.indent(textwrap.dedent(code), "    ")
+    return "\n".join(lines)
+
+
+def write(folder, files):
+    for name, content in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
+    return folder
+
+
+def make_zip(path, files):
+    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in files.items():
+            archive.writestr(name, content)
+    return path
+
+
+def unpack(path, folder):
+    shutil.unpack_archive(path, folder)
+    return folder
+
+
+def entry(results, question, hidden=False):
+    return [test for test in results["tests"] if test.get("tags") == [question]][hidden]
+
+
+def lost(results):
+    return {test["tags"][0] for test in results["tests"] if test.get("score", 0) < test.get("max_score", 0)}
+
+
+def visible(results):
+    return json.dumps([results["output"], *(test for test in results["tests"] if test["visibility"] == "visible")])
+
+
+def copy_of_hw01(folder):
+    for part in ("assignments/hw01_regression", "solutions/hw01_regression", "student_template"):
+        shutil.copytree(ROOT / part, folder / part, ignore=shutil.ignore_patterns("__pycache__", "hwkit"))
+    return folder
+
+
+def replace_in(path, old, new):
+    text = path.read_text()
+    assert old in text
+    path.write_text(text.replace(old, new, 1))
+
+
+def python_with(folder, names):
+    """A Python that has the installed distributions `names`, what they require, and nothing else."""
+    from importlib import metadata
+
+    from packaging.requirements import Requirement
+
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", folder], check=True)
+    site = Path(sysconfig.get_path("purelib", vars={"base": folder}))
+    waiting, seen = list(names), set()
+    while waiting:
+        distribution = metadata.distribution(Requirement(waiting.pop()).name)
+        if distribution.name not in seen:
+            seen.add(distribution.name)
+            needs = map(Requirement, distribution.requires or [])
+            waiting += [need.name for need in needs if not need.marker or need.marker.evaluate({"extra": ""})]
+            for file in distribution.files:
+                if file.parts[0] != ".." and file.locate().is_file():
+                    (site / file).parent.mkdir(parents=True, exist_ok=True)
+                    try:
+                        os.link(file.locate(), site / file)
+                    except FileExistsError:
+                        pass
+                    except OSError:
+                        shutil.copy(file.locate(), site / file)
+    return folder / "bin" / "python"
