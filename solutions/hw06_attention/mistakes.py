@@ -1,0 +1,376 @@
+"""Classic wrong answers to homework 6, model-written, each with the sentence that a student is shown."""
+
+import math
+
+import torch
+from torch.nn import functional as F
+
+from autograder.catalog import banned, edit, mistake, reference
+
+CUT = "the values are right, but no gradient arrives. detach(), item(), numpy and torch.tensor(...) all cut the graph."
+MAXIMUM = "x.amax(dim=dim, keepdim=True)"
+
+edit("softmax", "no_shift", {f" - {MAXIMUM}": ""}, "exp overflows for large scores. Shift each slice first.")
+edit(
+    "softmax",
+    "global_maximum",
+    {MAXIMUM: "x.max()"},
+    "one maximum is subtracted from the whole tensor, so a slice far below it becomes 0 / 0. Each needs its own.",
+)
+edit(
+    "softmax",
+    "maximum_of_last_axis",
+    {"amax(dim=dim": "amax(dim=-1"},
+    "the maximum is taken along the last axis whatever dim is, so the shift does not cancel.",
+)
+edit(
+    "softmax",
+    "ignores_dim",
+    {"amax(dim=dim": "amax(dim=-1", "sum(dim=dim": "sum(dim=-1"},
+    "dim is ignored, and the last axis is always the one normalised.",
+)
+edit(
+    "softmax",
+    "global_sum",
+    {"exps.sum(dim=dim, keepdim=True)": "exps.sum()"},
+    "the whole tensor sums to 1. Each slice along dim should.",
+)
+edit(
+    "softmax",
+    "sum_loses_axis",
+    {"exps.sum(dim=dim, keepdim=True)": "exps.sum(dim=dim)"},
+    "the sum drops its axis, so the division lines it up with the wrong one. Look up keepdim.",
+)
+edit("softmax", "detached", {"torch.exp(shifted)": "torch.exp(shifted.detach())"}, CUT)
+
+
+@mistake("softmax", "the shift is subtracted in place, which changes the caller's tensor. Make a new one.")
+def shifts_in_place(x, dim=-1):
+    x -= x.amax(dim, keepdim=True)
+    return x.exp() / x.exp().sum(dim, keepdim=True)
+
+
+@banned("softmax")
+def softmax_method(x, dim=-1):
+    return x.softmax(dim)
+
+
+@banned("softmax")
+def softmax_module(x, dim=-1):
+    return torch.nn.Softmax(dim)(x)
+
+
+@banned("softmax")
+def exp_of_log_softmax(x, dim=-1):
+    return F.log_softmax(x, dim).exp()
+
+
+@banned("softmax")
+def softmin_of_the_negative(x, dim=-1):
+    return F.softmin(-x, dim)
+
+
+@banned("softmax")
+def private_softmax(x, dim=-1):
+    return torch.ops.aten._safe_softmax(x, dim)
+
+
+edit("causal_mask", "inverted", {"<=": ">"}, "the mask is inverted. Here True means that a query may attend.")
+edit("causal_mask", "no_diagonal", {"<=": "<"}, "the diagonal is False, but a position may attend to itself.")
+edit("causal_mask", "transposed", {"<=": ">="}, "each position sees the future. Rows are queries and columns are keys.")
+edit(
+    "causal_mask",
+    "one_ahead",
+    {"positions[:, None]": "positions[:, None] + 1"},
+    "each position also sees the next one, which is the very token that it should predict.",
+)
+
+
+@mistake("causal_mask", "the pattern is right, but it is made of floats. A mask has dtype torch.bool.")
+def floats(n):
+    return torch.ones(n, n).tril()
+
+
+edit("padding_mask", "inverted", {" < ": " >= "}, "the padding is True. Here True marks the real tokens.")
+edit("padding_mask", "one_too_many", {" < ": " <= "}, "the first padded position is kept. Positions count from 0.")
+edit("padding_mask", "no_query_axis", {"None, None": "None"}, "the axis of size 1 for the queries is missing.")
+edit(
+    "padding_mask",
+    "longest",
+    {"arange(max_len)": "arange(int(lengths.max()))"},
+    "the mask is only as wide as the longest sequence, and max_len may be greater.",
+)
+edit(
+    "padding_mask",
+    "left_padding",
+    {"arange(max_len)": "arange(max_len).flip(0)"},
+    "the padding is put at the start of each sequence; it is at the end.",
+)
+
+
+@mistake("padding_mask", "padded queries are hidden too, which leaves them no key. Hide keys only, in a single row.")
+def hides_queries(lengths, max_len):
+    keys = reference.padding_mask(lengths, max_len)
+    return keys & keys.mT
+
+
+ATTENTION = "scaled_dot_product_attention"
+SCALE = "math.sqrt(q.shape[-1])"
+edit(ATTENTION, "unscaled", {f" / {SCALE}": ""}, "the dot products are not divided by the square root of d_k.")
+edit(ATTENTION, "no_root", {SCALE: "q.shape[-1]"}, "the dot products are divided by d_k, not by its square root.")
+edit(
+    ATTENTION,
+    "value_width",
+    {SCALE: "math.sqrt(v.shape[-1])"},
+    "the scale comes from the width of the values. It is the queries and keys that are multiplied.",
+)
+edit(
+    ATTENTION,
+    "key_count",
+    {SCALE: "math.sqrt(k.shape[-2])"},
+    "the scale comes from the number of keys, not from the width of one key.",
+)
+edit(
+    ATTENTION,
+    "over_queries",
+    {"dim=-1": "dim=-2"},
+    "the softmax runs over the queries. Each query's weights should sum to 1 over the keys.",
+)
+edit(ATTENTION, "inverted_mask", {"~mask": "mask"}, "the mask is inverted: the keys marked True are the ones to keep.")
+edit(
+    ATTENTION,
+    "zero_score",
+    {"-math.inf": "0.0"},
+    "a hidden key gets a score of about 0, and exp(0) is 1, so it still has weight.",
+)
+edit(
+    ATTENTION,
+    "mild_penalty",
+    {"-math.inf": "-1000.0"},
+    "the score given to hidden keys is not low enough: real scores can be lower still.",
+)
+edit(
+    ATTENTION,
+    "mask_required",
+    {"mask is not None": "True"},
+    "the mask is used even when it is None, which means that nothing is hidden.",
+)
+edit(
+    ATTENTION,
+    "two_axes_only",
+    {"k.mT": "k.transpose(0, 1)"},
+    "the first two axes of k are swapped. With leading axes, it must be the last two.",
+)
+edit(
+    ATTENTION,
+    "detached_weights",
+    {"v, weights": "v, weights.detach()"},
+    "the returned weights are cut off from the graph, and gradients must flow from both results.",
+)
+edit(ATTENTION, "detached", {"weights @ v, weights": "(weights @ v).detach(), weights.detach()"}, CUT)
+
+
+@mistake(ATTENTION, "the mask is applied after the softmax, so a row of weights no longer sums to 1.")
+def mask_after_softmax(q, k, v, mask=None):
+    _, weights = reference.scaled_dot_product_attention(q, k, v)
+    weights = weights if mask is None else weights * mask
+    return weights @ v, weights
+
+
+@mistake(ATTENTION, "hidden keys take part in the softmax, and a high one leaves 0 / 0 for the rest. Mask the scores.")
+def renormalised(q, k, v, mask=None):
+    _, weights = reference.scaled_dot_product_attention(q, k, v)
+    weights = weights if mask is None else weights * mask
+    weights = weights / weights.sum(-1, keepdim=True)
+    return weights @ v, weights
+
+
+@banned(ATTENTION)
+def fused_attention(q, k, v, mask=None):
+    return F.scaled_dot_product_attention(q, k, v, mask), reference.scaled_dot_product_attention(q, k, v, mask)[1]
+
+
+@banned(ATTENTION)
+def private_attention(q, k, v, mask=None):
+    return torch._scaled_dot_product_attention_math(q, k, v)
+
+
+@banned(ATTENTION)
+def flash_attention(q, k, v, mask=None):
+    return torch._scaled_dot_product_flash_attention_for_cpu(q, k, v)
+
+
+@mistake("split_heads", "a reshape straight to (B, H, T, d) gives each head whole tokens, not a slice of every token.")
+def split_without_transpose(x, num_heads):
+    return x.reshape(len(x), num_heads, x.shape[1], -1)
+
+
+@mistake("split_heads", "the features are dealt to the heads in turn. Each head takes one contiguous slice.")
+def split_interleaved(x, num_heads):
+    return x.unflatten(-1, (-1, num_heads)).permute(0, 3, 1, 2)
+
+
+edit("split_heads", "heads_after_tokens", {".transpose(1, 2)": ""}, "the heads' axis belongs before the tokens' axis.")
+edit("split_heads", "detached", {"x.reshape": "x.detach().reshape"}, CUT)
+
+edit(
+    "merge_heads",
+    "no_transpose",
+    {".transpose(1, 2)": ""},
+    "a reshape alone joins different tokens of one head. Bring the heads of one token together first.",
+)
+edit(
+    "merge_heads",
+    "interleaved",
+    {".transpose(1, 2)": ".permute(0, 2, 3, 1)"},
+    "the heads' features are interleaved. All of head 0 comes first, then all of head 1.",
+)
+edit(
+    "merge_heads",
+    "view",
+    {"by_token.reshape": "by_token.view"},
+    "view cannot join axes that a transpose has moved apart in memory. reshape can.",
+)
+edit("merge_heads", "detached", {"x.transpose": "x.detach().transpose"}, CUT)
+
+HEADS = "multi_head_attention"
+HEAD_AXIS = "mask.unsqueeze(-3)"
+edit(
+    HEADS,
+    "mask_meets_heads",
+    {HEAD_AXIS: "mask"},
+    "a mask's batch axis is lined up with the heads. Give the mask an axis of size 1 for them.",
+)
+edit(
+    HEADS,
+    "axis_after_the_first",
+    {HEAD_AXIS: "mask.unsqueeze(1)"},
+    "a (Tq, Tk) mask gets its new axis between the queries and the keys. It has no batch axis to put it after.",
+)
+edit(
+    HEADS,
+    "first_mask_for_all",
+    {HEAD_AXIS: "mask[0] if mask.ndim == 3 else mask"},
+    "the first sequence's mask is used for the whole batch.",
+)
+edit(
+    HEADS,
+    "mask_tiled",
+    {HEAD_AXIS: "mask.repeat(num_heads, 1, 1).unflatten(0, (-1, num_heads)) if mask.ndim == 3 else mask"},
+    "the masks are copied for the heads in the wrong order, so a sequence gets the masks of others.",
+)
+edit(HEADS, "mask_dropped", {"q, k, v, mask": "q, k, v"}, "the mask never reaches the attention.")
+edit(
+    HEADS,
+    "model_width",
+    {"x_q @ w_q": "x_q @ w_q / math.sqrt(num_heads)"},
+    "the scores are scaled by the model's width D. A head's dot product has only D / H terms.",
+)
+edit(
+    HEADS,
+    "scaled_twice",
+    {"x_q @ w_q": "x_q @ w_q / math.sqrt(len(w_q) / num_heads)"},
+    "the scores are scaled twice: scaled_dot_product_attention already does it.",
+)
+edit(HEADS, "no_output_projection", {" @ w_o": ""}, "w_o is never applied to the merged heads.")
+edit(
+    HEADS,
+    "transposed_weights",
+    {f"@ w_{name}": f"@ w_{name}.T" for name in "qkvo"},
+    "the weight matrices are transposed, as nn.Linear would have them. Here they are applied as x @ w.",
+)
+edit(
+    HEADS,
+    "values_from_queries",
+    {"x_kv @ w_v": "x_q @ w_v"},
+    "the values are made from x_q. Each value belongs to a key, so both come from x_kv.",
+)
+edit(
+    HEADS,
+    "detached",
+    {"x_q @ w_q": "x_q.detach() @ w_q.detach()", "x_kv @ w_k": "x_kv.detach() @ w_k.detach()"},
+    "the values are right, but no gradient passes through the attention weights to the queries and keys.",
+)
+
+
+@mistake(HEADS, "the heads are split and merged by a reshape alone, which mixes up the tokens.")
+def heads_without_transpose(x_q, x_kv, w_q, w_k, w_v, w_o, num_heads, mask=None):
+    q, k, v = (x.reshape(len(x), num_heads, x.shape[1], -1) for x in (x_q @ w_q, x_kv @ w_k, x_kv @ w_v))
+    heads, _ = reference.scaled_dot_product_attention(q, k, v, None if mask is None else mask.unsqueeze(-3))
+    return heads.reshape(x_q.shape) @ w_o
+
+
+@banned(HEADS)
+def attention_module(x_q, x_kv, w_q, w_k, w_v, w_o, num_heads, mask=None):
+    layer = torch.nn.MultiheadAttention(len(w_q), num_heads, bias=False, batch_first=True, dtype=x_q.dtype)
+    layer.load_state_dict({"in_proj_weight": torch.cat([w_q.T, w_k.T, w_v.T]), "out_proj.weight": w_o.T})
+    return layer(x_q, x_kv, x_kv)[0]
+
+
+@banned(HEADS)
+def native_attention(x_q, x_kv, w_q, w_k, w_v, w_o, num_heads, mask=None):
+    D, packed = len(w_q), torch.cat([w_q.T, w_k.T, w_v.T])
+    zeros = x_q.new_zeros(3 * D)
+    return torch._native_multi_head_attention(x_q, x_kv, x_kv, D, num_heads, packed, zeros, w_o.T, zeros[:D])[0]
+
+
+edit("binary_encoding", "low_bit_first", {".flip(0)": ""}, "the least significant digit is first; it belongs last.")
+edit(
+    "binary_encoding",
+    "from_one",
+    {"arange(length)": "arange(1, length + 1)"},
+    "the positions start at 1. Row 0 is the code of 0.",
+)
+edit("binary_encoding", "no_remainder", {" % 2": ""}, "each column holds a whole quotient, not just its last digit.")
+edit(
+    "binary_encoding",
+    "place_values_kept",
+    {"// place_values % 2": "& place_values"},
+    "a digit that is set holds its place value, such as 4, where it should hold 1.",
+)
+edit(
+    "binary_encoding",
+    "every_code",
+    {"arange(length)": "arange(min(2**bits, 1024))"},
+    "there is a row for every possible code, but only the first length of them are wanted.",
+)
+
+SINUSOID = "sinusoidal_encoding"
+edit(
+    SINUSOID,
+    "exponent_doubled",
+    {"even_columns / dim": "2 * even_columns / dim"},
+    "the exponent is doubled. The number of an even column is already 2i.",
+)
+edit(
+    SINUSOID,
+    "exponent_halved",
+    {"even_columns / dim": "even_columns / 2 / dim"},
+    "the exponent is i / dim, where it should be 2i / dim.",
+)
+edit(
+    SINUSOID,
+    "exponent_floored",
+    {"even_columns / dim": "even_columns // dim"},
+    "the exponent is rounded down to 0, so every pair of columns has the same frequency.",
+)
+edit(
+    SINUSOID,
+    "halves",
+    {"torch.stack": "torch.cat"},
+    "all the sines come first and then all the cosines. They should alternate.",
+)
+edit(
+    SINUSOID,
+    "cosine_first",
+    {"angles.sin(), angles.cos()": "angles.cos(), angles.sin()"},
+    "the cosines are in the even columns, where the sines belong.",
+)
+edit(SINUSOID, "fixed_base", {"/ base **": "/ 10000.0 **"}, "base is ignored, and 10000 is always used.")
+edit(SINUSOID, "from_one", {"arange(length)": "arange(1, length + 1)"}, "the positions start at 1, not at 0.")
+
+
+@mistake(SINUSOID, "an odd column uses its own number in the exponent. It shares the angle of the column before it.")
+def own_frequency(length, dim, base=10000.0):
+    waves = [math.sin, math.cos] * (dim // 2)
+    return torch.tensor([[wave(p / base ** (j / dim)) for j, wave in enumerate(waves)] for p in range(length)])
