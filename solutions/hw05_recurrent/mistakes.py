@@ -1,0 +1,428 @@
+"""Classic wrong answers to homework 5, model-written, each with the sentence that a student is shown."""
+
+import numpy as np
+
+from autograder.catalog import banned, edit, mistake, reference
+
+edit(
+    "embedding_forward",
+    "time_first",
+    {"table[tokens]": "table[tokens.T]"},
+    "the result has time as its first axis. The batch comes first.",
+)
+edit(
+    "embedding_forward",
+    "ids_from_one",
+    {"table[tokens]": "table[tokens - 1]"},
+    "each token gets the row before its own. Ids start at 0, like the rows.",
+)
+edit(
+    "embedding_forward",
+    "zero_is_padding",
+    {"table[tokens]": "table[tokens] * (tokens > 0)[:, :, None]"},
+    "token 0 is treated as padding. Here it has a vector like any other token.",
+)
+edit(
+    "embedding_forward",
+    "flattened",
+    {"table[tokens]": "table[tokens.ravel()]"},
+    "the batch and time axes are merged into one, and not parted again.",
+)
+
+ADD_AT = "np.add.at(dtable, tokens, dout)"
+edit(
+    "embedding_backward",
+    "repeats_lost",
+    {ADD_AT: "dtable[tokens] += dout"},
+    "a repeated token keeps only its last gradient. With an array of indices, both = and += write each row once.",
+)
+edit(
+    "embedding_backward",
+    "repeats_lost_within_a_step",
+    {ADD_AT: "for t in range(tokens.shape[1]): dtable[tokens[:, t]] += dout[:, t]"},
+    "when two sequences have the same token at the same step, only one counts: += acts once on a repeated index.",
+)
+edit(
+    "embedding_backward",
+    "averaged",
+    {"return dtable": "return dtable / np.maximum(np.bincount(tokens.ravel(), minlength=len(table)), 1)[:, None]"},
+    "the gradients of a repeated token are averaged. They add up.",
+)
+edit(
+    "embedding_backward",
+    "starts_from_the_table",
+    {"np.zeros_like(table)": "table.copy()"},
+    "the gradients are added to the table's own values. The sum should start from zero.",
+)
+edit(
+    "embedding_backward",
+    "size_from_the_tokens",
+    {"np.zeros_like(table)": "np.zeros((tokens.max() + 1, table.shape[1]))"},
+    "the number of rows is taken from the highest token that occurs. The table may have more.",
+)
+
+edit(
+    "rnn_step_forward",
+    "state_first",
+    {"[x, h_prev], axis": "[h_prev, x], axis"},
+    "h_prev meets the first rows of W. Those rows belong to x.",
+)
+edit("rnn_step_forward", "no_tanh", {"np.tanh(joined @ W + b)": "joined @ W + b"}, "tanh is not applied.")
+edit("rnn_step_forward", "no_bias", {"joined @ W + b": "joined @ W"}, "the bias is not added.")
+edit(
+    "rnn_step_forward",
+    "bias_outside",
+    {"np.tanh(joined @ W + b)": "np.tanh(joined @ W) + b"},
+    "the bias is added after tanh. It belongs inside.",
+)
+edit(
+    "rnn_step_forward",
+    "sigmoid",
+    {"np.tanh(joined @ W + b)": "1 / (1 + np.exp(-(joined @ W + b)))"},
+    "the activation is the logistic sigmoid, and this network uses tanh.",
+)
+
+
+@mistake("rnn_step_forward", "tanh is built from exponentials, which overflow for a large argument. numpy has its own.")
+def tanh_overflows(x, h_prev, W, b):
+    z = np.hstack([x, h_prev]) @ W + b
+    return (np.exp(z) - np.exp(-z)) / (np.exp(z) + np.exp(-z))
+
+
+edit(
+    "rnn_step_backward",
+    "no_slope",
+    {"dh * (1 - h**2)": "dh"},
+    "the gradient passes through tanh unchanged. It must be multiplied by the slope of tanh.",
+)
+edit(
+    "rnn_step_backward",
+    "tanh_twice",
+    {"1 - h**2": "1 - np.tanh(h) ** 2"},
+    "the slope applies tanh to the new state, which has already been through tanh.",
+)
+edit(
+    "rnn_step_backward",
+    "slope_at_the_old_state",
+    {"1 - h**2": "1 - h_prev**2"},
+    "the slope of tanh is taken from h_prev. It depends on this step's output, which you must compute again.",
+)
+edit(
+    "rnn_step_backward",
+    "mean_over_the_batch",
+    {"joined.T @ dz, dz.sum(axis=0)": "joined.T @ dz / len(x), dz.mean(axis=0)"},
+    "dW and db are averaged over the batch. They are sums: any averaging is already in dh.",
+)
+edit(
+    "rnn_step_backward",
+    "bias_before_the_slope",
+    {"dz.sum(axis=0)": "dh.sum(axis=0)"},
+    "db is summed from dh. The bias is inside tanh, so its gradient includes the slope.",
+)
+edit(
+    "rnn_step_backward",
+    "cut_in_the_wrong_order",
+    {"djoined[:, :D], djoined[:, D:]": "djoined[:, -D:], djoined[:, :-D]"},
+    "the joined gradient is cut as if h_prev came first. Its first D columns belong to x.",
+)
+
+edit(
+    "rnn_forward",
+    "state_not_passed_on",
+    {"x[:, t], h, W": "x[:, t], h0, W"},
+    "every step starts from h0. Each should start from the state that the step before it made.",
+)
+edit(
+    "rnn_forward",
+    "starts_from_zero",
+    {"h, states = h0, []": "h, states = np.zeros_like(h0), []"},
+    "the first step starts from zeros and not from h0.",
+)
+edit(
+    "rnn_forward",
+    "includes_h0",
+    {"h, states = h0, []": "h, states = h0, [h0]"},
+    "h0 is included in the result, which holds only the T states that follow it.",
+)
+edit(
+    "rnn_forward",
+    "recorded_too_early",
+    {"np.stack(states,": "np.stack([h0, *states[:-1]],"},
+    "each state is recorded before its step, so h0 is in the result and the last state is not.",
+)
+edit("rnn_forward", "time_first", {"axis=1": "axis=0"}, "the states are stacked with time first, and not the batch.")
+edit(
+    "rnn_forward",
+    "last_state_only",
+    {"np.stack(states, axis=1)": "h"},
+    "only the last state is returned. The result holds the state after every step.",
+)
+
+edit(
+    "rnn_backward",
+    "nothing_carried",
+    {"dout[:, t] + carried": "dout[:, t]"},
+    "each state gets only its slice of dout. It also gets a gradient from the step after it.",
+)
+edit(
+    "rnn_backward",
+    "last_slice_only",
+    {"dout[:, t] + carried": "dout[:, t] if t == x.shape[1] - 1 else carried"},
+    "only the last slice of dout is used. Every step's slice is added to the gradient that is carried back.",
+)
+edit(
+    "rnn_backward",
+    "weights_overwritten",
+    {"dW += dW_step": "dW = dW_step", "db += db_step": "db = db_step"},
+    "dW and db hold one step's share only. Every step uses the same weights, so the shares add up.",
+)
+edit(
+    "rnn_backward",
+    "wraps_round",
+    {"h[:, t - 1] if t > 0 else h0": "h[:, t - 1]"},
+    "the first step is given the last state as its h_prev, because index -1 wraps round. It read h0.",
+)
+edit(
+    "rnn_backward",
+    "own_state_as_previous",
+    {"h[:, t - 1] if t > 0 else h0": "h[:, t]"},
+    "each step is given the state that it made as its h_prev. It needs the state that it read.",
+)
+edit(
+    "rnn_backward",
+    "forwards_in_time",
+    {"reversed(range(x.shape[1]))": "range(x.shape[1])"},
+    "the loop runs from the first step to the last. A state's gradient needs the later steps to be done first.",
+)
+
+
+@mistake("rnn_backward", "the carried gradient is added into dout itself. A slice is a view, so += on it changes dout.")
+def adds_into_dout(dout, x, h0, W, b):
+    gradients = reference.rnn_backward(dout, x, h0, W, b)
+    for t in range(1, x.shape[1]):
+        h_prev = reference.rnn_forward(x[:, :t], h0, W, b)[:, -1]
+        dout[:, t - 1] += reference.rnn_backward(dout[:, t:], x[:, t:], h_prev, W, b)[1]
+    return gradients
+
+
+@banned("rnn_backward")
+def with_autograd(dout, x, h0, W, b):
+    import torch
+
+    leaves = x, h, W, b = [torch.tensor(array, requires_grad=True) for array in (x, h0, W, b)]
+    loss = 0
+    for t in range(x.shape[1]):
+        h = torch.tanh(torch.cat([x[:, t], h], 1) @ W + b)
+        loss = loss + (h * torch.tensor(dout[:, t])).sum()
+    loss.backward()
+    return tuple(leaf.grad.numpy() for leaf in leaves)
+
+
+edit(
+    "gradient_norms",
+    "last_first",
+    {"norms[::-1]": "norms"},
+    "the norms are in the order in which they were found. Entry 0 belongs to h0.",
+)
+edit(
+    "gradient_norms",
+    "h0_left_out",
+    {"norms[::-1]": "norms[::-1][1:]"},
+    "the norm for h0 is missing. T steps have T + 1 states.",
+)
+edit(
+    "gradient_norms",
+    "squared",
+    {"np.array(norms[::-1])": "np.array(norms[::-1]) ** 2"},
+    "these are the sums of squares. A norm is the square root of that.",
+)
+edit(
+    "gradient_norms",
+    "spectral_norm",
+    {"norm(dh_last)": "norm(dh_last, 2)", "norm(dh)": "norm(dh, 2)"},
+    "for a matrix, ord=2 gives the largest singular value, and not the root of the sum of all squares.",
+)
+edit(
+    "gradient_norms",
+    "mean_of_rows",
+    {"norm(dh_last)": "norm(dh_last, axis=1).mean()", "norm(dh)": "norm(dh, axis=1).mean()"},
+    "the norms of the sequences are averaged. Take one norm of all N * H entries.",
+)
+edit(
+    "gradient_norms",
+    "no_slope",
+    {"_, dh, _, _ = rnn_step_backward(dh, x[:, t], h_prev, W, b)": "dh = dh @ W[x.shape[2] :].T"},
+    "the gradient goes back through the recurrent weights but not through the slope of tanh.",
+)
+
+edit(
+    "clip_gradients",
+    "each_array_alone",
+    {"scale * grad": "max_norm / max(np.linalg.norm(grad), max_norm) * grad"},
+    "each array is clipped by its own norm, which turns the gradient. All share one norm and one factor.",
+)
+edit(
+    "clip_gradients",
+    "each_entry_alone",
+    {"scale * grad": "np.clip(grad, -max_norm, max_norm)"},
+    "each entry is cut off at the limit, which turns the gradient. All are multiplied by one factor.",
+)
+edit(
+    "clip_gradients",
+    "always_rescaled",
+    {"max(norm, max_norm)": "(norm or max_norm)"},
+    "a gradient that is within the limit is stretched up to it. It should be left as it is.",
+)
+edit(
+    "clip_gradients",
+    "sum_of_norms",
+    {"np.sqrt(sum(np.sum(grad**2) for": "(sum(np.linalg.norm(grad) for"},
+    "the arrays' norms are added. Add their squares, and take one root at the end.",
+)
+edit("clip_gradients", "no_root", {"np.sqrt": ""}, "the sum of squares is used as the norm, without its square root.")
+
+
+@mistake("clip_gradients", "the caller's arrays are scaled in place. *= changes an array, even in a copy of the dict.")
+def scaled_in_place(grads, max_norm):
+    norm = np.sqrt(sum(np.sum(grad**2) for grad in grads.values()))
+    for grad in grads.values():
+        grad *= max_norm / max(norm, max_norm)
+    return dict(grads)
+
+
+LAST = "h[np.arange(len(h)), lengths - 1]"
+edit(
+    "read_out",
+    "reads_the_padding",
+    {LAST: "h[:, -1]"},
+    "the state at the very end is read, which for a short sequence is padding.",
+)
+edit(
+    "read_out",
+    "one_step_late",
+    {"lengths - 1": "lengths"},
+    "the index is one step late. Indices start at 0, so a length is one more than the last real index.",
+)
+edit(
+    "read_out",
+    "every_length_for_every_row",
+    {LAST: "h[:, lengths - 1]"},
+    "a colon beside an index array takes every length from every sequence. Pair each row with its own length.",
+)
+edit(
+    "read_out",
+    "mean_state",
+    {LAST: "np.array([row[:n].mean(axis=0) for row, n in zip(h, lengths)])"},
+    "the real states are averaged. Only the last one is read.",
+)
+edit("read_out", "no_bias", {"last @ W_out + b_out": "last @ W_out"}, "b_out is not added.")
+
+edit(
+    "masked_cross_entropy",
+    "divides_by_all_steps",
+    {"real.sum()": "real.size"},
+    "the sum is divided by N * T, which counts the padding. Divide by the number of real steps.",
+)
+edit(
+    "masked_cross_entropy",
+    "mean_of_means",
+    {"real.sum()": "(len(lengths) * lengths[:, None, None])"},
+    "each sequence is averaged first, so the steps of a short one weigh more. Take one mean over all real steps.",
+)
+edit(
+    "masked_cross_entropy",
+    "sum_for_mean",
+    {" / real.sum()": " * 1.0"},
+    "the real steps' losses are summed, and the loss is their mean.",
+)
+edit(
+    "masked_cross_entropy",
+    "mask_one_too_long",
+    {"np.arange(T) <": "np.arange(T) <="},
+    "the first step of padding counts as real. A sequence of length 2 has the steps 0 and 1.",
+)
+edit(
+    "masked_cross_entropy",
+    "mask_inverted",
+    {"np.arange(T) <": "np.arange(T) >=", "real.sum()": "lengths.sum()"},
+    "the mask is inverted: it keeps the padding and drops the real steps.",
+)
+edit(
+    "masked_cross_entropy",
+    "gradient_not_masked",
+    {"weights * (np.exp(log_probs) - one_hot)": "(np.exp(log_probs) - one_hot) / real.sum()"},
+    "the loss is masked but dlogits is not. The padding has no effect on the loss, so its gradient is zero.",
+)
+edit(
+    "masked_cross_entropy",
+    "no_shift",
+    {"logits - logits.max(axis=2, keepdims=True)": "logits"},
+    "a large logit overflows in the exponential. Shift each step's logits first, as in homework 2.",
+)
+edit(
+    "masked_cross_entropy",
+    "one_global_maximum",
+    {"logits.max(axis=2, keepdims=True)": "logits.max()"},
+    "one maximum shifts every step, so a step with much lower logits underflows. Each step needs its own.",
+)
+edit(
+    "masked_cross_entropy",
+    "log_of_an_underflow",
+    {"-np.sum(weights * one_hot * log_probs)": "-np.log(np.exp(log_probs)[one_hot & real[:, :, None]]).mean()"},
+    "the target's probability underflows to 0 before its logarithm is taken. Work with log-probabilities.",
+)
+
+edit(
+    "greedy_caption",
+    "end_token_kept",
+    {"break": "return [*caption, token]"},
+    "the end token is put into the caption. It stops the caption and is not part of it.",
+)
+edit(
+    "greedy_caption",
+    "start_token_kept",
+    {"return caption": "return [start_id, *caption]"},
+    "the caption begins with the start token, which is only the first input.",
+)
+edit(
+    "greedy_caption",
+    "never_stops",
+    {"break": "continue"},
+    "the caption goes on after the end token has won.",
+)
+edit(
+    "greedy_caption",
+    "one_too_many",
+    {"range(max_length)": "range(max_length + 1)"},
+    "the caption can have one token more than max_length.",
+)
+edit(
+    "greedy_caption",
+    "one_too_few",
+    {"range(max_length)": "range(max_length - 1)"},
+    "the caption stops one token short of max_length. The start token does not count towards it.",
+)
+edit(
+    "greedy_caption",
+    "winner_not_fed_back",
+    {'["table"][token]': '["table"][start_id]'},
+    "every step reads the start token. Each should read the token that has just won.",
+)
+edit(
+    "greedy_caption",
+    "state_not_passed_on",
+    {"h = np.tanh(": "h0 = np.tanh(", "(x, h, params": "(x, h0, params"},
+    "every step starts from the image's state. Each should start from the state that the step before it made.",
+)
+edit(
+    "greedy_caption",
+    "scores_the_old_state",
+    {"h = rnn_step_forward(": "old, h = h, rnn_step_forward(", "argmax(h @": "argmax(old @"},
+    "the tokens are scored from the state before the step. Update the state first.",
+)
+edit(
+    "greedy_caption",
+    "first_state_without_tanh",
+    {"np.tanh(feature": "(feature"},
+    "the first state is not passed through tanh.",
+)
