@@ -31,7 +31,6 @@ def follow_gradients(lab: Lab) -> None:
         ("tanh_gaussian", "tanh, Gaussian", gaussian / np.linalg.norm(gaussian, 2), x),
     ]
     figure, row = lab.figure(1, 3, figsize=(11, 4), sharey=True)
-    print(f"The norm of a gradient of length 1 after {T} steps back, by largest singular value s:")
     for axes, (key, title, W_h, inputs) in zip(row, panels, strict=True):
         ends = {}
         for s, style in ((0.7, ":"), (1.0, "--"), (1.5, "-")):
@@ -39,7 +38,8 @@ def follow_gradients(lab: Lab) -> None:
             norms = lab.hw.gradient_norms(dh_last / np.linalg.norm(dh_last), inputs, np.zeros((1, H)), W, np.zeros(H))
             axes.semilogy(norms, style, linewidth=2, label=f"s = {s}")
             ends[str(s)] = float(norms[0])
-        lab.result(key, ends, f"  {title + ':':20}" + ", ".join(f"{end:.1e} at s = {s}" for s, end in ends.items()))
+        listed = ", ".join(f"{end:.1e} at s = {s}" for s, end in ends.items())
+        lab.result(key, ends, f"{title}: {T} steps back multiply the gradient's norm by {listed}.")
         axes.set(title=f"{title} $W_h$", xlabel=f"time step t (the loss is at {T})")
         axes.grid(axis="y", color="0.9")
     row[0].set_ylabel("norm of the gradient at $h_t$")

@@ -29,6 +29,11 @@ def every_token_case(rng):
     return rng.permutation(5)[tokens], rng.randn(5, 3)
 
 
+def in_thousands(gradients):
+    """Large terms that cancel leave large rounding errors, which the comparison forgives only on the scale of 1."""
+    return tuple(np.asarray(gradient) / 1000 for gradient in gradients)
+
+
 def unroll(feature, params, start_id, steps, slip=""):
     """The winners of `steps` steps, with no end token, and the smallest lead of a winner. `slip` breaks one part."""
     p = params | ({slip: 0 * params[slip]} if slip in params else {})
@@ -112,7 +117,7 @@ def test_rnn_step_backward(check, rng, N, D, H):
 @question("rnn_step_backward")
 def test_rnn_step_backward_of_a_large_gradient(check, rng):
     dh, case = 1000 * rng.randn(3, 4), step_case(rng, 3, 2, 4)
-    check(lambda hw: hw.rnn_step_backward(dh, *case))
+    check(lambda hw: in_thousands(hw.rnn_step_backward(dh, *case)))
 
 
 @question("rnn_forward")
@@ -146,7 +151,7 @@ def test_rnn_backward_from_a_distant_loss(check, rng):
 @question("rnn_backward")
 def test_rnn_backward_of_a_large_gradient(check, rng):
     dout, case = 1000 * rng.randn(3, 5, 4), sequence_case(rng, 3, 5, 2, 4)
-    check(lambda hw: hw.rnn_backward(dout, *case))
+    check(lambda hw: in_thousands(hw.rnn_backward(dout, *case)))
 
 
 @question("gradient_norms")
