@@ -102,11 +102,13 @@ def choose_setup(lab: Lab, ids: Tensor, size: int) -> Setup:
             raise
         print("Your functions return float64, so this run uses it throughout.")
         tiny = replace(TINY, dtype=torch.float64)
-    # Whole-tensor code hardly notices a wider model. Loops over features do.
-    if min(seconds(replace(tiny, width=8)) for _ in range(2)) > 0.03:
-        print("Your code loops over single numbers, so this run uses a tiny model. It will not beat the bigram model.")
-        return tiny
-    return Setup(dtype=tiny.dtype)
+    full = Setup(dtype=tiny.dtype)
+    # In stages, because with loops over single numbers one pass of the full model would take minutes.
+    for setup, limit in ((replace(tiny, width=16), 0.05), (full, 0.25)):
+        if all(seconds(setup) > limit for _ in range(2)):
+            print("Your code is slow, so this run uses a tiny model. Replace loops with whole-tensor operations.")
+            return tiny
+    return full
 
 
 def bigram_model(ids: Tensor, size: int) -> Model:
@@ -238,7 +240,7 @@ def experiment(lab: Lab) -> None:
     setup, checkpoint = choose_setup(lab, ids, len(vocabulary)), None
     if lab.args.pretrained or lab.args.model_dir:
         if setup.width == TINY.width:
-            raise LabError("GPT-2 would take days with loops over single numbers. Use whole-tensor operations.")
+            raise LabError("Your code is too slow to run GPT-2. Make it faster, or leave out that step.")
         import pretrained
 
         checkpoint = pretrained.load(lab.args.model_dir, setup.dtype)

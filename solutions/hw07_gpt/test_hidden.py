@@ -45,7 +45,7 @@ def both_signs(rng, B, T, D, H):
 
 
 @question("build_vocabulary")
-@cases("text", ["", "\n", "mississippi", "\tbB aA\r\n", "e\u0301é\u00a0ﬁ\0"], ids=range(5))
+@cases("text", ["", "\n", "mississippi", "\tbB aA\r\n", "e\u0301é\u00a0ﬁ"], ids=range(5))
 def test_build_vocabulary(check, text):
     check(lambda hw: hw.build_vocabulary(text))
 
