@@ -1,0 +1,254 @@
+"""Trains your Vision Transformer on MNIST, and can run the published BERT and ViT on your code."""
+
+import argparse
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pretrained
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from hwkit import mnist
+from hwkit.lab import Lab, LabError, run
+
+Params = dict[str, Any]
+
+PATCH, WIDTH, HEADS, DEPTH, EPS = 7, 64, 4, 2, 1e-5
+SIDE = 28 // PATCH
+STEPS, BATCH, RATE = 1500, 64, 3e-3
+BLANKS = ["The [MASK] was barking and wagging its tail.", "The [MASK] rang and she answered it."]
+SENTENCES = ["A man is cooking dinner.", "Someone is making a meal in the kitchen.", "Interest rates rose again."]
+FIRST, SECONDS = "She went to the shop.", ["She bought a loaf of bread.", "Penguins cannot fly."]
+PASSAGE = (
+    "The train left the station early in the morning. It crossed a wide river, climbed slowly into the hills, "
+    "and stopped at a small town, where most of the passengers got off to buy coffee and bread."
+)
+
+
+def new_vit() -> tuple[Params, list[Tensor]]:
+    """Random weights for `vit_classify`, and the same tensors as a list for the optimiser."""
+    tensors: list[Tensor] = []
+
+    def weight(values: Tensor) -> Tensor:
+        tensors.append(values.requires_grad_())
+        return values
+
+    def linear(m: int, n: int) -> Params:
+        return {"weight": weight(torch.randn(m, n) / (3 * m) ** 0.5), "bias": weight(torch.zeros(n))}
+
+    def norm() -> Params:
+        return {"weight": weight(torch.ones(WIDTH)), "bias": weight(torch.zeros(WIDTH))}
+
+    def block() -> Params:
+        attention = {"qkv": linear(WIDTH, 3 * WIDTH), "out": linear(WIDTH, WIDTH)}
+        feed_forward = {"up": linear(WIDTH, 2 * WIDTH), "down": linear(2 * WIDTH, WIDTH)}
+        return {"attention": attention, "norm1": norm(), **feed_forward, "norm2": norm()}
+
+    embed = {
+        "patch": linear(PATCH**2, WIDTH),
+        "cls": weight(0.1 * torch.randn(WIDTH)),
+        "positions": weight(0.1 * torch.randn(SIDE**2 + 1, WIDTH)),
+    }
+    blocks = [block() for _ in range(DEPTH)]
+    return {"embed": embed, "blocks": blocks, "norm": norm(), "classifier": linear(WIDTH, 10)}, tensors
+
+
+def train(lab: Lab) -> None:
+    torch.manual_seed(0)
+    (images, labels), (test_images, test_labels) = (
+        (torch.from_numpy(digits.images).float()[:, None], torch.from_numpy(digits.labels))
+        for digits in mnist.load(lab.args.mnist)
+    )
+    p, tensors = new_vit()
+    print(f"A ViT with {sum(t.numel() for t in tensors):,} weights learns from {len(images):,} digits.")
+
+    def logits(batch: Tensor, weights: Params) -> Tensor:
+        return lab.hw.vit_classify(batch, PATCH, weights, HEADS, F.gelu, EPS)
+
+    def backward() -> float:
+        """The loss and gradients of a random batch, shifted by up to a pixel each way."""
+        rows, (down, right) = torch.randint(len(images), (BATCH,)), torch.randint(-1, 2, (2,)).tolist()
+        loss = F.cross_entropy(logits(images[rows].roll((down, right), (2, 3)), p), labels[rows])
+        if not loss.requires_grad:
+            raise LabError("No gradient flows through your vit_classify. Run its tests first.")
+        loss.backward()
+        return loss.item()
+
+    with torch.random.fork_rng():
+        steps = lab.affordable(STEPS, backward, 70)
+    held_out = min(len(test_images), max(BATCH, 8 * steps))  # Slow code is also tested on fewer digits.
+
+    @torch.no_grad()
+    def evaluate(weights: Params, count: int) -> tuple[float, float]:
+        """The loss and the accuracy on the first `count` held-out digits."""
+        scores = torch.cat([logits(batch, weights) for batch in test_images[:count].split(250)])
+        truth = test_labels[:count]
+        return F.cross_entropy(scores, truth).item(), (scores.argmax(1) == truth).double().mean().item()
+
+    optimiser = torch.optim.AdamW(tensors, RATE, weight_decay=0.1)
+    losses, checks = [], {}
+    for step in lab.progress(range(steps), "training"):
+        if step % 100 == 0:
+            checks[step] = evaluate(p, min(held_out, 1000))
+        optimiser.param_groups[0]["lr"] = RATE * min((step + 1) / (0.1 * steps), 1) * (1 - step / steps)
+        optimiser.zero_grad()
+        losses.append(backward())
+        optimiser.step()
+    checks[steps] = loss, accuracy = evaluate(p, held_out)
+    lab.result("steps", steps, f"Trained for {steps} steps of {BATCH} digits.")
+    lab.result("losses", [checks[0][0], loss], f"The held-out loss went from {checks[0][0]:.2f} to {loss:.2f}.")
+    lab.result("accuracy", accuracy, f"Accuracy on {held_out:,} held-out digits: {accuracy:.1%}")
+    places = np.random.RandomState(0).permutation(SIDE**2)  # Patch i is told that it stands at places[i].
+    positions = p["embed"]["positions"][[0, *(1 + places).tolist()]]
+    _, shuffled = evaluate(p | {"embed": p["embed"] | {"positions": positions}}, held_out)
+    lab.result("shuffled_accuracy", shuffled, f"With the patches shuffled: {shuffled:.1%}")
+    draw_training(lab, losses, checks)
+    patches = lab.hw.patchify(test_images[:1], PATCH).reshape(-1, PATCH, PATCH)
+    mixed = patches[places.argsort().tolist()]
+    draw_patches(lab, {f"In order: {accuracy:.1%} of digits right": patches, f"Shuffled: {shuffled:.1%}": mixed})
+
+
+def draw_training(lab: Lab, losses: list[float], checks: dict[int, tuple[float, float]]) -> None:
+    figure, (left, right) = lab.figure(1, 2, figsize=(10, 3.8))
+    left.plot(losses, linewidth=0.5, alpha=0.7, label="training batch")
+    left.plot(list(checks), [loss for loss, _ in checks.values()], marker="o", label="held-out digits")
+    left.set(xlabel="step", ylabel="cross-entropy", title="Loss of a small ViT on MNIST", ylim=(0, None))
+    left.legend()
+    right.plot(list(checks), [100 * accuracy for _, accuracy in checks.values()], marker="o", color="C1")
+    right.set(xlabel="step", ylabel="digits right (%)", title="Held-out accuracy", ylim=(0, 100))
+    right.grid(axis="y", alpha=0.3)
+    lab.save(figure, "training")
+
+
+def draw_patches(lab: Lab, panels: dict[str, Tensor]) -> None:
+    figure, blank = lab.figure(figsize=(7.6, 3.9))
+    blank.remove()
+    for panel, (title, patches) in zip(figure.subfigures(1, 2, wspace=0.1), panels.items(), strict=True):
+        panel.suptitle(title, fontsize="medium")
+        for patch, axes in zip(patches, panel.subplots(SIDE, SIDE).flat, strict=True):
+            axes.imshow(patch, cmap="gray", vmin=0, vmax=1)
+            axes.set_axis_off()
+    lab.save(figure, "patches")
+
+
+def draw_bars(axes: Any, names: list[str], probabilities: list[float], title: str) -> None:
+    axes.bar_label(axes.barh(range(len(names)), probabilities), fmt="%.3f", padding=3)
+    axes.set_yticks(range(len(names)), names, parse_math=False)
+    axes.set(xlabel="probability", xlim=(0, 1.15))
+    axes.set_title(title, parse_math=False)
+    axes.invert_yaxis()
+
+
+@torch.no_grad()
+def run_bert(lab: Lab, bert: pretrained.Bert) -> None:
+    hw, word = lab.hw, bert.tokenizer.id_to_token
+
+    def encode(ids: Tensor, segments: Tensor, real: Tensor) -> Tensor:
+        return hw.bert_encode(ids, segments, real, bert.body, bert.num_heads, F.gelu, bert.eps)
+
+    def predict(*text: Tensor) -> Tensor:
+        return hw.mlm_logits(encode(*text), bert.body["embed"]["tokens"], bert.mlm_head, F.gelu, bert.eps)
+
+    texts = [lab.args.text] if lab.args.text else BLANKS
+    ids, segments, real = bert.encode(texts)
+    best_ids, probabilities = hw.fill_mask(predict(ids, segments, real), ids, bert.mask_id, 5)
+    titles = texts if len(texts) == len(best_ids) and len(texts[0]) < 50 else [""] * len(best_ids)
+    shown = min(len(best_ids), 4)
+    figure, grid = lab.figure(1, shown, figsize=(4.5 * shown, 2.8), squeeze=False)
+    for i, (row, chances) in enumerate(zip(best_ids.tolist(), probabilities.tolist(), strict=True)):
+        words, title = [word(token) for token in row], titles[i] or f"Blank {i + 1}"
+        listed = ", ".join(f"{name} {chance:.2f}" for name, chance in zip(words, chances, strict=True))
+        lab.result(f"blank_{i + 1}", words, f"{title}  ->  {listed}")
+        if i < shown:
+            draw_bars(grid[0, i], words, chances, title)
+    lab.save(figure, "fill_mask")
+
+    ids, segments, real = bert.encode([PASSAGE] * 8)
+    rng, size = np.random.RandomState(0), bert.tokenizer.get_vocab_size()
+    u_choose, u_action = torch.from_numpy(rng.rand(2, *ids.shape))
+    others = torch.from_numpy(rng.randint(size, size=ids.shape)).long()
+    special = [bert.tokenizer.token_to_id(name) for name in ("[PAD]", "[CLS]", "[SEP]")]
+    inputs, chosen = hw.mask_tokens(ids, u_choose, u_action, others, special, bert.mask_id)
+    print("A corrupted passage:", " ".join(map(word, inputs[0].tolist())))
+    loss = float(hw.masked_loss(predict(inputs, segments, real), ids, chosen))
+    lab.result("masked_loss", loss, f"Masked loss on 8 such copies: {loss:.2f}. Guessing gives {np.log(size):.2f}.")
+
+    ids, segments, real = bert.encode(SENTENCES)
+    vectors = hw.mean_pool(encode(ids, segments, real), real)
+    for i, similarity in enumerate(F.cosine_similarity(vectors[:1], vectors[1:]).tolist(), 1):
+        lab.result(f"similarity_{i}", similarity, f"Cosine {similarity:.2f}: {SENTENCES[0]} / {SENTENCES[i]}")
+
+    pairs = bert.encode([(FIRST, second) for second in SECONDS])
+    for i, chance in enumerate(hw.classify_cls(encode(*pairs), bert.cls_head).softmax(-1)[:, 0].tolist()):
+        lab.result(f"follows_{i + 1}", chance, f"Follows with probability {chance:.3f}: {FIRST} / {SECONDS[i]}")
+
+
+@torch.no_grad()
+def run_vit(lab: Lab, vit: pretrained.Vit, pixels: Tensor) -> None:
+    logits = lab.hw.vit_classify(vit.normalise(pixels), vit.patch_size, vit.params, vit.num_heads, F.gelu, vit.eps)
+    chances, classes = logits[0].softmax(-1).topk(min(5, len(vit.labels)))
+    names = [vit.labels[i] for i in classes.tolist()]
+    lab.result("labels", names, f"ViT labels the photograph: {names[0]}, with probability {chances[0]:.2f}")
+    figure, (left, right) = lab.figure(1, 2, figsize=(8, 2.8), width_ratios=[1, 1.6])
+    left.imshow(pixels.permute(1, 2, 0))
+    for edge in np.arange(vit.patch_size, vit.image_size, vit.patch_size) - 0.5:
+        left.axhline(edge, color="white", linewidth=0.4)
+        left.axvline(edge, color="white", linewidth=0.4)
+    left.set_title(f"{(vit.image_size // vit.patch_size) ** 2} patches")
+    left.set_axis_off()
+    draw_bars(right, names, chances.tolist(), "The most probable classes")
+    lab.save(figure, "photograph")
+
+
+def sample_photograph() -> Path:
+    from matplotlib import get_data_path
+
+    return Path(get_data_path(), "sample_data", "grace_hopper.jpg")
+
+
+def experiment(lab: Lab) -> None:
+    args = lab.args
+    wants_bert = args.pretrained in ("bert", "both") or args.text is not None
+    wants_vit = args.pretrained in ("vit", "both") or args.image is not None
+    if (args.no_training or args.model_dir) and not (wants_bert or wants_vit):
+        raise LabError("--no-training and --model-dir need one of --pretrained, --text and --image.")
+    # Bad input is reported before a download starts, and a bad model before the training.
+    if args.text is not None and "[MASK]" not in args.text:
+        raise LabError('--text needs a blank, written in capitals: "Paris is the [MASK] of France."')
+    if args.image:
+        pretrained.read_image(args.image, 1)
+    bert = pretrained.load_bert(args.model_dir) if wants_bert else None
+    vit = pretrained.load_vit(args.model_dir) if wants_vit else None
+    if bert and args.text:
+        bert.encode([args.text])
+    if not args.no_training:
+        train(lab)
+    if bert:
+        run_bert(lab, bert)
+    if vit:
+        run_vit(lab, vit, pretrained.read_image(args.image or sample_photograph(), vit.image_size))
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--mnist", type=Path, metavar="DIR", help=mnist.FOLDER_HELP)
+    parser.add_argument(
+        "--pretrained",
+        nargs="?",
+        const="both",
+        choices=["bert", "vit", "both"],
+        help="also run the published models: BERT is a download of 440 MB, and ViT of 350 MB",
+    )
+    parser.add_argument("--text", help="your own text for BERT, with one or more [MASK]s")
+    parser.add_argument("--image", type=Path, metavar="FILE", help="your own photograph for ViT")
+    parser.add_argument("--no-training", action="store_true", help="run the published models only")
+    parser.add_argument(
+        "--model-dir",
+        type=Path,
+        metavar="DIR",
+        help="instead of downloading: a folder with one model's files, or with the subfolders "
+        "bert-base-uncased and vit-base-patch16-224",
+    )
+    run(experiment, Path(__file__).with_name("encoders.py"), parser)
