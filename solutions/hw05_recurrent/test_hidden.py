@@ -144,7 +144,7 @@ def test_rnn_backward(check, rng, N, T, D, H):
 @question("rnn_backward")
 def test_rnn_backward_from_a_distant_loss(check, rng):
     dout, case = np.zeros((2, 48, 4)), memory_case(rng, 2, 48, 3, 4)
-    dout[0, -1], dout[1, 40] = rng.randn(2, 4)
+    dout[0, -1], dout[1, 40] = 0.05 * rng.randn(2, 4)
     check(lambda hw: hw.rnn_backward(dout, *case))
 
 
