@@ -34,6 +34,12 @@ def in_thousands(gradients):
     return tuple(np.asarray(gradient) / 1000 for gradient in gradients)
 
 
+def without_cancelling(upstream, case):
+    """With one unit db is a single sum. Its terms get one sign, so that rounding stays small beside it."""
+    x, h, W, b = case
+    return (np.abs(upstream), (x, h, np.abs(W), b)) if len(b) == 1 else (upstream, case)
+
+
 def unroll(feature, params, start_id, steps, slip=""):
     """The winners of `steps` steps, with no end token, and the smallest lead of a winner. `slip` breaks one part."""
     p = params | ({slip: 0 * params[slip]} if slip in params else {})
@@ -110,7 +116,7 @@ def test_rnn_step_forward_with_a_huge_argument(check, rng):
 @question("rnn_step_backward")
 @pytest.mark.parametrize(("N", "D", "H"), STEPS)
 def test_rnn_step_backward(check, rng, N, D, H):
-    dh, case = rng.randn(N, H), step_case(rng, N, D, H)
+    dh, case = without_cancelling(rng.randn(N, H), step_case(rng, N, D, H))
     check(lambda hw: hw.rnn_step_backward(dh, *case))
 
 
@@ -137,7 +143,7 @@ def test_rnn_forward_with_a_long_memory_and_silent_steps(check, rng):
 @question("rnn_backward")
 @pytest.mark.parametrize(("N", "T", "D", "H"), SEQUENCES)
 def test_rnn_backward(check, rng, N, T, D, H):
-    dout, case = rng.randn(N, T, H), sequence_case(rng, N, T, D, H)
+    dout, case = without_cancelling(rng.randn(N, T, H), sequence_case(rng, N, T, D, H))
     check(lambda hw: hw.rnn_backward(dout, *case))
 
 
