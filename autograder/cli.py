@@ -46,7 +46,7 @@ def _console() -> Any:
 @click.option("--course", type=FOLDER, help="The course's folder. May also follow the command.")
 @click.version_option(package_name="gradework")
 def main(course: Path | None) -> None:
-    """Build, verify and grade the assignments of a course. HW is hw03 or hw03_convolution."""
+    """Build, verify and grade the assignments of a course. HW is an assignment's name, or its start: hw03."""
 
 
 @main.command("list")

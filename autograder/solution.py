@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -59,6 +59,19 @@ class Solution:
                 found.add(current)
                 waiting += [node.id for node in ast.walk(self.definitions[current]) if isinstance(node, ast.Name)]
         return found
+
+    def edited(self, name: str, edits: Mapping[str, str]) -> str:
+        """The source of one definition, with replacements made below its docstring."""
+        if name not in self.definitions:
+            raise ValueError(f"the reference defines no {name}")
+        node = self.definitions[name]
+        split = (node.body[0].end_lineno or 0) if ast.get_docstring(node) else node.lineno - 1
+        body = "\n".join(self.lines[split : node.end_lineno])
+        for old, new in edits.items():
+            if body.count(old) != 1:
+                raise ValueError(f"`{old}` stands {body.count(old)} times in {name}, not once")
+            body = body.replace(old, new)
+        return "\n".join([*self.lines[node.lineno - 1 : split], body])
 
     def secret_regions(self, given: Collection[str] = ()) -> list[Region]:
         """The regions that stay out of the stubs. A given answer brings its private helpers with it."""

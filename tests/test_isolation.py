@@ -38,9 +38,10 @@ def test_no_secret_is_in_a_workers_memory_or_environment(tmp_path, monkeypatch):
     monkeypatch.setenv("COURSE_TOKEN", "swordfish")
     search = """
         import gc, os, sys, types
+        gc.unfreeze()
         files = {f.__code__.co_filename for f in gc.get_objects() if isinstance(f, types.FunctionType)}
         found = [name for name in files if "solutions" in name or "test_hidden" in name]
-        found += [name for name in ("pytest", "otter", "torch", "COURSE_TOKEN") if name in {**sys.modules, **os.environ}]
+        found += {"pytest", "otter", "torch", "COURSE_TOKEN"} & {*sys.modules, *os.environ}
         raise ValueError(f"found {found} in {len(files) > 20}")
     """
     with quick_judge(HW01, cpu_seconds=5) as judge:
@@ -82,7 +83,7 @@ def test_a_table_of_public_answers_earns_no_hidden_point(grade):
         "return SECRET",
         "return {SECRET: 1}",
         "return type(SECRET, (), {})()",
-        "exec(compile('def f(): raise NotImplementedError'.replace('f(', SECRET + '(') + f'\\n{SECRET}()', __file__, 'exec'))",
+        "exec(compile(f'def {SECRET}(): raise NotImplementedError\\n{SECRET}()', __file__, 'exec'))",
         "import sklearn; getattr(sklearn, SECRET)()",
         "return np.zeros((0, 987654321))",
     ],

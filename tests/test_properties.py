@@ -127,6 +127,6 @@ def test_general_patterns(change, word, seed):
     right = np.random.RandomState(seed).randn(5, 7)
     parts = compare(change(right), right, Tolerance())
     evidence = Evidence(Probe("", "", b""), Expected(right, "", "", []), Outcome(change(right)), parts)
-    sentence = recognise([evidence], values=True)
+    sentence, _ = recognise([evidence], values=True)
     assert word in sentence and bool(word) == bool(sentence)
-    assert "3" not in recognise([evidence], values=False)
+    assert "3" not in recognise([evidence], values=False)[0]

@@ -60,7 +60,7 @@ def test_a_broken_function_costs_only_its_question(grade, code, message):
 def test_a_syntax_error_shows_file_line_and_caret(grade):
     text = starting_with(TARGET, "y = = 2")
     line = text.split("\n").index("    y = = 2") + 1
-    assert f'"regression.py", line {line}\n    y = = 2\n        ^' in entry(grade(text), TARGET)["output"]
+    assert f'"regression.py", line {line}\n      y = = 2\n          ^' in entry(grade(text), TARGET)["output"]
 
 
 @pytest.mark.parametrize(

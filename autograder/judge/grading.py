@@ -145,7 +145,7 @@ class Grading:
         findings = [finding for _, finding in run.failures]
         last = findings[-1].fault
         state = STATES.get(last.kind, "wrong") if last else "wrong"
-        telling = (f for f in findings if diagnosis and f.probe and f.probe.key == diagnosis.probe_key)
+        telling = (f for f in findings if diagnosis and diagnosis.explains(f))
         text = self.writer.write(next(telling, findings[-1] if state != "wrong" else findings[0]), diagnosis, hidden)
         if not hidden:
             text += f"\n\nOn your computer: pytest {self.manifest.name} --question {name}"

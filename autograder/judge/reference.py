@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import ast
 import functools
 from collections import defaultdict
 from collections.abc import Callable, Iterable
@@ -54,23 +53,10 @@ class Reference:
     def variant(self, variant: catalog.Variant) -> Homework:
         if variant.function:
             return self.answer("", True, **{variant.question: variant.function})
-        where = f"{self.job.private / 'mistakes.py'}: {variant.name}"
-        node = self.solution.definitions.get(variant.where)
-        if node is None:
-            raise GradeworkError(f"{where}: the reference defines no {variant.where}.")
-        split = (node.body[0].end_lineno or 0) if ast.get_docstring(node) else node.lineno - 1
-        head, body = (
-            self.solution.lines[node.lineno - 1 : split],
-            "\n".join(self.solution.lines[split : node.end_lineno]),
-        )
-        for old, new in variant.edits.items():
-            if body.count(old) != 1:
-                raise GradeworkError(f"{where}: `{old}` stands {body.count(old)} times in {variant.where}, not once.")
-            body = body.replace(old, new)
         try:
-            return self.answer("\n".join([*head, body]))
-        except SyntaxError as error:
-            raise GradeworkError(f"{where}: the edited code does not compile: {error.msg}.") from None
+            return self.answer(self.solution.edited(variant.where, variant.edits))
+        except (ValueError, SyntaxError) as error:
+            raise GradeworkError(f"{self.job.private / 'mistakes.py'}: {variant.name}: {error}.") from None
 
     def variants(self, filename: str) -> list[catalog.Variant]:
         path, names = self.job.private / filename, self.job.manifest.names

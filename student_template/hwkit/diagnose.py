@@ -11,18 +11,21 @@ from hwkit.compare import matches
 from hwkit.outcome import Kind, Outcome
 from hwkit.patterns import recognise
 from hwkit.plain import is_numeric, leaves
-from hwkit.trial import Evidence, Trial
+from hwkit.trial import Evidence, Finding, Trial
 
 TELLING_FAULTS = (Kind.RAISED, Kind.UNUSABLE, Kind.CHANGED, Kind.SIGNATURE)
 
 
 @dataclass(frozen=True)
 class Diagnosis:
-    """`known` is true for an entry of the assignment's catalogue. `probe_key` names a test that shows it."""
+    """`known` is true for an entry of the assignment's catalogue. `shown_by` holds the probes that show it."""
 
     sentence: str
     known: bool
-    probe_key: str
+    shown_by: list[Evidence]
+
+    def explains(self, finding: Finding) -> bool:
+        return any(evidence.probe is finding.probe for evidence in self.shown_by)
 
 
 def diagnose(trial: Trial, values: bool = True) -> Diagnosis | None:
@@ -39,15 +42,14 @@ def diagnose(trial: Trial, values: bool = True) -> Diagnosis | None:
     always = set.intersection(*alike.values())
     # Zeros, NaN or an error come from many bugs; they count only beside tests that the mistake also passes.
     if len(always) == 1 and (len(failures) < len(trial.evidence) or any(map(_distinctive, failures))):
-        return Diagnosis(always.pop(), True, failures[0].probe.key)
+        return Diagnosis(always.pop(), True, failures)
     if not always:
         # With two bugs at once, one test may still show one of them alone, to several digits.
         sure = [e for e in failures if len(alike[id(e)]) == 1 and _has_digits(e)]
         if sure and all(alike[id(e)] == alike[id(sure[0])] for e in sure):
-            return Diagnosis(alike[id(sure[0])].pop(), True, sure[0].probe.key)
-    sentence = recognise(failures, values)
-    shown = next((evidence for evidence in failures if not evidence.outcome.fault), failures[0])
-    return Diagnosis(sentence, False, shown.probe.key) if sentence else None
+            return Diagnosis(alike[id(sure[0])].pop(), True, sure)
+    sentence, shown_by = recognise(failures, values)
+    return Diagnosis(sentence, False, shown_by) if sentence else None
 
 
 def _same(evidence: Evidence, mistake: Outcome) -> bool:

@@ -48,7 +48,7 @@ class Writer:
         if finding.fault:
             lines.append(self.fault(finding.fault, hidden))
         lines += _parts(finding.parts, hidden)
-        if diagnosis:
+        if diagnosis and diagnosis.explains(finding):
             lines.append(f"Likely cause: {diagnosis.sentence}")
         body = "\n".join(lines)
         if finding.expected is None:

@@ -17,35 +17,26 @@ ENOUGH = 3  # Fewer distinct values than this could fit a pattern by chance.
 
 @dataclass(frozen=True)
 class Pattern:
-    """`factor` is a value, so it is left out for a hidden test. A `weak` pattern needs a second witness."""
+    """`factor` is left out for a hidden test. A `weak` pattern needs every failure, and two at least."""
 
     sentence: str
     factor: float | None = None
     weak: bool = False
 
 
-def recognise(failures: list[Evidence], values: bool) -> str:
-    """The pattern that every failure shows, or nothing."""
-    found = [_of_outputs(evidence) for evidence in failures if not evidence.outcome.fault]
-    patterns = [pattern for pattern in found if pattern]
-    if not patterns or len({pattern.sentence for pattern in patterns}) > 1:
-        return ""
-    if len(patterns) < len(found) and not _has_room(failures, found):
-        return ""
+def recognise(failures: list[Evidence], values: bool) -> tuple[str, list[Evidence]]:
+    """The only pattern that the failures show, and the failures that show it."""
+    found = [(pattern, e) for e in failures if not e.outcome.fault and (pattern := _of_outputs(e))]
+    patterns = [pattern for pattern, _ in found]
+    if len({pattern.sentence for pattern in patterns}) != 1:
+        return "", []
     factors = [pattern.factor for pattern in patterns if pattern.factor is not None]
     steady = bool(factors) and np.allclose(factors, factors[0], rtol=1e-4)
-    if all(pattern.weak for pattern in patterns) and (len(patterns) < 2 or (factors and not steady)):
-        return ""
-    return patterns[0].sentence + (f" It is {show(factors[0])} times the expected." if steady and values else "")
-
-
-def _has_room(failures: list[Evidence], found: list[Pattern | None]) -> bool:
-    """Whether the failures that show no pattern are all too small to show one."""
-    compared = (evidence for evidence in failures if not evidence.outcome.fault)
-    return all(
-        pattern or all(_distinct(part.expected) < ENOUGH for part in evidence.parts if part.wrong)
-        for evidence, pattern in zip(compared, found, strict=True)
-    )
+    if all(pattern.weak for pattern in patterns):
+        if len(found) < max(2, len(failures)) or (factors and not steady):
+            return "", []
+    factor = f" It is {show(factors[0])} times the expected." if steady and values else ""
+    return patterns[0].sentence + factor, [evidence for _, evidence in found]
 
 
 def _distinct(value: Any) -> int:

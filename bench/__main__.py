@@ -1,0 +1,130 @@
+"""Measures Gradework beside stock otter and gradescope-utils, and prints the tables of docs/speed.md."""
+
+from __future__ import annotations
+
+import argparse
+import csv
+import json
+import os
+import random
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from autograder import catalog
+from autograder.course import Assignment, Course
+from autograder.files import write_tree
+from autograder.judge.reference import Reference
+from bench.measure import Command, measure, median
+
+BIN = Path(sys.executable).parent
+CORES = len(os.sched_getaffinity(0))
+SAMPLE = 6  # How many of a class otter is timed on, and `gradework grade` is compared on.
+
+
+def prepare(assignment: Assignment, folder: Path) -> None:
+    def run(*command: str | Path) -> None:
+        subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+
+    name, reference = assignment.name, {assignment.manifest.filename: assignment.solution.text.encode()}
+    run(BIN / "gradework", "build", name, "--out", folder)
+    run(sys.executable, "-m", "bench.baselines", name, folder / "baselines")
+    shutil.unpack_archive(folder / f"{name}-autograder.zip", folder / "source")
+    shutil.unpack_archive(folder / f"{name}-student.zip", folder / "student")
+    write_tree(folder / "submission", reference)
+    write_tree(folder / "student" / name, reference)
+    write_tree(folder / "empty", {"pytest.ini": b"", "test_empty.py": b"import numpy\ndef test(): pass"})
+
+
+def compare(commands: dict[str, tuple[Command, Path]], rounds: int) -> None:
+    """Interleaved, after one round that warms the caches."""
+    costs = [{label: measure(*command) for label, command in commands.items()} for _ in range(rounds + 1)][1:]
+    for label in commands:
+        print(f"| {label} | {median([cost[label] for cost in costs])} |", flush=True)
+
+
+def single(assignment: Assignment, folder: Path, rounds: int) -> None:
+    manifest, baselines = assignment.manifest, folder / "baselines"
+    print(f"\n| One right submission of {assignment.name} | CPU s | Wall s | Peak MiB |\n|---|---:|---:|---:|")
+    commands: dict[str, tuple[Command, Path]] = {
+        f"`import {manifest.framework}`": ([sys.executable, "-c", f"import {manifest.framework}"], folder),
+        "Gradework, through the zip's entry point": ([sys.executable, "source/run_otter.py"], folder),
+        "stock `otter run`": ([BIN / "otter", "run", "-a", "otter.zip", "-o", folder, manifest.filename], baselines),
+        "gradescope-utils": ([sys.executable, "run_tests.py"], baselines),
+    }
+    compare(commands, rounds)
+    for path in (folder / "results/results.json", folder / "results.json", baselines / "results.json"):
+        assert sum(test.get("score", 0) for test in json.loads(path.read_bytes())["tests"]) > manifest.total - 0.01, (
+            path
+        )
+
+
+def laptop(assignments: list[Assignment], root: Path, rounds: int) -> None:
+    print("\n| On a student's computer | CPU s | Wall s | Peak MiB |\n|---|---:|---:|---:|")
+    folders = {"an empty pytest run that imports numpy": root / assignments[0].name / "empty"}
+    folders |= {f"the public tests of {a.name}": root / a.name / "student" for a in assignments}
+    compare({label: ([sys.executable, "-m", "pytest"], folder) for label, folder in folders.items()}, rounds)
+
+
+def invent_class(assignment: Assignment, folder: Path, size: int) -> None:
+    """Each file is distinct, and is the reference with up to two catalogued mistakes."""
+    variants = catalog.load(assignment.private / "mistakes.py", Reference(assignment.job()).homework.module)
+    rng, solution = random.Random(0), assignment.solution
+    for number in range(size):
+        text = f"{solution.text}\n# {number}\n"
+        for variant in rng.sample([variant for variant in variants if variant.edits], rng.randint(0, 2)):
+            text += f"\n{solution.edited(variant.where, variant.edits)}\n"
+        write_tree(folder, {f"student{number:04}/{assignment.manifest.filename}": text.encode()})
+
+
+def whole_class(assignment: Assignment, folder: Path, size: int) -> None:
+    export, out = folder / f"class{size}", folder / f"out{size}"
+    invent_class(assignment, export, size)
+    sample = sorted(export.glob("*/*.py"))[:SAMPLE]
+
+    def with_otter(file: Path) -> None:
+        command: Command = [BIN / "otter", "run", "-a", folder / "baselines/otter.zip", "-o", folder, file]
+        subprocess.run(command, check=True, capture_output=True)
+
+    started = time.monotonic()
+    with ThreadPoolExecutor(CORES) as pool:
+        list(pool.map(with_otter, sample))
+    otter_rate = len(sample) / (time.monotonic() - started)
+    cost = measure([BIN / "gradework", "grade-class", assignment.name, export, "--out", out], Path.cwd(), every=1)
+    with (out / "grades.csv").open(encoding="utf-8-sig") as table:
+        scores = {row["name"]: row["score"] for row in csv.DictReader(table)}
+    for file in sample:
+        alone = subprocess.check_output([BIN / "gradework", "grade", assignment.name, file], text=True)
+        assert f"Score: {scores[file.parent.name]} /" in alone
+    rate = size / cost.wall
+    print(
+        f"| {size} of {assignment.name} | {cost} | {60 * rate:.0f} | {60 * otter_rate:.0f} | {rate / otter_rate:.1f} |",
+        flush=True,
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--classes", nargs="*", default=["hw01:300", "hw06:300", "hw01:3000"], metavar="HW:SIZE")
+    args, course = parser.parse_args(), Course.find()
+    with tempfile.TemporaryDirectory() as name:
+        root, light = Path(name), [a for a in course.assignments() if a.manifest.framework == "numpy"]
+        classes = [(course.assignment(hw), int(size)) for hw, size in (item.split(":") for item in args.classes)]
+        singles = course.assignments(("hw01", "hw06"))
+        for assignment in {a.name: a for a in [*singles, *light, *(a for a, _ in classes)]}.values():
+            prepare(assignment, root / assignment.name)
+        for assignment in singles:
+            single(assignment, root / assignment.name, args.rounds)
+        laptop(light, root, args.rounds)
+        print(f"\n| A class, on {CORES} cores | CPU s | Wall s | Peak MiB | Per minute | otter's | Ratio |")
+        print("|---|---:|---:|---:|---:|---:|---:|")
+        for assignment, size in classes:
+            whole_class(assignment, root / assignment.name, size)
+
+
+main()

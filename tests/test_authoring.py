@@ -1,0 +1,138 @@
+"""An instructor's edits: `assignment.toml`, markers, `verify`, `init` and `new`."""
+
+import json
+import re
+import zipfile
+
+import pytest
+
+from autograder.build import handout
+from support import COURSE, HW01, ROOT, copy_of_hw01, entry, gradework, replace_in, write
+
+
+@pytest.fixture
+def course(tmp_path, monkeypatch):
+    monkeypatch.chdir(copy_of_hw01(tmp_path))
+    return tmp_path
+
+
+def edit(course, name, old, new):
+    folder = "assignments" if name in ("assignment.toml", "README.md", "test_public.py") else "solutions"
+    replace_in(course / folder / HW01.name / name, old, new)
+
+
+@pytest.mark.parametrize("name", COURSE.names)
+def test_the_course_verifies(name):
+    result = gradework("verify", name, "--course", ROOT)
+    assert result.exit_code == 0, result.output
+    mistakes, named = map(
+        int, re.search(r"Of (\d+) mistakes.*? and (\d+) are named", result.output, re.DOTALL).groups()
+    )
+    assert named >= 0.9 * mistakes
+    assignment = COURSE.assignment(name)
+    assert (assignment.public / "README.md").read_text() == handout.render(assignment)
+    assert 7 <= len(assignment.manifest.questions) <= 12
+    assert all(2 <= len(question.hints) <= 3 for question in assignment.manifest.questions)
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("name", COURSE.names)
+def test_no_mutant_survives_unexplained(name):
+    result = gradework("verify", name, "--mutants", "--course", ROOT)
+    assert result.exit_code == 0, result.output
+
+
+def test_the_engine_names_no_assignment():
+    words = [word for a in COURSE.assignments() for word in (a.name, a.manifest.filename)]
+    for path in [*(ROOT / "autograder").rglob("*.py"), *(ROOT / "student_template/hwkit").glob("*.py")]:
+        assert not [word for word in words if word in path.read_text()], path
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new", "message"),
+    [
+        ("assignment.toml", "points = 5", 'points = "five"', "questions[add_bias].points"),
+        ("assignment.toml", "points = 5", "points = -5", "questions[add_bias].points"),
+        ("assignment.toml", "public_share", "public_shaer", "public_shaer: no such field"),
+        ("assignment.toml", "public_share = 0.3", "public_share = 30", "public_share"),
+        ("assignment.toml", 'framework = "numpy"\n', "", "framework: Field required"),
+        ("assignment.toml", "hours = 5", "hours = ", "line 7"),
+        ("assignment.toml", '"add_bias"', '"add_biass"', "questions[add_biass].name"),
+        ("assignment.toml", '"add_bias"', '"mse_loss"', "used twice"),
+        ("assignment.toml", 'module = "regression"', 'module = "other"', "`module`"),
+        ("regression.py", "    # END SOLUTION\n", "", "has no END SOLUTION"),
+        ("regression.py", "    # BEGIN SOLUTION\n", "", "has no BEGIN SOLUTION"),
+        ("regression.py", "# BEGIN SOLUTION", "# BEGIN SOLUTOIN", "alone on its line"),
+        ("README.md", "<!-- question add_bias -->", "", "question add_bias"),
+        ("test_hidden.py", '@question("mse_loss")', '@question("mse")', "no question is called mse"),
+        ("test_hidden.py", "import pytest", "import pytest +", "does not load"),
+    ],
+)
+def test_a_mistake_names_its_file_and_field_and_spoils_no_zip(course, name, old, new, message):
+    write(course, {"dist/course-student.zip": "earlier"})
+    edit(course, name, old, new)
+    result = gradework("build")
+    assert result.exit_code == 1 and name in result.output and message in result.output
+    assert [path.read_text() for path in (course / "dist").iterdir()] == ["earlier"]
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new", "question", "message"),
+    [
+        (
+            "test_hidden.py",
+            "def test_gaussian_nll_of_an",
+            "def gone",
+            "gaussian_nll",
+            "log_of_density passes the hidden",
+        ),
+        ("test_hidden.py", "hw.mse_loss(X, y, w))", "hw.mse_loss(X, y, w), rtol=0.1)", "mse_loss", "tolerances away"),
+        ("test_hidden.py", "hw.mse_loss(X, y, w))", "hw.mse_loss(X, y, w), rtol=1e-7)", "mse_loss", "of the tolerance"),
+        ("test_hidden.py", "hw.mse_loss(X, y, w))", "0 * hw.mse_loss(X, y, w))", "mse_loss", "answer of zeros passes"),
+        ("test_hidden.py", "(150, 10)]", "(1500, 10)]", "mse_loss", "largest hidden input"),
+        ("test_hidden.py", "def test_mse_loss(", "@pytest.mark.skip\ndef test_mse_loss(", "mse_loss", "Skipped"),
+        ("test_public.py", "example=5 / 3", "example=5 / 4", "mse_loss", "not what the reference gives"),
+        ("alternatives.py", "np.insert(X, 0, 1,", "np.insert(X, 0, 2,", "add_bias", "alternative inserted fails"),
+        ("alternatives.py", '@alternative("add_bias")', "", "add_bias", "at least 2"),
+        ("mistakes.py", '{"np.ones":', '{"np.twos":', "add_bias", "stands 0 times"),
+        ("regression.py", "Put a column", "Place a column", "add_bias", "gradework sync"),
+        ("README.md", "## Overfitting", "ones = np.ones((len(X), 1))", "add_bias", "holds a line of the answers"),
+        ("equivalents.toml", "y - X @ w", "y + X @ w", "mse_loss", "stale entry"),
+        ("equivalents.toml", '"residuals = y - X @ w"', "", "mse_loss", "survives the hidden tests: residuals = y -"),
+    ],
+)
+def test_verify_fails_and_says_why(course, name, old, new, question, message):
+    edit(course, name, old, new)
+    result = gradework("verify", "--question", question, *["--mutants"] * name.startswith("equiv"))
+    assert result.exit_code == 1 and message in result.output, result.output
+
+
+def test_each_change_is_one_edit_and_the_handout_follows(course):
+    edit(course, "assignment.toml", "total = 100", "total = 50")
+    edit(course, "assignment.toml", "public_share = 0.3", "public_share = 0.5")
+    edit(course, "assignment.toml", '"after_published"', '"after_due_date"')
+    edit(course, "assignment.toml", '"scipy==1.17.1"', '"scipy==1.17.1", "networkx==3.6.1"')
+    edit(course, "assignment.toml", "points = 5", "points = 15")
+    edit(course, "assignment.toml", 'name = "mse_loss"', 'name = "mse_loss"\ngiven = true')
+    assert gradework("build").exit_code == 0 and gradework("verify").exit_code == 0
+    student, grader = (zipfile.ZipFile(course / f"dist/{HW01.name}-{kind}.zip") for kind in ("student", "autograder"))
+    text, stubs = (student.read(f"{HW01.name}/{name}").decode() for name in ("README.md", "regression.py"))
+    for words in ("`add_bias` (7.5 points)", "`mse_loss` (given)", "Of the 50 points, 25 come", "networkx 3.6.1"):
+        assert words in text
+    assert "np.mean(residuals**2)" in stubs and "SOLUTION" not in stubs and stubs.count("NotImplementedError") == 9
+    assert b"networkx==3.6.1" in grader.read("environment.yml")
+    assert gradework("grade", "hw01", HW01.solution.path, "--json", "out.json").exit_code == 0
+    results = json.loads((course / "out.json").read_text())
+    assert results["score"] == 50 and entry(results, "add_bias", hidden=True)["visibility"] == "after_due_date"
+    assert "mse_loss" not in gradework("list").output
+
+
+def test_init_and_new_overwrite_nothing(tmp_path, monkeypatch):
+    assert gradework("init", tmp_path / "mine").exit_code == 0
+    assert "not empty" in gradework("init", tmp_path / "mine").output
+    monkeypatch.chdir(tmp_path / "mine")
+    assert gradework("new", "hw11_random").exit_code == 0
+    assert "taken" in gradework("new", "hw11_random").output and "letters" in gradework("new", "../x").output
+    assert (tmp_path / "mine/solutions/hw11_random/random_hw.py").exists()
+    result = gradework("verify", "hw11", "--mutants")
+    assert result.exit_code == 0, result.output

@@ -1,0 +1,113 @@
+"""Installed from a wheel or a git URL and used outside the checkout, following the manual's own commands."""
+
+import json
+import os
+import re
+import shlex
+import shutil
+import sys
+import zipfile
+from importlib import metadata
+from pathlib import Path
+
+import pytest
+
+from support import HW01, ROOT, SUMMED, python_with, run, write
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+# Run by other tests, or too slow to run twice.
+ELSEWHERE = re.compile(r"rehearse|^gradework (verify|build)( --mutants| --seed \d+)?$")
+
+
+def succeed(*command, **options):
+    done = run(*command, **options)
+    assert done.returncode == 0, f"{command}\n{done.stdout}"
+    return done.stdout
+
+
+@pytest.fixture(scope="module")
+def wheel(tmp_path_factory):
+    out = tmp_path_factory.mktemp("wheel")
+    succeed(sys.executable, "-m", "build", "--wheel", "--no-isolation", "--outdir", out, ROOT)
+    return next(out.glob("*.whl"))
+
+
+@pytest.fixture(scope="module")
+def installed(wheel, tmp_path_factory):
+    """The environment of a shell in which the wheel is installed beside its declared dependencies."""
+    needs = [need for need in metadata.requires("gradework") if "extra ==" not in need]
+    python = python_with(tmp_path_factory.mktemp("env"), needs)
+    succeed(
+        sys.executable, "-m", "pip", "--python", python, "install", "--no-deps", "--no-index", "--no-compile", wheel
+    )
+    return os.environ | {"PATH": f"{python.parent}{os.pathsep}{os.defpath}"}
+
+
+def test_the_wheel_is_marked_against_upload(wheel):
+    archive = zipfile.ZipFile(wheel)
+    assert b"Private :: Do Not Upload" in archive.read(next(n for n in archive.namelist() if n.endswith("METADATA")))
+
+
+def test_a_worker_cannot_read_the_packaged_course(installed, tmp_path):
+    site = Path(shutil.which("gradework", path=installed["PATH"])).parents[1]
+    reference = next(site.rglob(f"solutions/{HW01.name}/regression.py"))
+    theft = f"\nexec(open({str(reference)!r}).read())\nfrom gradework_course.solutions.{HW01.name}.regression import *"
+    write(tmp_path, {"regression.py": HW01.solution.stubs() + theft})
+    for course in ([], ["--course", ROOT]):
+        succeed(
+            "gradework", "grade", "hw01", "regression.py", "--json", "out.json", *course, cwd=tmp_path, env=installed
+        )
+        results = json.loads((tmp_path / "out.json").read_text())
+        if "Landlock" not in results["extra_data"]["layers"]:
+            assert "read the reference" in results["extra_data"]["warning"]
+        else:
+            assert results["score"] == 0 and results["tests"][0]["output"].count("PermissionError") == 2
+    assert "init" in run("gradework", "new", "hw11_x", cwd=tmp_path, env=installed).stdout
+
+
+def test_the_commands_of_the_manual(installed, tmp_path):
+    succeed("gradework", "init", "course", cwd=tmp_path, env=installed)
+    gradebook = "Student,ID,Section,Homework 1 (5)\nAna,1,A,\n"
+    course = write(tmp_path / "course", {"regression.py": SUMMED, "export/Ana.py": SUMMED, "canvas.csv": gradebook})
+    blocks = [block for page in PAGES for block in re.findall(r"```sh\n(.*?)```", page.read_text(), re.DOTALL)]
+    commands = [
+        line.partition("#")[0].strip() for block in blocks for line in block.split("\n") if line.startswith("gradework")
+    ]
+    outputs = {}
+    for command in dict.fromkeys(command for command in commands if not ELSEWHERE.search(command)):
+        outputs[command] = succeed(*shlex.split(command.partition(">")[0]), cwd=course, env=installed)
+    assert {command.split()[1] for command in outputs} >= {
+        "init",
+        "new",
+        "verify",
+        "build",
+        "grade",
+        "grade-class",
+        "sync",
+    }
+
+
+def test_the_readme_shows_a_real_failure(tmp_path):
+    shown = re.search(r"```text\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)[1]
+    write(tmp_path, {"regression.py": HW01.solution.text.replace("[0, 0] = 0", "[0, 0] = 1")})
+    output = succeed(Path(sys.executable).with_name("gradework"), "grade", "hw01", tmp_path)
+    assert all(line.strip() in output for line in shown.split("\n"))
+
+
+def test_the_manuals_links_lead_somewhere():
+    links = [(page, link) for page in PAGES for link in re.findall(r"\]\((?!http)([^)#]+)", page.read_text())]
+    assert links and not [(page, link) for page, link in links if not (page.parent / link).exists()]
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("origin", ["wheel", "git"])
+def test_a_cold_start(wheel, tmp_path, origin):
+    succeed(sys.executable, "-m", "venv", tmp_path / "env")
+    target = wheel if origin == "wheel" else f"git+{ROOT.as_uri()}"
+    succeed(tmp_path / "env/bin/pip", "install", "--no-compile", "-c", ROOT / "constraints.txt", target, cwd=tmp_path)
+    gradework, mine = tmp_path / "env/bin/gradework", tmp_path / "mine"
+    for arguments in (["verify", "hw01"], ["build", "hw06"], ["init", mine]):
+        succeed(gradework, *arguments, cwd=tmp_path)
+    for arguments in (["new", "hw11_scaling"], ["verify", "hw11", "--mutants"], ["build", "hw11"]):
+        succeed(gradework, *arguments, cwd=mine)
+    assert "Score: 100 / 100" in succeed(gradework, "grade", "hw11", "solutions/hw11_scaling/scaling.py", cwd=mine)

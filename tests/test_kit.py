@@ -1,0 +1,145 @@
+"""The student's loop, in an unpacked student zip."""
+
+import ast
+import subprocess
+import sys
+
+import pytest
+
+from support import HW01, REFERENCE, ROOT, SUMMED, replace_in, run, starting_with, unpack, write
+
+
+@pytest.fixture
+def home(dist, tmp_path):
+    return unpack(dist / f"{HW01.name}-student.zip", tmp_path)
+
+
+@pytest.fixture
+def student(home):
+    def command(text, *arguments, cwd=home):
+        if text:
+            write(home / HW01.name, {"regression.py": text})
+        return run(sys.executable, "-m", *arguments, cwd=cwd, stdin=subprocess.DEVNULL)
+
+    return command
+
+
+def test_a_wrong_answer_is_diagnosed_from_the_recording(student):
+    output = student(SUMMED, "pytest").stdout
+    assert "mse_loss(X (200, 12), y (200,), w (12,))\n  the result is" in output
+    assert "Likely cause: the squared errors are summed" in output
+    assert "Next: pytest hw01_regression --question mse_loss" in output and "only once" in output
+
+
+def test_tracebacks_stop_in_the_students_code(student):
+    output = student(starting_with("add_bias", "np.linalg.inv(np.zeros((2, 2)))"), "pytest").stdout
+    assert "LinAlgError" in output and "in add_bias\n      np.linalg.inv(" in output
+    assert "hwkit/" not in output and "_linalg.py" not in output
+
+
+def test_a_question_that_waits_for_another_is_not_wrong(student):
+    output = student(starting_with("mse_loss", "raise NotImplementedError"), "pytest").stdout
+    assert "waiting for mse_loss" in output and "failed" not in output
+
+
+@pytest.mark.parametrize("system", ["", "import signal; del signal.SIGALRM"], ids=["unix", "without SIGALRM"])
+def test_an_endless_loop_is_named_and_the_rest_runs(home, system):
+    write(home / HW01.name, {"regression.py": starting_with("add_bias", "while True: pass")})
+    replace_in(home / HW01.name / "_kit/manifest.json", '"cpu_seconds": 5', '"cpu_seconds": 0.5')
+    output = run(sys.executable, "-c", f"{system}\nimport pytest; pytest.main([])", cwd=home).stdout
+    assert "Timed out" in output and "while True: pass" in output and "Public points: 28.5 of 30" in output
+
+
+def test_top_level_trouble_and_a_syntax_error_cost_as_on_the_grader(student):
+    text = starting_with("add_bias", "x = = 1") + "\ninput()\nwhile True: pass\n!pip install x\n"
+    output = student(text, "pytest").stdout
+    assert "Public points: 28.5 of 30" in output and output.count("Skipped line") == 4
+
+
+def test_a_banned_call_is_caught(student):
+    output = student(starting_with("add_bias", "np.polyfit([0, 1], [0, 1], 1)"), "pytest").stdout
+    assert "numpy.polyfit is banned" in output and "Public points: 28.5 of 30" in output
+
+
+def test_changed_inputs_are_the_kits_fault(home, student):
+    replace_in(home / HW01.name / "test_public.py", "X = rng.randn(N, d)", "X = rng.rand(N, d)")
+    output = student(REFERENCE, "pytest").stdout
+    assert "fault in the kit, not in your answer" in output and "wrong" not in output
+
+
+def test_some_of_a_questions_tests_earn_no_points(student):
+    assert "Public points: 0 of" in student(REFERENCE, "pytest", "-k", "test_add_bias_example").stdout
+
+
+def test_the_debugger_opens_in_the_students_code(home):
+    write(home / HW01.name, {"regression.py": starting_with("add_bias", "mine = 6 * 7; 1 / 0")})
+    output = run(sys.executable, "-m", "pytest", "--pdb", "-x", cwd=home, input="p mine * 10\nq\n").stdout
+    assert "420" in output
+
+
+def test_commands_work_from_inside_the_assignment(home, student):
+    inside = home / HW01.name
+    assert "Public points: 24 of 30" in student(SUMMED, "hwkit", "status", cwd=inside).stdout
+    assert "Next: pytest . --question mse_loss" in student(None, "pytest", cwd=inside).stdout
+
+
+def test_hints_come_one_at_a_time(student):
+    first, second = (student(None, "hwkit", "hint", "choose_degree").stdout for _ in range(2))
+    assert "Hint 1 of 3" in first and "Hint 2" not in first and "Hint 2 of 3" in second and "Hint 3" not in second
+    assert "The questions are" in student(None, "hwkit", "hint", "nonsense").stdout
+
+
+def test_submit_names_each_problem(home, student):
+    clean = student(REFERENCE, "hwkit", "submit")
+    assert (
+        clean.returncode == 0 and "Note" not in clean.stdout and str(home / HW01.name / "regression.py") in clean.stdout
+    )
+    text = starting_with("add_bias", "import pandas, tools; np.polyfit([0, 1], [0, 1], 1)") + "\nprint('hello')"
+    write(home / HW01.name, {"tools.py": "import scipy"})
+    done = student(text.replace("def fit_ridge", "def ridge").replace(", width: float", ""), "hwkit", "submit")
+    assert done.returncode == 1 and "scipy" not in done.stdout
+    for words in (
+        "called fit_ridge",
+        "gaussian_basis(x, centers, width)",
+        "pandas",
+        "polyfit",
+        "top level",
+        "tools.py",
+    ):
+        assert words in done.stdout
+
+
+@pytest.mark.timeout(120)
+def test_watch_reruns_on_save(home):
+    command = [sys.executable, "-m", "hwkit", "watch"]
+    with subprocess.Popen(command, cwd=home, text=True, stdout=subprocess.PIPE) as watcher:
+
+        def one_run():
+            return "".join(iter(lambda: "" if "Watching" in (line := watcher.stdout.readline()) else line, ""))
+
+        try:
+            assert "--question add_bias" in one_run()
+            write(home / HW01.name, {"regression.py": SUMMED})
+            assert "Likely cause: the squared errors are summed" in one_run()
+        finally:
+            watcher.terminate()
+
+
+def test_pictures_on_request(home, student):
+    output = student(REFERENCE.replace("[ones, X]", "[X, ones]"), "pytest", "--pictures", "-x").stdout
+    (picture,) = (home / HW01.name / "pictures").iterdir()
+    assert picture.read_bytes().startswith(b"\x89PNG") and picture.name in output
+
+
+def test_an_experiment_names_the_unfinished_function(home):
+    done = run(sys.executable, f"{HW01.name}/experiment.py", cwd=home)
+    assert done.stdout == "This experiment needs add_bias, which is not finished in regression.py.\n"
+
+
+def test_the_kit_imports_nothing_of_the_engine_or_of_unix():
+    forbidden = {"autograder", "otter", "fcntl", "grp", "pty", "pwd", "resource", "termios", "tty", "posix"}
+    for path in (ROOT / "student_template/hwkit").glob("*.py"):
+        for node in ast.walk(ast.parse(path.read_text())):
+            if isinstance(node, ast.Import | ast.ImportFrom):
+                names = [getattr(node, "module", None) or alias.name for alias in node.names]
+                assert forbidden.isdisjoint(name.partition(".")[0] for name in names), path
