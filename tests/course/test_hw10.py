@@ -36,7 +36,7 @@ def randomised(model):
     """A new model's biases are zeros and its norms ones, which would hide a mix-up among them."""
     generator = torch.Generator().manual_seed(0)
     for parameter in model.parameters():
-        parameter.data = 0.5 * torch.randn(parameter.shape, generator=generator)
+        parameter.data += 0.3 * torch.randn(parameter.shape, generator=generator)
     return model.eval()
 
 
