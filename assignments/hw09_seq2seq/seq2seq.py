@@ -22,7 +22,7 @@ from torch.nn import functional
 
 Weights = dict[str, Any]
 Activation = Callable[[Tensor], Tensor]
-Token = TypeVar("Token", int, str)
+Token = TypeVar("Token")  # A string or an int.
 
 
 def attention(
