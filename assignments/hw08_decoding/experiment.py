@@ -2,7 +2,9 @@
 
 import argparse
 import functools
+import io
 import re
+import sys
 import textwrap
 import time
 from collections import Counter, defaultdict
@@ -222,10 +224,13 @@ def try_pretrained(lab: Lab) -> None:
     def model(ids: Tensor) -> Tensor:
         return network(ids, use_cache=False).logits.double()
 
+    def text(ids: list[int]) -> str:
+        return tokenizer.decode(ids, skip_special_tokens=False).replace("\n", "\\n")
+
     # A step costs more as the text grows, so time one at the middle length.
     middle = prompt + prompt[-1:] * 12
     steps = lab.affordable(24, lambda: [decode(lab, model, strategy, middle, 1) for strategy in STRATEGIES], 50)
-    compare(lab, "distilgpt2", model, [prompt], steps, tokenizer.decode)
+    compare(lab, "distilgpt2", model, [prompt], steps, text)
 
 
 def experiment(lab: Lab) -> None:
@@ -244,6 +249,8 @@ def experiment(lab: Lab) -> None:
 
 
 if __name__ == "__main__":
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # Generated text may hold characters that the terminal lacks.
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--text", type=Path, help="your own UTF-8 text file, to count the trigrams in")
     parser.add_argument("--pretrained", action="store_true", help=f"also decode with {PRETRAINED} (355 MB)")

@@ -43,8 +43,8 @@ def without_gradients():
 @pytest.fixture(scope="module")
 def tiny():
     """A real GPT-2 of five tokens, with random weights large enough that the prefix matters."""
-    config = GPT2Config(vocab_size=V, n_positions=16, n_embd=8, n_layer=1, n_head=2, tie_word_embeddings=False)
-    config.bos_token_id = config.eos_token_id = None
+    sizes = {"vocab_size": V, "n_positions": 16, "n_embd": 8, "n_layer": 1, "n_head": 2}
+    config = GPT2Config(**sizes, bos_token_id=None, eos_token_id=None, tie_word_embeddings=False)
     network, rng = GPT2LMHeadModel(config).double().eval(), np.random.RandomState(0)
     for parameter in network.parameters():
         parameter.data = torch.from_numpy(0.6 * rng.randn(*parameter.shape))
@@ -158,7 +158,8 @@ def test_cached_chunks_equal_causal_attention(ref):
     assert torch.equal(cache[0], k) and torch.equal(cache[1], v)
 
 
-def test_the_graded_model_is_causal_and_reads_the_whole_prefix(given):
+def test_the_graded_model_is_causal_and_reads_the_whole_prefix(given, pytestconfig):
+    pytestconfig.addinivalue_line("markers", "question(name): used by the suite that this test loads")
     rng = np.random.RandomState(0)
     model, ids = given("test_public").random_model(rng, 7), torch.from_numpy(rng.randint(7, size=(3, 40)))
     whole = model(ids)
