@@ -184,11 +184,11 @@ def train(lab: Lab, name: str, network: Any, digits: mnist.Digits) -> list[float
         loss.backward()
         return loss.item()
 
-    batch = BATCH
+    batch, seconds = BATCH, TRAINING_SECONDS
     if (cost := cpu_seconds(lambda: gradients([0]))) > 0.2:
-        batch = 2
+        batch, seconds = 2, TRAINING_SECONDS // 3  # No run that fits the time would learn much.
         print(f"One digit takes {cost:.2g} s with your code, so a batch holds {batch} digits instead of {BATCH}.")
-    steps = lab.affordable(STEPS, lambda: gradients(np.arange(batch) % len(labels)), TRAINING_SECONDS)
+    steps = lab.affordable(STEPS, lambda: gradients(np.arange(batch) % len(labels)), seconds)
     if steps * batch < STEPS * BATCH:
         print("Expect a lower accuracy than the handout's. Its fast form would afford the whole run.")
     order = np.resize(rng.permutation(len(labels)), (steps, batch))

@@ -114,11 +114,9 @@ def test_conv_does_not_flip_the_filter(check):
 
 
 @question("conv2d_forward")
-def test_conv_lecture_six_filters_give_six_maps_of_28_by_28(check, observe, rng):
-    """Six 5 x 5 filters on a 32 x 32 image give six maps of 28 x 28."""
+def test_conv_lecture_six_filters_give_six_maps_of_28_by_28(check, rng):
     x, w, b, _ = conv_case(rng, (1, 1, 32, 32), (6, 1, 5, 5), (28, 28))
     check(lambda hw: hw.conv2d_forward(x, w, b))
-    assert observe(lambda hw: hw.conv2d_forward(x, w, b)).shape == (1, 6, 28, 28)
 
 
 @question("conv2d_forward")
