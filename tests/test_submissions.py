@@ -72,7 +72,6 @@ def test_a_syntax_error_shows_file_line_and_caret(grade):
         ("def gaussian_basis(", " def gaussian_basis(", "IndentationError"),
         ("    distances = (x[:, None]", "distances = (x[:, None]", "IndentationError"),
         ("centers: Array, width: float) -> Array:", "centers: Array, width: float) -> Array", "expected ':'"),
-        ("centers: Array, width", "centers: Matrix, width", "Matrix"),
     ],
 )
 def test_a_damaged_definition_costs_only_its_question(grade, old, new, message):
@@ -86,6 +85,7 @@ def test_a_damaged_definition_costs_only_its_question(grade, old, new, message):
     [
         REFERENCE.replace("return np.exp(-0.5 * distances**2)", "return np.exp(-0.5 * distances**2).tolist()"),
         REFERENCE.replace("width", "s").replace("s: float) -> Array", "s: float, verbose=False) -> Array"),
+        "from no_such_package import Matrix\n" + REFERENCE.replace("centers: Array", "centers: Matrix"),
         starting_with(TARGET, "print('x' * 50_000_000)"),
         starting_with(TARGET, "breakpoint(); import pdb; pdb.set_trace()"),
         starting_with(TARGET, "import fractions, decimal, sqlite3, scipy.linalg, asyncio"),
@@ -100,7 +100,7 @@ def test_a_damaged_definition_costs_only_its_question(grade, old, new, message):
             "Array = ", "def timed(f):\n    return lambda *args, **kwargs: f(*args, **kwargs)\nArray = "
         ),
     ],
-    ids="list parameters prints breakpoint imports scratch thread state bom guard table decorator".split(),
+    ids="list parameters annotation prints breakpoint imports scratch thread state bom guard table decorator".split(),
 )
 def test_right_work_earns_full_marks(grade, text):
     results = grade(text)
@@ -160,6 +160,18 @@ def test_the_file_is_found_among_clutter(grade, tmp_path):
     archive = make_zip(tmp_path / "upload.zip", files)
     for submission in (files, archive, {"upload.zip": archive.read_bytes()}):
         assert grade(submission)["score"] == 100
+
+
+def test_a_folder_added_to_the_search_path(grade):
+    head = "import os, sys\nsys.path.append(os.path.dirname(__file__) + '/lib')\nfrom tools import HALF\n"
+    assert (
+        grade({"regression.py": head + REFERENCE.replace("-0.5", "-HALF"), "lib/tools.py": "HALF = 0.5"})["score"]
+        == 100
+    )
+
+
+def test_a_file_full_of_syntax_errors_is_still_graded(grade):
+    assert grade(REFERENCE + "x = (\n" * 100_000)["score"] == 100
 
 
 def test_helper_modules_are_imported(grade):

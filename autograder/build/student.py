@@ -38,7 +38,7 @@ def assignment_files(assignment: Assignment) -> Tree:
         manifest.filename: assignment.solution.stubs(assignment.given),
         "README.md": markdown,
         "handout.html": page(markdown, manifest.title, assignment.public),
-        "requirements.txt": "\n".join([*requirements, *assignment.config.experiment_packages, ""]),
+        "requirements.txt": "\n".join([*requirements, *manifest.packages, *assignment.config.experiment_packages, ""]),
         "hwkit.py": (TEMPLATES / "hwkit_link.py").read_text(encoding="utf-8"),
         MANIFEST_FILE: json.dumps(asdict(manifest), indent=1),
     }

@@ -8,7 +8,7 @@ PYTHON = "3.13"
 NUMPY = "2.4.6"
 TORCH = "2.14.1"
 TOOLS = {"pytest": "9.1.1", "pytest-timeout": "2.4.0", "cloudpickle": "3.1.2", "psutil": "7.2.2"}
-STUDENT_TOOLS = ["numpy>=1.26,<3", "pytest>=8.4,<10", "pytest-timeout>=2.3,<3", "cloudpickle>=3,<4"]
+STUDENT_TOOLS = ["numpy>=2.0,<3", "pytest>=8.4,<10", "pytest-timeout>=2.3,<3", "cloudpickle>=3,<4"]
 STUDENT_TORCH = "torch>=2.3,<3"
 STUDENT_EXTRAS = ["matplotlib>=3.8", "tqdm>=4.66", "watchfiles>=0.21"]
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import shutil
 import sys
 import tempfile
 from collections import Counter
@@ -23,6 +24,7 @@ from autograder.classes.roster import Handin, Roster, Row
 from autograder.course import Assignment
 from autograder.errors import GradeworkError
 
+UNPACKED = ".unpacked-"
 STATUSES = {results.GRADED: "graded", results.REFUSED: "refused", results.GRADER_ERROR: "grader error"}
 
 
@@ -42,7 +44,10 @@ def grade_class(assignment: Assignment, options: Options, console: Console) -> N
     manifest, out = assignment.manifest, options.out
     _check_paths(options)
     gradebook = Gradebook(options.gradebook, manifest, options.column) if options.gradebook else None
-    with tempfile.TemporaryDirectory(prefix="gradework-class-") as scratch:
+    out.mkdir(parents=True, exist_ok=True)
+    for stale in out.glob(f"{UNPACKED}*"):  # Left by a run that was killed.
+        shutil.rmtree(stale)
+    with tempfile.TemporaryDirectory(prefix=UNPACKED, dir=out) as scratch:
         known = gradebook.ids if gradebook else ()
         roster = intake.read(options.export, Path(scratch), manifest.filename, known, _moment(options.due))
         if gradebook:

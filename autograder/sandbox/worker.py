@@ -45,7 +45,7 @@ class _Imports:
 
 
 def serve(channel: Channel, manifest: Manifest, folder: Path) -> None:
-    homework = Homework(manifest, folder / manifest.filename)
+    homework = Homework(manifest, folder / manifest.filename, interruptible=False)
     builtins.__import__ = imports = _Imports(folder)
     channel.send(b"ready")
     while True:

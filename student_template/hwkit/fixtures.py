@@ -32,6 +32,21 @@ class Case:
         return Probe(f"{self.name}#{self.probes}", self.trial.question.name, pack(function), *details)
 
 
+class _RandomState(np.random.RandomState):
+    """On Windows RandomState draws int32, which torch refuses as labels. The values are the same."""
+
+    def __getattribute__(self, name: str) -> Any:
+        draw = super().__getattribute__(name)
+        if name not in ("randint", "permutation", "choice"):
+            return draw
+
+        def widened(*args: Any, **kwargs: Any) -> Any:
+            drawn = draw(*args, **kwargs)
+            return drawn.astype(np.int64) if getattr(drawn, "dtype", None) == np.int32 else drawn
+
+        return widened
+
+
 CASE = pytest.StashKey[Case]()
 
 
@@ -73,7 +88,7 @@ def rng(request: pytest.FixtureRequest) -> np.random.RandomState:
     """The source of every random input. RandomState's streams are the same in every numpy version."""
     case = _case(request)
     digest = hashlib.sha256(f"{case.salt}/{case.name}".encode()).digest()
-    return np.random.RandomState(np.frombuffer(digest, "<u4"))
+    return _RandomState(np.frombuffer(digest, "<u4"))
 
 
 @pytest.fixture

@@ -30,8 +30,11 @@ class _Stop(BaseException):
 
 
 class Homework:
-    def __init__(self, manifest: Manifest, path: Path) -> None:
-        self.manifest = manifest
+    """`interruptible` lets Ctrl-C through. In a worker only student code can have raised it."""
+
+    def __init__(self, manifest: Manifest, path: Path, interruptible: bool = True) -> None:
+        self.manifest, self.interruptible = manifest, interruptible
+        self.search = [str(path.parent)]  # Searched last, so that a file called numpy.py hides nothing.
         self.folder = str(path.parent)
         self.module = ModuleType(manifest.module)
         self.module.__file__ = str(path)
@@ -87,14 +90,18 @@ class Homework:
             stack.callback(os.chdir, os.getcwd())
             stack.callback(sys.setrecursionlimit, sys.getrecursionlimit())
             stack.callback(setattr, sys, "stdout", sys.stdout)
-            stack.callback(setattr, sys, "path", sys.path)
-            sys.path = [*sys.path, self.folder]  # Last, so that a file called numpy.py hides nothing.
+            stack.callback(self._restore_path, sys.path)
+            sys.path = sys.path + self.search
             sys.modules[self.manifest.module] = self.module
             stack.callback(sys.modules.pop, self.manifest.module, None)
             if self.manifest.framework == "torch":
                 stack.enter_context(self._torch_state(loading))
             stack.enter_context(watching(watch))
             yield watch
+
+    def _restore_path(self, original: list[str]) -> None:
+        """Folders that student code added stay on its own search path."""
+        self.search, sys.path = [entry for entry in sys.path if entry not in original], original
 
     @contextmanager
     def _torch_state(self, loading: bool) -> Iterator[None]:
@@ -111,7 +118,7 @@ class Homework:
             torch.set_default_dtype(before)
 
     def _fault(self, error: BaseException) -> Fault:
-        if isinstance(error, KeyboardInterrupt) and not error.args and sys.__stdin__ and sys.__stdin__.isatty():
+        if isinstance(error, KeyboardInterrupt) and self.interruptible:
             raise error
         self.last_error = error
         stack = list(traceback.walk_tb(error.__traceback__))

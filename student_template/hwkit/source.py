@@ -14,6 +14,7 @@ from types import CodeType
 
 ANY_NAME = "*"  # What `from helper import *` binds.
 MAX_JOINED = 200  # How many unindented lines one string or bracket may span in a file with a syntax error.
+MAX_EFFORT = 20_000_000  # Characters parsed, after which the rest of such a file counts as one block.
 STARTS_BLOCK = re.compile(r"(?!(else|elif|except|finally)\b)[^\s#)\]}]")
 DEFINITION = re.compile(r"^[ \t]*(?:def|class)\s+(\w+)", re.MULTILINE)
 UNFINISHED = re.compile("never closed|unterminated triple|unexpected EOF")
@@ -51,47 +52,56 @@ def decode(data: bytes, filename: str) -> str:
 
 def split(text: str, path: str) -> list[Statement]:
     """Compile each top-level statement of `text` on its own, keeping the file's line numbers."""
-    lines = text.split("\n")
-    postponed = re.search(r"^from __future__ import .*\bannotations\b", text, re.MULTILINE)
-    flags = __future__.annotations.compiler_flag if postponed else 0
-
-    def parse(start: int, stop: int) -> list[Statement]:
+    splitter = _Splitter(text.split("\n"), path)
+    with warnings.catch_warnings(action="ignore"):
         try:
-            tree = ast.parse("\n" * start + "\n".join(lines[start:stop]) + "\n", path)
-            return [_statement(part, lines, path, flags) for node in tree.body for part in _parts(node)]
-        except (RecursionError, MemoryError, ValueError):
-            raise SyntaxError("too deeply nested for Python", (path, start + 1, 1, None)) from None
-
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        try:
-            return parse(0, len(lines))
+            return splitter.parse(0, len(splitter.lines))
         except SyntaxError:
-            pass
-        edges = [*_block_starts(lines), len(lines)]
-        statements: list[Statement] = []
+            return list(splitter.block_by_block())
+
+
+class _Splitter:
+    def __init__(self, lines: list[str], path: str) -> None:
+        self.lines, self.path, self.effort = lines, path, 0
+
+    def parse(self, start: int, stop: int) -> list[Statement]:
+        text = "\n" * start + "\n".join(self.lines[start:stop]) + "\n"
+        self.effort += len(text)
+        try:
+            nodes = ast.parse(text, self.path).body
+            return [_statement(part, self.lines, self.path) for node in nodes for part in _parts(node)]
+        except (RecursionError, MemoryError, ValueError):
+            raise SyntaxError("too deeply nested for Python", (self.path, start + 1, 1, None)) from None
+
+    def block_by_block(self) -> Iterator[Statement]:
+        """A block runs from one unindented line to the next."""
+        edges = [*_block_starts(self.lines), len(self.lines)]
         while len(edges) > 1:
-            first_error = None
-            for count, stop in enumerate(edges[1:MAX_JOINED], 1):
-                try:
-                    statements += parse(edges[0], stop)
-                except SyntaxError as error:
-                    first_error = first_error or error
-                    if UNFINISHED.search(error.msg):
-                        continue
-                else:
-                    first_error, edges = None, edges[count:]
-                break
-            if first_error is None:
-                continue
-            culprit = (first_error.lineno or 0) - 1
-            if isinstance(first_error, IndentationError) and edges[0] < culprit < edges[1]:
-                if re.match(r"\s+def\s", lines[culprit]) and "expected" not in first_error.msg.split():
-                    edges.insert(1, culprit)  # A misplaced `def` must not cost the function above it.
+            if self.effort > MAX_EFFORT:
+                del edges[1:-1]
+            try:
+                statements, blocks = self._next_blocks(edges)
+            except SyntaxError as error:
+                culprit = (error.lineno or 0) - 1
+                misplaced = isinstance(error, IndentationError) and not error.msg.startswith("expected")
+                if misplaced and edges[0] < culprit < edges[1] and re.match(r"\s+def\s", self.lines[culprit]):
+                    edges.insert(1, culprit)  # A stray space before `def` must not cost the function above.
                     continue
-            statements.append(_broken(first_error, lines, edges[0], edges[1]))
-            edges = edges[1:]
-        return statements
+                statements, blocks = [_broken(error, self.lines, edges[0], edges[1])], 1
+            yield from statements
+            del edges[:blocks]
+
+    def _next_blocks(self, edges: list[int]) -> tuple[list[Statement], int]:
+        """The first block, joined with as many more as it takes to close a string or a bracket."""
+        errors = []
+        for blocks, stop in enumerate(edges[1:MAX_JOINED], 1):
+            try:
+                return self.parse(edges[0], stop), blocks
+            except SyntaxError as error:
+                errors.append(error)
+                if not UNFINISHED.search(error.msg) or self.effort > MAX_EFFORT:
+                    break
+        raise errors[0]
 
 
 def reachable(statements: Iterable[Statement], roots: Iterable[str]) -> set[str]:
@@ -128,7 +138,9 @@ def _parts(node: ast.stmt) -> list[ast.stmt]:
     return [node]
 
 
-def _statement(node: ast.stmt, lines: list[str], path: str, flags: int) -> Statement:
+def _statement(node: ast.stmt, lines: list[str], path: str) -> Statement:
+    # Annotations are not evaluated, so one that names a missing package costs nothing.
+    flags = __future__.annotations.compiler_flag
     code = compile(ast.Module([node], []), path, "exec", flags, dont_inherit=True)
     text, binds = lines[node.lineno - 1].strip(), frozenset(_bound(node))
     if isinstance(node, ast.Import | ast.ImportFrom):
