@@ -125,7 +125,7 @@ def train(lab: Lab, model: Model, weights: list[Tensor], ids: Tensor, held_out: 
         starts = torch.randint(len(ids) - setup.context, (setup.batch,)).tolist()
         return lab.hw.next_token_loss(model, ids, starts, setup.context)
 
-    steps = lab.affordable(STEPS, lambda: batch_loss().backward(), 70)
+    steps = lab.affordable(STEPS, lambda: batch_loss().backward(), 15 if setup.width == TINY.width else 60)
     torch.manual_seed(1)
     optimiser = torch.optim.AdamW(weights, weight_decay=0.1)
     fixed = torch.linspace(0, len(held_out) - setup.context - 1, 4 * setup.batch).long().tolist()
@@ -170,7 +170,7 @@ def draw_context(lab: Lab, model: Model, bigram: Model, ids: Tensor, longest: in
 def babble(lab: Lab, model: Model, ids: Tensor, context: int, length: int) -> Tensor:
     """`ids`, followed by tokens that torch draws from the model's predictions."""
     torch.manual_seed(0)
-    length = lab.affordable(length, lambda: model(ids[None, -context:]), 12)
+    length = lab.affordable(length, lambda: model(ids[None, -context:]), 8)
     for _ in lab.progress(range(length), "writing"):
         prediction = torch.distributions.Categorical(logits=model(ids[None, -context:])[:, -1])
         ids = torch.cat([ids, prediction.sample()])
