@@ -1,0 +1,428 @@
+"""Classic wrong answers to homework 4, model-written, each with the sentence that a student is shown."""
+
+import torch
+
+from autograder.catalog import banned, edit, mistake, reference
+
+CUT = "the values are right, but no gradient arrives. detach(), item(), numpy and torch.tensor(...) all lose it."
+BACKWARDS = "the messages travel backwards. Row 0 of the edge list holds the sources, and row 1 the targets."
+OVERWRITTEN = "only one message reaches each node: += through repeated indices keeps just one of them. See the primer."
+SWAP = {"sources, targets = edges": "targets, sources = edges"}
+
+edit("adjacency_matrix", "transposed", SWAP, "rows and columns are swapped. Here the row is the edge's target.")
+edit(
+    "adjacency_matrix",
+    "both_ways",
+    {"return adjacency": "return torch.maximum(adjacency, adjacency.T)"},
+    "each edge is entered in both directions, but the edges are directed.",
+)
+edit(
+    "adjacency_matrix",
+    "self_loops_added",
+    {"return adjacency": "return adjacency.fill_diagonal_(1)"},
+    "every node gets a self-loop. Enter only the edges that are listed.",
+)
+edit(
+    "adjacency_matrix",
+    "size_from_edges",
+    {"num_nodes, num_nodes": "[max(edges.flatten().tolist(), default=num_nodes - 1) + 1] * 2"},
+    "the size is taken from the edges, which misses a last node that has none. Use num_nodes.",
+)
+
+
+@banned("adjacency_matrix")
+def with_networkx(edges, num_nodes):
+    import networkx
+
+    graph = networkx.empty_graph(num_nodes, networkx.DiGraph)
+    graph.add_edges_from(edges.T.tolist())
+    return torch.tensor(networkx.to_numpy_array(graph).T)
+
+
+edit("message_passing", "backwards", SWAP, BACKWARDS)
+edit(
+    "message_passing",
+    "maximum_with_zero",
+    {"include_self=False": 'include_self=reduce == "max"'},
+    "the maximum starts from 0, so it is wrong where every message is negative.",
+)
+edit(
+    "message_passing",
+    "mean_counts_the_start",
+    {"include_self=False": 'include_self=reduce == "mean"'},
+    "the mean divides by one more than the number of messages. Is the initial zero being counted?",
+)
+edit(
+    "message_passing",
+    "silent_nodes_keep_features",
+    {"torch.zeros_like(x)": "x"},
+    "a node at which nothing arrives keeps its own features. It should get zeros.",
+)
+edit(
+    "message_passing",
+    "minus_infinity",
+    {"torch.zeros_like(x)": 'torch.full_like(x, -torch.inf if reduce == "max" else 0)'},
+    "a node at which nothing arrives is left with a maximum of -inf. It should get zeros.",
+)
+edit(
+    "message_passing",
+    "hears_itself",
+    {"torch.zeros_like(x)": "x", "include_self=False": "include_self=True"},
+    "every node's own features are combined with its messages, even when it has no edge to itself.",
+)
+edit("message_passing", "detached", {"x[sources]": "x[sources].detach()"}, CUT)
+
+
+@mistake("message_passing", OVERWRITTEN)
+def overwrites(x, edges, reduce="sum"):
+    if reduce == "max":
+        return reference.message_passing(x, edges, reduce)
+    total = torch.zeros_like(x)
+    total[edges[1]] += x[edges[0]]
+    return total if reduce == "sum" else total / edges[1].bincount(minlength=len(x)).clamp(min=1)[:, None]
+
+
+@mistake("message_passing", "the mean is 0 / 0 at a node at which nothing arrives. It should get zeros.")
+def divides_by_zero(x, edges, reduce="sum"):
+    if reduce != "mean":
+        return reference.message_passing(x, edges, reduce)
+    return reference.message_passing(x, edges) / edges[1].bincount(minlength=len(x))[:, None]
+
+
+@mistake("message_passing", "the mean divides by the number of edges that leave a node, not of those that arrive.")
+def out_degree(x, edges, reduce="sum"):
+    if reduce != "mean":
+        return reference.message_passing(x, edges, reduce)
+    return reference.message_passing(x, edges) / edges[0].bincount(minlength=len(x)).clamp(min=1)[:, None]
+
+
+@banned("message_passing")
+def with_geometric(x, edges, reduce="sum"):
+    from torch_geometric.nn import SimpleConv
+
+    return SimpleConv(reduce)(x, edges)
+
+
+@banned("message_passing")
+def with_scatter(x, edges, reduce="sum"):
+    from torch_scatter import scatter
+
+    return scatter(x[edges[0]], edges[1], 0, dim_size=len(x), reduce=reduce)
+
+
+@banned("message_passing")
+def with_dgl(x, edges, reduce="sum"):
+    import dgl
+
+    graph = dgl.graph(tuple(edges), num_nodes=len(x))
+    return getattr(dgl.ops, f"copy_u_{reduce}")(graph, x)
+
+
+INSIDE = "(source_r >= 0) & (source_r < height) & (source_c >= 0) & (source_c < width)"
+edit(
+    "grid_graph",
+    "wraps_round",
+    {INSIDE: "(source_r * width + source_c >= 0) & (source_r * width + source_c < height * width)"},
+    "only the source's node number is tested, so the end of one row is joined to the start of the next.",
+)
+edit(
+    "grid_graph",
+    "no_self_loops",
+    {INSIDE: f"{INSIDE} & ((source_r != r) | (source_c != c))"},
+    "the centre of the kernel has no edge. Each pixel hears itself too.",
+)
+edit(
+    "grid_graph",
+    "reversed",
+    {"edges[:, inside]": "edges.flip(0)[:, inside]"},
+    "sources and targets are swapped, which flips the kernel. The pixel at the centre is the target.",
+)
+edit(
+    "grid_graph",
+    "kinds_by_column",
+    {"u * kernel_width + v": "v * kernel_height + u"},
+    "the kinds count down the kernel's columns. They should count along its rows.",
+)
+edit(
+    "grid_graph",
+    "rows_of_height",
+    {"source_r * width + source_c, r * width + c": "source_r * height + source_c, r * height + c"},
+    "a row number is multiplied by the height, but each row holds width pixels.",
+)
+edit(
+    "grid_graph",
+    "not_centred",
+    {" - kernel_height // 2": "", " - kernel_width // 2": ""},
+    "the kernel's top left corner is put on the pixel, where its centre belongs.",
+)
+edit(
+    "grid_graph", "pairs_as_rows", {"edges[:, inside]": "edges.T[inside]"}, "each edge is a row; it should be a column."
+)
+
+TYPED = "typed_message_passing"
+edit(TYPED, "backwards", SWAP, BACKWARDS)
+edit(TYPED, "one_matrix", {"offers[kinds, ": "offers[0, "}, "every edge uses the first matrix, whatever its kind.")
+edit(
+    TYPED,
+    "target_features",
+    {"offers[kinds, sources]": "offers[kinds, targets]"},
+    "a message is made from the target's features. It should carry the source's.",
+)
+edit(
+    TYPED,
+    "transposed_weights",
+    {"x @ weights": "x @ weights.mT"},
+    "the matrices are applied as in weights[k] @ x[j]. The features belong on the left.",
+)
+edit(TYPED, "detached", {"x @ weights": "(x @ weights).detach()"}, CUT)
+
+
+@mistake(TYPED, OVERWRITTEN)
+def typed_overwrites(x, edges, kinds, weights):
+    total = x.new_zeros(len(x), weights.shape[2])
+    total[edges[1]] += (x @ weights)[kinds, edges[0]]
+    return total
+
+
+CONV = "conv_by_messages"
+edit(CONV, "flipped", {"kernel.flatten(2)": "kernel.flatten(2).flip(2)"}, "the kernel is flipped, and here it is not.")
+edit(
+    CONV,
+    "image_reshaped",
+    {"image.flatten(1).T": "image.reshape(H * W, -1)"},
+    "the image is reshaped straight to (H * W, C), so a node gets neighbouring pixels, not one pixel's channels.",
+)
+edit(
+    CONV,
+    "kernel_reshaped",
+    {"kernel.flatten(2).permute(2, 1, 0)": "kernel.reshape(KH * KW, -1, F)"},
+    "the kernel is reshaped straight to (KH * KW, C, F). Its axes must be reordered too.",
+)
+edit(
+    CONV,
+    "result_reshaped",
+    {"received.T": "received"},
+    "the (H * W, F) result is reshaped straight to (F, H, W), which mixes the filters with the pixels.",
+)
+edit(
+    CONV,
+    "places_by_column",
+    {"kernel.flatten(2)": "kernel.mT.flatten(2)"},
+    "the kernel's places are counted down its columns, while the kinds count along its rows.",
+)
+edit(CONV, "detached", {"received.T": "received.detach().T"}, CUT)
+
+
+@banned(CONV)
+def with_conv2d(image, kernel):
+    return torch.nn.functional.conv2d(image, kernel, padding="same")
+
+
+@banned(CONV)
+def with_conv3d(image, kernel):
+    return torch.conv3d(image[:, None], kernel[:, :, None], padding="same")[:, 0]
+
+
+@banned(CONV)
+def with_conv1d(image, kernel):
+    KH = kernel.shape[2]
+    rows = torch.nn.functional.pad(image, (0, 0, KH // 2, KH // 2)).transpose(0, 1)
+    return sum(
+        torch.conv1d(rows[u : u + image.shape[1]], kernel[:, :, u], padding="same") for u in range(KH)
+    ).transpose(0, 1)
+
+
+@banned(CONV)
+def with_transposed_convolution(image, kernel):
+    return torch.conv_transpose2d(image, kernel.transpose(0, 1).flip(2, 3), padding=[k // 2 for k in kernel.shape[2:]])
+
+
+@banned(CONV)
+def with_convolution(image, kernel):
+    padding = [k // 2 for k in kernel.shape[2:]]
+    return torch.convolution(image[None], kernel, None, [1, 1], padding, [1, 1], False, [0, 0], 1)[0]
+
+
+edit(
+    "relabel",
+    "features_fetched",
+    {"x[old_labels]": "x[new_labels]"},
+    "row i is fetched from row new_labels[i]. It should be sent there, which is the inverse move.",
+)
+edit(
+    "relabel",
+    "edges_inverted",
+    {"new_labels[edges]": "old_labels[edges]"},
+    "the edges are renamed by the inverse relabelling. An end at node i moves to new_labels[i].",
+)
+edit(
+    "relabel",
+    "both_inverted",
+    {"x[old_labels], new_labels[edges]": "x[new_labels], old_labels[edges]"},
+    "the whole relabelling runs backwards: node new_labels[i] becomes node i.",
+)
+edit("relabel", "edges_kept", {"new_labels[edges]": "edges"}, "the features move, but the edges keep the old numbers.")
+
+
+@mistake("relabel", "the rows are moved inside x itself, which changes the caller's tensor. Fill a new one.")
+def moves_in_place(x, edges, new_labels):
+    x[new_labels] = x.clone()
+    return x, new_labels[edges]
+
+
+ERROR = "equivariance_error"
+edit(
+    ERROR,
+    "invariance",
+    {"relabel(layer(x, edges), edges, new_labels)": "layer(x, edges), edges"},
+    "the layer's original output is not relabelled, so this measures invariance.",
+)
+edit(
+    ERROR,
+    "old_edges",
+    {"*relabel(x, edges, new_labels)": "relabel(x, edges, new_labels)[0], edges"},
+    "the layer gets the relabelled features with the old edges, which is a different graph.",
+)
+edit(
+    ERROR,
+    "output_fetched",
+    {"relabel(layer(x, edges), edges, new_labels)": "layer(x, edges)[new_labels], edges"},
+    "the output's rows are moved by the inverse of the relabelling that the input gets.",
+)
+edit(ERROR, "mean", {".max()": ".mean()"}, "the differences are averaged, and the largest is wanted.")
+edit(ERROR, "signed", {".abs()": ""}, "the differences keep their signs, so a large negative one is missed.")
+
+NORMALIZE = "normalize_adjacency"
+DIVISOR = "(roots[:, None] * roots)"
+edit(
+    NORMALIZE,
+    "no_self_loops",
+    {" + torch.eye(len(adjacency))": "", "sum(dim=1)": "sum(dim=1).clamp(min=1)"},
+    "the self-loops are missing, so the diagonal stays 0.",
+)
+edit(
+    NORMALIZE,
+    "degrees_first",
+    {"looped.sum": "adjacency.sum"},
+    "the degrees are counted before the self-loops are added, so an isolated node divides by 0.",
+)
+edit(
+    NORMALIZE, "column_sums", {"dim=1": "dim=0"}, "the degrees are column sums. A node's degree is the sum of its row."
+)
+edit(NORMALIZE, "no_root", {".sqrt()": ""}, "an entry is divided by both degrees, and not by their square roots.")
+edit(
+    NORMALIZE,
+    "rows_only",
+    {DIVISOR: "roots[:, None] ** 2"},
+    "each row is divided by its own degree, which is a mean. The source's degree counts as much as the target's.",
+)
+edit(
+    NORMALIZE,
+    "columns_twice",
+    {DIVISOR: "(roots * roots)"},
+    "both factors scale the columns: a flat vector broadcasts as a row. One of them must be a column.",
+)
+edit(
+    NORMALIZE,
+    "weights_ignored",
+    {"looped.sum": "(looped > 0).double().sum"},
+    "the degree counts a node's edges. It should add up their weights.",
+)
+edit(
+    NORMALIZE,
+    "in_place",
+    {"adjacency + torch.eye(len(adjacency))": "adjacency.fill_diagonal_(1)"},
+    "the self-loops are written into the caller's matrix. Make a new one.",
+)
+
+LAYER = "a_hat @ (x @ w) + b"
+edit(
+    "gcn_layer",
+    "bias_first",
+    {LAYER: "a_hat @ (x @ w + b)"},
+    "the bias is added before the neighbours are summed, so it is scaled by the sum of a row of a_hat.",
+)
+edit("gcn_layer", "no_bias", {" + b": ""}, "the bias is never added.")
+edit("gcn_layer", "transposed", {"a_hat @": "a_hat.T @"}, "a_hat is transposed. Row i lists what node i receives.")
+edit("gcn_layer", "activated", {LAYER: f"torch.relu({LAYER})"}, "a ReLU is applied, and this layer has no activation.")
+edit(
+    "gcn_layer",
+    "normalised_again",
+    {"a_hat @": "normalize_adjacency(a_hat) @"},
+    "a_hat is normalised again. Use it as given.",
+)
+edit("gcn_layer", "detached", {LAYER: f"({LAYER}).detach()"}, CUT)
+
+NETWORK, LAST = "two_layer_gcn", "gcn_layer(a_hat, hidden, w2, b2)"
+edit(NETWORK, "raw", {"normalize_adjacency(adjacency)": "adjacency"}, "the adjacency matrix is never normalised.")
+edit(NETWORK, "linear", {"torch.relu": ""}, "there is no ReLU between the layers.")
+edit(NETWORK, "last_relu", {LAST: f"{LAST}.relu()"}, "a ReLU follows the second layer too, but logits may be negative.")
+edit(NETWORK, "probabilities", {LAST: f"{LAST}.softmax(1)"}, "a softmax is applied. Return logits: the loss does that.")
+edit(
+    NETWORK,
+    "one_hop",
+    {LAST: "hidden @ w2 + b2"},
+    "the second layer does not use the graph, so a node hears only its direct neighbours.",
+)
+edit(
+    NETWORK,
+    "detached",
+    {"a_hat, hidden": "a_hat, hidden.detach()"},
+    "the values are right, but no gradient gets back past the hidden layer.",
+)
+
+LOSS, SELECTED = "labelled_loss", "logits[known], labels[known]"
+edit(
+    LOSS,
+    "every_node",
+    {SELECTED: "logits, labels"},
+    "every node is in the loss, so the network would train on labels that it is meant to predict.",
+)
+edit(LOSS, "summed", {SELECTED: f'{SELECTED}, reduction="sum"'}, "the known nodes' losses are summed, not averaged.")
+edit(
+    LOSS,
+    "mean_over_all",
+    {f"{SELECTED})": f"{SELECTED}) * known.double().mean()"},
+    "the sum is divided by the number of all nodes, not of the known ones.",
+)
+edit(
+    LOSS,
+    "softmax_twice",
+    {"logits[known]": "logits[known].softmax(1)"},
+    "cross_entropy is given probabilities. It takes logits, and applies the softmax itself.",
+)
+edit(
+    LOSS,
+    "selected_last",
+    {f"{SELECTED})": 'logits, labels, reduction="none")[known].mean()'},
+    "the unknown nodes are dropped too late: their meaningless labels have already been used as classes.",
+)
+edit(LOSS, "a_float", {f"{SELECTED})": f"{SELECTED}).item()"}, CUT)
+
+
+@mistake(LOSS, "a probability underflows to 0 before its logarithm is taken. Stay with logarithms, as in homework 2.")
+def log_of_softmax(logits, labels, known):
+    return -logits[known].softmax(1).gather(1, labels[known, None]).log().mean()
+
+
+edit("readout", "ignores_reduce", {", reduce)[": ', "mean")['}, "reduce is ignored, and the mean is always taken.")
+edit(
+    "readout",
+    "assumes_sorted",
+    {"len(x)), graph_ids]": "len(x)), graph_ids.sort().values]"},
+    "each graph's nodes are assumed to stand together, but graph_ids may come in any order.",
+)
+edit("readout", "detached", {"message_passing(x,": "message_passing(x.detach(),"}, CUT)
+
+
+@mistake("readout", "other graphs' nodes, or an initial value, enter the maximum as zeros and beat negative features.")
+def masked_by_product(x, graph_ids, num_graphs, reduce="mean"):
+    result = reference.readout(x, graph_ids, num_graphs, reduce)
+    return result.clamp(min=0) if reduce == "max" else result
+
+
+@mistake("readout", "the mean divides by the number of nodes in the whole batch, not in the one graph.")
+def mean_over_the_batch(x, graph_ids, num_graphs, reduce="mean"):
+    if reduce == "mean":
+        return reference.readout(x, graph_ids, num_graphs, "sum") / len(x)
+    return reference.readout(x, graph_ids, num_graphs, reduce)
