@@ -62,7 +62,6 @@ def train(lab: Lab) -> None:
         for digits in mnist.load(lab.args.mnist)
     )
     p, tensors = new_vit()
-    print(f"A ViT with {sum(t.numel() for t in tensors):,} weights learns from {len(images):,} digits.")
 
     def logits(batch: Tensor, weights: Params) -> Tensor:
         return lab.hw.vit_classify(batch, PATCH, weights, HEADS, F.gelu, EPS)
@@ -77,7 +76,8 @@ def train(lab: Lab) -> None:
         return loss.item()
 
     with torch.random.fork_rng():
-        steps = lab.affordable(STEPS, backward, 70)
+        steps = lab.affordable(STEPS, backward, 60)
+    print(f"A ViT with {sum(t.numel() for t in tensors):,} weights learns from {len(images):,} digits.")
     held_out = min(len(test_images), max(BATCH, 8 * steps))  # Slow code is also tested on fewer digits.
 
     @torch.no_grad()
