@@ -97,7 +97,7 @@ def separate_xor(lab: Lab) -> None:
         return np.asarray(hw.linear_forward(at, plain.weights[k], plain.biases[k]))
 
     plain = bent = start
-    steps = lab.affordable(500, lambda: train_step(hw, start, x, xor, loss, 0.2), 5)
+    steps = lab.affordable(500, lambda: train_step(hw, start, x, xor, loss, 0.2), 2)
     for _ in lab.progress(range(steps), "XOR"):
         bent, _ = train_step(hw, bent, x, xor, loss, 0.2)
         middle = layer(0, x)
@@ -150,7 +150,7 @@ def learn_basis(lab: Lab) -> None:
     x, grid = np.linspace(-1, 1, 30)[:, None], np.linspace(-1, 1, 300)[:, None]
     y = np.sin(1.5 * np.pi * x) + 0.05 * np.random.RandomState(0).randn(*x.shape)
     first = hinges(0)
-    steps = lab.affordable(10_000, lambda: train_step(hw, first, x, y, squared_error, 0.01), 35 / (STARTS + 1))
+    steps = lab.affordable(10_000, lambda: train_step(hw, first, x, y, squared_error, 0.01), 20 / (STARTS + 1))
 
     def units(net: Network, at: Array) -> Array:
         """The hidden activations, read out through an identity layer."""
@@ -217,7 +217,8 @@ def read_digits(lab: Lab, train: mnist.Digits, test: mnist.Digits) -> None:
     x, x_test = (part.images.reshape(-1, 28 * 28) for part in (train, test))
     net = random_network(rng, [28 * 28, HIDDEN, 10], 0.01)
     per_epoch = max(1, len(x) // BATCH)
-    batches = [rows for _ in range(EPOCHS) for rows in np.array_split(rng.permutation(len(x)), per_epoch)]
+    passes = EPOCHS if len(x) <= 10_000 else EPOCHS // 4
+    batches = [rows for _ in range(passes) for rows in np.array_split(rng.permutation(len(x)), per_epoch)]
 
     def step(rows: NDArray[np.int64]) -> tuple[Network, float]:
         return train_step(hw, net, x[rows], train.labels[rows], hw.softmax_cross_entropy, 0.2)
@@ -225,10 +226,10 @@ def read_digits(lab: Lab, train: mnist.Digits, test: mnist.Digits) -> None:
     def accuracy(inputs: Array, labels: NDArray[np.int64]) -> float:
         return float(np.mean(predict(hw, net, inputs[:judged]).argmax(axis=1) == labels[:judged]))
 
-    steps = lab.affordable(len(batches), lambda: step(batches[0]), 35)
+    steps = lab.affordable(len(batches), lambda: step(batches[0]), 20)
     stops = {*range(per_epoch, steps, per_epoch), steps}
     # Slow code is also judged on fewer digits, counted in tens.
-    tens = lab.affordable(-(-len(x_test) // 10), lambda: predict(hw, net, x_test[:10]), 8 / len(stops))
+    tens = lab.affordable(-(-len(x_test) // 10), lambda: predict(hw, net, x_test[:10]), 3 / len(stops))
     judged = min(10 * tens, len(x_test))
     history = []
     for done, rows in enumerate(lab.progress(batches[:steps], "MNIST"), 1):

@@ -22,16 +22,16 @@ NETWORKS = [
 def network_case(rng, N, widths, zero_units=False):
     """x, weights, biases and a random upstream gradient.
 
-    For the first example, the biases put each layer's first unit above 0 and its last one below. No output
-    lies so near 0 that rounding could turn a ReLU. `zero_units` then holds the second unit of each hidden
-    layer at exactly 0.
+    For the first example, the biases put most of a layer's units above 0 and its last ones below, so a
+    gradient has many ways through. No output lies so near 0 that rounding could turn a ReLU. `zero_units`
+    then holds the second unit of each hidden layer at exactly 0.
     """
     x = rng.randn(N, widths[0])
     x.flat[:2] = -rng.uniform(0.5, 1.5), rng.uniform(0.5, 1.5)
     a, weights, biases = x, [], []
     for k, (m, n) in enumerate(pairwise(widths)):
-        W, signs = rng.uniform(-2, 2, (m, n)) / m**0.5, rng.choice([-1, 1], n)
-        signs[-1], signs[0] = -1, 1
+        W = rng.uniform(-2, 2, (m, n)) / m**0.5
+        signs = np.where(np.arange(n) < 0.75 * (n - 1), 1, -1)
         b = signs * rng.uniform(0.3, 1, n) - a[0] @ W
         while (near := np.abs(a @ W + b).min(axis=0) < 1e-3).any():  # Each output is stepped over at most once.
             b += 3e-3 * near
