@@ -111,6 +111,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--classes", nargs="*", default=["hw01:300", "hw06:300", "hw01:3000"], metavar="HW:SIZE")
+    parser.add_argument("--loops", nargs="*", default=Course.find().names, metavar="HW")
     args, course = parser.parse_args(), Course.find()
     with tempfile.TemporaryDirectory() as name:
         root, light = Path(name), [a for a in course.assignments() if a.manifest.framework == "numpy"]
@@ -121,6 +122,9 @@ def main() -> None:
         for assignment in singles:
             single(assignment, root / assignment.name, args.rounds)
         laptop(light, root, args.rounds)
+        print("\n| Assignment | Slowest alternative | CPU s of one check | Limit |\n|---|---|---:|---:|", flush=True)
+        for hw in args.loops:
+            subprocess.run([sys.executable, "-m", "bench.alternatives", hw], check=True)
         print(f"\n| A class, on {CORES} cores | CPU s | Wall s | Peak MiB | Per minute | otter's | Ratio |")
         print("|---|---:|---:|---:|---:|---:|---:|")
         for assignment, size in classes:

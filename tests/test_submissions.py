@@ -24,6 +24,7 @@ def test_reference_and_stubs(grade):
     [
         ("while True: pass", "Timed out"),
         ("while True:\n  try:\n    while True: pass\n  except BaseException: pass", "Timed out"),
+        ("while True: from os import path", "while True: from os import path"),
         ("sum(range(10**12))", "Timed out"),
         ("import time; time.sleep(1000)", "Timed out"),
         ("return gaussian_basis(x, centers, width)", "calls itself without end"),
@@ -261,7 +262,7 @@ def test_a_library_may_use_a_banned_function(grade):
 def test_one_mistake_costs_once(grade, text):
     results = grade(text)
     assert lost(results) == {"mse_loss"}
-    assert "correct mse_loss" in entry(results, "gaussian_nll")["output"]
+    assert "reference's mse_loss" in entry(results, "gaussian_nll")["output"]
 
 
 def test_follow_through_does_not_forgive_a_second_mistake(grade):

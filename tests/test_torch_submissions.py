@@ -28,8 +28,16 @@ def test_allocating_without_end_costs_its_question(grade_torch):
         starting_with("causal_mask", "torch.optim.Adam([torch.ones(1, requires_grad=True)]).step()", HW06),
         starting_with("softmax", "torch.distributions.Categorical(logits=torch.ones(2)).probs", HW06),
         starting_with("scaled_dot_product_attention", "q.softmax(-1)", HW06),
+        REFERENCE + "\nexact = softmax\ndef softmax(x, dim=-1): return exact(x, dim).float()",
     ],
-    ids=["top-level state", "state in a function", "optim", "a library's own call", "another question's ban"],
+    ids=[
+        "top-level state",
+        "state in a function",
+        "optim",
+        "a library's own call",
+        "another question's ban",
+        "float32",
+    ],
 )
 def test_right_work_earns_full_marks(grade_torch, text):
     results = grade_torch(text)

@@ -27,7 +27,8 @@ def page(markdown: str, title: str, folder: Path) -> str:
             raise GradeworkError(f"{source}: cannot convert ${latex}$ ({type(error).__name__}).") from None
         if unknown := re.search(r">(\\[A-Za-z]+|&)<", mathml):
             raise GradeworkError(f"{source}: {unknown[1]} in ${latex}$ has no MathML form.")
-        return str(mathml)
+        # Browsers put no space after a function's name, and would show "logp".
+        return re.sub(r"(<mi>[a-z]{2,}</mi>)(?=<m(i|sub|sup|n)\b)", r'\1<mspace width="0.17em"/>', mathml)
 
     def figure(renderer: Any, tokens: list[Any], index: int, *_: Any) -> str:
         name, alt = tokens[index].attrs["src"], tokens[index].content

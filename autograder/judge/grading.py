@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -22,6 +23,8 @@ T = TypeVar("T")
 LOADING_SHARE = 0.2  # Of the deadline, for trying the top-level statements.
 FIRST_PASS_SHARE = 0.85  # The rest is kept for follow-through.
 LOAD_FACTOR = 4  # Loading the whole file may take this many times the limit of one test.
+# An earlier answer may return a list or float32 and be right, though a later one then cannot use it.
+OTHER_TYPE = re.compile(r"dtype|scalar type|same type|'list'|list indices|multiply sequence")
 STATES = {Kind.NOT_STARTED: "not started", Kind.TIMEOUT: "timed out", Kind.DEADLINE: "timed out"}
 
 
@@ -45,6 +48,7 @@ class Grading:
         self.suite, self.sandbox, self.found, self.seed = suite, sandbox, found, seed
         self.manifest = manifest = suite.job.manifest
         self.started = time.monotonic()
+        self._met_other_type = set[tuple[str, bool]]()
         files = {**found.helpers, manifest.filename: found.text.encode()}
         sandbox.stage(files)
         self.statements = source.split(found.text, str(sandbox.folder / manifest.filename))
@@ -68,7 +72,7 @@ class Grading:
         ]
         for (question, hidden, lent), deadline in shares(retries, self._moment(1)):
             if not self.run(question, hidden, deadline, lent).failures:
-                text = f"Passed with a correct {listing(lent)} in place of yours: one mistake costs points once."
+                text = f"Passed with the reference's {listing(lent)} in place of yours: one mistake costs points once."
                 verdicts[question.name, hidden] = Verdict(question.name, hidden, True, text, "followed through")
         notes = [f"Graded {self.found.name}.", *self.plan.notes()]
         notes += [f"Confinement: {', '.join(self.sandbox.layers) or 'none'}. {self.sandbox.warning}".strip()]
@@ -135,6 +139,8 @@ class Grading:
         if any(question.name in s.binds and not s.package for s in self.statements) or not self.found.helpers:
             used = source.reachable(self.statements, [question.name]) | self.suite.reference.called[question.name]
             earlier = [name for name in earlier if name in used]
+        if (question.name, hidden) in self._met_other_type:
+            return earlier
         return [name for name in earlier if not (verdicts[name, False].passed and verdicts[name, hidden].passed)]
 
     def _verdict(self, run: Run, hidden: bool) -> Verdict:
@@ -143,6 +149,8 @@ class Grading:
             return Verdict(name, hidden, True, f"Passed the {kind} tests ({run.tests}).", "passed")
         diagnosis = diagnose(run.trial, values=not hidden)
         findings = [finding for _, finding in run.failures]
+        if any(finding.fault and OTHER_TYPE.search(finding.fault.text) for finding in findings):
+            self._met_other_type.add((name, hidden))
         last = findings[-1].fault
         state = STATES.get(last.kind, "wrong") if last else "wrong"
         telling = (f for f in findings if diagnosis and diagnosis.explains(f))

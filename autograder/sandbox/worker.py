@@ -6,6 +6,7 @@ import builtins
 import marshal
 import pickle
 import signal
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -33,7 +34,10 @@ class _Imports:
         self._import = builtins.__import__
 
     def __call__(self, name: str, *args: Any, **kwargs: Any) -> Any:
-        if not self.allowed or self._left <= 0 or name.partition(".")[0] in self._own:
+        wanted = (args[2] if len(args) > 2 else kwargs.get("fromlist")) or ()
+        # Setting a timer rounds it up, so a loop over an import that is already done would never time out.
+        done = name in sys.modules and all(item in getattr(sys.modules[name], "__dict__", ()) for item in wanted)
+        if done or not self.allowed or self._left <= 0 or name.partition(".")[0] in self._own:
             return self._import(name, *args, **kwargs)
         self.allowed = False
         paused = [signal.setitimer(clock, self._left + index * KILL_AFTER) for index, clock in enumerate(CLOCKS)]

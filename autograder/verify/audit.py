@@ -152,7 +152,7 @@ class _Auditor:
             return
         name, parameters = self.question.name, self.question.parameters
         yield "an answer of zeros", self._altered(lambda leaf: leaf * 0)
-        yield "an answer of ones", self._altered(lambda leaf: leaf * 0 + 1)
+        yield "an answer of ones", self._altered(lambda leaf: "1" if isinstance(leaf, str) else leaf * 0 + 1)
         first: list[bytes] = []
 
         def constant(*args: Any, **kwargs: Any) -> Any:
@@ -171,14 +171,14 @@ class _Auditor:
             )
 
     def _altered(self, change: Callable[[Any], Any]) -> Homework:
-        """The reference, with `change` applied to each array and number that it returns."""
+        """The reference, with `change` applied to each array, number and string that it returns."""
 
         def altered(value: Any) -> Any:
             if isinstance(value, list | tuple):
                 return (tuple if isinstance(value, tuple) else list)(map(altered, value))
             if isinstance(value, dict):
                 return {key: altered(item) for key, item in value.items()}
-            return change(value) if is_numeric(value) or hasattr(value, "dtype") else value
+            return change(value) if is_numeric(value) or isinstance(value, str) or hasattr(value, "dtype") else value
 
         def answer(*args: Any, **kwargs: Any) -> Any:
             return altered(self.right(*args, **kwargs))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import gzip
+import zlib
 from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple
@@ -40,10 +41,13 @@ def _read(folder: Path, part: str) -> Digits:
         path = next((path for path in sorted(folder.glob(f"{part}-{kind}*ubyte*")) if path.is_file()), None)
         if path is None:
             raise LabError(f"{folder} has no file named like {part}-{kind}-idx?-ubyte.")
-        with (gzip.open if path.suffix == ".gz" else open)(path, "rb") as file:
-            return np.frombuffer(file.read(), np.uint8)[header:]
+        try:
+            with (gzip.open if path.suffix == ".gz" else open)(path, "rb") as file:
+                return np.frombuffer(file.read(), np.uint8)[header:]
+        except (OSError, EOFError, zlib.error) as error:
+            raise LabError(f"{path} cannot be read: {error}") from None
 
     images, labels = content("images", 16), content("labels", 8)
-    if images.size != labels.size * 28 * 28:
-        raise LabError(f"The {part} files in {folder} do not hold one 28 x 28 image for each label.")
+    if not labels.size or labels.max() > 9 or images.size != labels.size * 28 * 28:
+        raise LabError(f"The {part} files in {folder} do not hold one 28 x 28 image for each label from 0 to 9.")
     return Digits(images.reshape(-1, 28, 28) / 255, labels.astype(np.int64))

@@ -13,6 +13,7 @@ from scipy import special
 from sklearn.linear_model import Perceptron
 from torch.nn import functional
 
+from hwkit import mnist
 from hwkit.lab import LabError
 
 
@@ -124,7 +125,7 @@ def write_digits(folder, labels):
 
 
 def test_own_digits(given, tmp_path):
-    load = given("experiment").load_digits
+    load = mnist.load
     write_digits(tmp_path, [3, 9])
     assert [part.labels.tolist() for part in load(tmp_path)] == [[3, 9], [3, 9]]
     images = tmp_path / "train-images-idx3-ubyte.gz"

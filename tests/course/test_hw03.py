@@ -1,4 +1,4 @@
-"""The convolution reference against torch and scipy, the speed of plain loops, and the experiment."""
+"""The convolution reference against torch and scipy, plain loops, and the experiment."""
 
 import inspect
 import itertools
@@ -17,20 +17,6 @@ from autograder.client import Judge
 from hwkit.lab import LabError
 
 GEOMETRIES = list(itertools.product([(1, 1), (3, 2), (2, 5), (7, 3)], [1, 2, 3, 4], [0, 1, 3]))
-STOPWATCH = """
-import functools, math, time
-import numpy as np
-
-def timed(function):
-    @functools.wraps(function)
-    def run(*args, **kwargs):
-        started = time.process_time()
-        result = function(*args, **kwargs)
-        assert time.process_time() - started < {seconds}
-        return result
-    return run
-
-"""
 PLAIN_LOOPS = {
     "conv_output_size": "size_by_loops",
     "parameter_counts": "counts_by_loops",
@@ -54,20 +40,16 @@ def random():
 
 @pytest.fixture
 def plain_loops(assignment, tmp_path):
-    """Writes a submission in plain loops, each of whose functions fails if it takes more than `seconds`."""
+    """A submission written in plain loops."""
     alternatives = runpy.run_path(str(assignment.private / "alternatives.py"))
     names = ["first_maximum", *PLAIN_LOOPS.values()]
     sources = [inspect.getsource(alternatives[name]) for name in names]
-    text = "\n".join(re.sub(r"^@alternative.*", "@timed", source) for source in sources)
+    text = "\n".join(re.sub(r"^@alternative.*", "", source) for source in sources)
     for question, name in PLAIN_LOOPS.items():
         text = re.sub(rf"\b{name}\b", question, text)
-
-    def write(seconds):
-        path = tmp_path / "convolution.py"
-        path.write_text(STOPWATCH.format(seconds=seconds) + text)
-        return path
-
-    return write
+    path = tmp_path / "convolution.py"
+    path.write_text("import math\nimport numpy as np\n" + text)
+    return path
 
 
 def leaves(*arrays):
@@ -157,15 +139,9 @@ def test_errors_under_shifts(ref, random):
     assert ref.equivariance_error(layer, roomy, 2, -4, 2) < 1e-12
 
 
-def test_seven_loops_earn_full_marks_in_a_tenth_of_the_time_limit(assignment, plain_loops):
+def test_seven_loops_earn_full_marks(assignment, plain_loops):
     with Judge(assignment.job()) as judge:
-        assert judge.grade(plain_loops(assignment.manifest.cpu_seconds / 10), 0)["score"] == 100
-
-
-@pytest.mark.full
-def test_the_stopwatch_can_fail_a_submission(assignment, plain_loops):
-    with Judge(assignment.job()) as judge:
-        assert judge.grade(plain_loops(0.002), 0)["score"] < 100
+        assert judge.grade(plain_loops)["score"] == 100
 
 
 @pytest.mark.parametrize("mode", ["1", "L", "P", "RGB", "RGBA", "I;16"])
