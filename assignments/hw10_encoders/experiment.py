@@ -78,7 +78,9 @@ def train(lab: Lab) -> None:
     with torch.random.fork_rng():
         steps = lab.affordable(STEPS, backward, 60)
     print(f"A ViT with {sum(t.numel() for t in tensors):,} weights learns from {len(images):,} digits.")
-    held_out = min(len(test_images), max(BATCH, 8 * steps))  # Slow code is also tested on fewer digits.
+    held_out = len(test_images)
+    if steps < STEPS:  # Slow code is also tested on fewer digits.
+        held_out = min(held_out, max(BATCH, 2 * steps))
 
     @torch.no_grad()
     def evaluate(weights: Params, count: int) -> tuple[float, float]:
