@@ -18,6 +18,14 @@ def fitting_case(rng, N, d):
     return X, 3 * rng.randn(N) + 2
 
 
+def narrow_case(rng, N):
+    """A column of ones and two features that are nearly the same. The condition number is about 800."""
+    Q, _ = np.linalg.qr(np.column_stack([np.ones(N), rng.randn(N, 2)]))
+    _, u, v = np.sqrt(N) * Q.T
+    X = np.column_stack([np.ones(N), u, u + v / 400])
+    return X, X @ rng.uniform(1, 3, 3) + 0.01 * rng.randn(N)
+
+
 def ridge_case(rng, N, d):
     X, y = fitting_case(rng, N, d)
     X[:, 0] = 1
@@ -72,6 +80,13 @@ def test_gaussian_nll_of_an_outlier(check, rng):
     check(lambda hw: hw.gaussian_nll(X, y, w, 0.8))
 
 
+@question("gaussian_nll")
+def test_gaussian_nll_with_a_tiny_sigma(check, rng):
+    X, y, w = linear_case(rng, 6, 2)
+    y, w = 1e-7 * y, 1e-7 * w
+    check(lambda hw: hw.gaussian_nll(X, y, w, 1e-5))
+
+
 @question("fit_closed_form")
 def test_fit_closed_form_example(check):
     X, y = np.array([[1.0, 0.0], [1.0, 1.0], [1.0, 2.0]]), np.array([1.0, 2.0, 2.0])
@@ -92,11 +107,24 @@ def test_fit_closed_form_with_a_small_feature(check, rng):
     check(lambda hw: hw.fit_closed_form(X, y), exact_dtype=True)
 
 
+@question("fit_closed_form")
+def test_fit_closed_form_with_similar_features(check, rng):
+    X, y = narrow_case(rng, 8)
+    check(lambda hw: hw.fit_closed_form(X, y), exact_dtype=True)
+
+
 @question("mse_gradient")
 @pytest.mark.parametrize(("N", "d"), SHAPES)
 def test_mse_gradient(check, rng, N, d):
     X, y, w = linear_case(rng, N, d)
     check(lambda hw: hw.mse_gradient(X, y, w))
+
+
+@question("mse_gradient")
+def test_mse_gradient_when_large(check, rng):
+    X, y, w = linear_case(rng, 6, 3)
+    y, w = 1e6 * y, 1e6 * w
+    check(lambda hw: {"the gradient in millions": np.asarray(hw.mse_gradient(X, y, w)) / 1e6})
 
 
 @question("gradient_descent")
@@ -107,6 +135,26 @@ def test_mse_gradient(check, rng, N, d):
 def test_gradient_descent(check, rng, N, d, lr, steps):
     X, y, w0 = linear_case(rng, N, d)
     check(lambda hw: hw.gradient_descent(X, y, w0, lr, steps))
+
+
+@question("gradient_descent")
+def test_gradient_descent_when_the_loss_grows(check, rng):
+    X, y, w0 = linear_case(rng, 6, 1)
+    lr = 1.1 / float(np.mean(X**2))  # Each step overshoots, and ends 1.2 times as far from the minimum.
+    check(lambda hw: hw.gradient_descent(X, y, w0, lr, 3))
+
+
+@question("gradient_descent")
+def test_gradient_descent_on_a_nearly_flat_loss(check, rng):
+    X, y, w0 = linear_case(rng, 6, 2)
+    X, y = 1e-5 * X, 1e-5 * y
+    check(lambda hw: hw.gradient_descent(X, y, w0, 3e8, 5))
+
+
+@question("gradient_descent")
+def test_gradient_descent_for_many_steps(check, rng):
+    X, y, w0 = linear_case(rng, 4, 2)
+    check(lambda hw: hw.gradient_descent(X, y, w0, 1e-4, 1200))
 
 
 @question("polynomial_features")
@@ -129,11 +177,32 @@ def test_gaussian_basis(check, rng, N, M, width):
     check(lambda hw: hw.gaussian_basis(x, centers, width))
 
 
+@question("gaussian_basis")
+def test_gaussian_basis_with_narrow_and_repeated_bumps(check, rng):
+    x, centers = rng.uniform(-1e-4, 1e-4, 4), rng.uniform(-1e-4, 1e-4, 3)
+    centers[-1] = centers[0]
+    check(lambda hw: hw.gaussian_basis(x, centers, 5e-5))
+
+
 @question("fit_ridge")
 @pytest.mark.parametrize(("N", "d", "lam"), [(9, 3, 0.5), (8, 4, 0.0), (3, 6, 0.2), (5, 1, 2.0), (200, 12, 3.0)])
 def test_fit_ridge(check, rng, N, d, lam):
     X, y = ridge_case(rng, N, d)
     check(lambda hw: hw.fit_ridge(X, y, lam), exact_dtype=True)
+
+
+@question("fit_ridge")
+@pytest.mark.parametrize("lam", [0.0, 1e-7])
+def test_fit_ridge_with_similar_features(check, rng, lam):
+    X, y = narrow_case(rng, 8)
+    check(lambda hw: hw.fit_ridge(X, y, lam), exact_dtype=True)
+
+
+@question("fit_ridge")
+def test_fit_ridge_with_a_constant_feature(check, rng):
+    X, y = ridge_case(rng, 7, 4)
+    X[:, 2] = 1
+    check(lambda hw: hw.fit_ridge(X, y, 0.4), exact_dtype=True)
 
 
 @question("choose_degree")
@@ -144,3 +213,11 @@ def test_choose_degree(check, rng, N, M, degrees):
     for _ in range(6):
         data = curve_case(rng, N, M)
         check(lambda hw: hw.choose_degree(*data, degrees))
+
+
+@question("choose_degree")
+def test_choose_degree_fits_with_no_penalty(check, rng):
+    """The fitted line is just too steep to beat a constant. Shrink its slope a little, and it wins."""
+    x_train, x_val = np.linspace(-0.003, 0.003, 5), rng.uniform(-0.003, 0.003, 4)
+    y_train, y_val = 1000 * x_train, 495 * x_val
+    check(lambda hw: hw.choose_degree(x_train, y_train, x_val, y_val, [1, 0]))

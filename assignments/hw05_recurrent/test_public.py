@@ -129,6 +129,13 @@ def test_rnn_step_forward_with_a_huge_argument(check, rng):
     check(lambda hw: hw.rnn_step_forward(x, h_prev, W, b))
 
 
+@question("rnn_step_forward")
+def test_rnn_step_forward_from_a_large_state(check, rng):
+    x, h_prev, W, b = step_case(rng, 2, 3, 4)
+    h_prev[0, :2] = 2.5, -2
+    check(lambda hw: hw.rnn_step_forward(x, h_prev, W, b))
+
+
 @question("rnn_step_backward")
 @pytest.mark.parametrize(("N", "D", "H"), STEPS)
 def test_rnn_step_backward(check, rng, N, D, H):
@@ -141,6 +148,13 @@ def test_rnn_step_backward(check, rng, N, D, H):
 def test_rnn_forward(check, rng, N, T, D, H):
     case = sequence_case(rng, N, T, D, H)
     check(lambda hw: hw.rnn_forward(*case))
+
+
+@question("rnn_forward")
+def test_rnn_forward_from_a_large_state(check, rng):
+    x, h0, W, b = sequence_case(rng, 2, 3, 3, 4)
+    h0[0, :2] = 2.5, -2
+    check(lambda hw: hw.rnn_forward(x, h0, W, b))
 
 
 @question("rnn_backward")
@@ -161,6 +175,13 @@ def test_rnn_backward(check, rng, N, T, D, H):
 def test_rnn_backward_from_a_distant_loss(check, rng):
     dout, case = np.zeros((2, 50, 4)), memory_case(rng, 2, 50, 3, 4)
     dout[:, -1] = 10 * rng.randn(2, 4)
+    check(lambda hw: hw.rnn_backward(dout, *case))
+
+
+@question("rnn_backward")
+def test_rnn_backward_when_the_last_steps_are_padding(check, rng):
+    dout, case = rng.randn(2, 5, 4), sequence_case(rng, 2, 5, 3, 4)
+    dout[:, -2:] = 0
     check(lambda hw: hw.rnn_backward(dout, *case))
 
 
@@ -222,6 +243,13 @@ def test_read_out(check, rng, lengths, T, H, C):
     check(lambda hw: hw.read_out(*case))
 
 
+@question("read_out")
+def test_read_out_of_a_state_of_zeros(check, rng):
+    h, lengths, W_out, b_out = read_out_case(rng, [3, 2], 4, 3, 2)
+    h[0, lengths[0] - 1 :] = 0
+    check(lambda hw: hw.read_out(h, lengths, W_out, b_out))
+
+
 @question("masked_cross_entropy")
 def test_masked_cross_entropy_example(check):
     logits, targets, lengths = np.zeros((2, 3, 2)), np.array([[0, 1, 1], [1, 0, 0]]), np.array([3, 1])
@@ -274,3 +302,10 @@ def test_greedy_caption(check, rng, F, V, D, H, max_length):
     for _ in range(4):
         feature, params = captioner_case(rng, F, V, D, H)
         check(lambda hw: hw.greedy_caption(feature, params, 2, 5, max_length))
+
+
+@question("greedy_caption")
+def test_greedy_caption_with_a_narrow_lead(check, rng):
+    feature, params = tied_case(rng, 6, [2, 4])
+    params["b_out"][4] += 2e-5  # Small, yet float32 keeps it.
+    check(lambda hw: hw.greedy_caption(feature, params, 0, 1, 3))

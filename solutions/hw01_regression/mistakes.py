@@ -30,6 +30,12 @@ edit(
 edit("mse_loss", "root", {"np.mean(residuals**2)": "np.mean(residuals**2) ** 0.5"}, "this is the root of the loss.")
 edit(
     "mse_loss",
+    "rounded",
+    {"np.mean(residuals**2)": "np.mean(residuals**2).round(4)"},
+    "the loss is rounded. Return all of its digits.",
+)
+edit(
+    "mse_loss",
     "mean_over_features",
     {"np.mean(residuals**2)": "np.sum(residuals**2) / len(w)"},
     "the sum is divided by the number of features, not of examples.",
@@ -51,6 +57,14 @@ edit(
     "lost_root",
     {"0.5 * np.log": "np.log"},
     "the normalising constant has a square root, which was lost on taking the logarithm.",
+)
+
+
+edit(
+    "gaussian_nll",
+    "sigma_floored",
+    {"sigma**2": "max(sigma, 1e-3) ** 2"},
+    "a small sigma is raised to a floor. It is above 0, so use it as given.",
 )
 
 
@@ -80,6 +94,14 @@ def inverts_x(X, y):
     return np.linalg.solve(X, y)
 
 
+edit(
+    "fit_closed_form",
+    "cut_off",
+    {"np.linalg.solve(R, Q.T @ y)": "np.linalg.lstsq(X, y, rcond=3e-3)[0]"},
+    "small singular values are cut off. X has full rank, so every one of them counts.",
+)
+
+
 @mistake("fit_closed_form", "a small constant on the diagonal makes this ridge regression. X has full rank without it.")
 def jitter(X, y):
     return np.linalg.solve(X.T @ X + 1e-3 * np.eye(X.shape[1]), X.T @ y)
@@ -99,6 +121,12 @@ edit(
 )
 edit(
     "mse_gradient",
+    "clipped",
+    {"2 / len(y) * (X.T @ residuals)": "np.clip(2 / len(y) * (X.T @ residuals), -1000, 1000)"},
+    "large entries are clipped. Return the gradient as it is.",
+)
+edit(
+    "mse_gradient",
     "broadcast_square",
     {"X @ w - y": "X @ w[:, None] - y"},
     "a column minus a flat vector broadcasts to an N x N square. Check the shape of your residuals.",
@@ -114,6 +142,24 @@ edit(
 edit("gradient_descent", "one_more", {"range(steps)": "range(steps + 1)"}, "the loop takes one step too many.")
 edit("gradient_descent", "one_fewer", {"range(steps)": "range(1, steps)"}, "the loop takes one step too few.")
 edit("gradient_descent", "from_zero", {"w = w0": "w = 0 * w0"}, "the descent starts from zeros and ignores w0.")
+edit(
+    "gradient_descent",
+    "stops_when_flat",
+    {"w - lr": "w - (np.linalg.norm(mse_gradient(X, y, w)) > 1e-6) * lr"},
+    "the descent stops when the gradient is small. Take every step.",
+)
+edit(
+    "gradient_descent",
+    "stops_when_worse",
+    {"w - lr": "min(w - lr", "(X, y, w)": "(X, y, w), w, key=lambda v: mse_loss(X, y, v))"},
+    "a step that raises the loss is refused. Take every step, even at too high a rate.",
+)
+edit(
+    "gradient_descent",
+    "capped",
+    {"range(steps)": "range(min(steps, 1000))"},
+    "the number of steps has a limit of its own. Take every step.",
+)
 edit(
     "gradient_descent",
     "in_place",
@@ -154,6 +200,18 @@ edit(
 )
 edit(
     "gaussian_basis",
+    "epsilon",
+    {"/ width": "/ np.sqrt(width**2 + 0.5e-8)"},
+    "a small constant in the denominator widens a narrow bump. The width is above 0, so none is needed.",
+)
+edit(
+    "gaussian_basis",
+    "repeats_dropped",
+    {"- centers": "- np.array(list(dict.fromkeys(centers)))"},
+    "a repeated centre is dropped. Every centre gets a column.",
+)
+edit(
+    "gaussian_basis",
     "transposed",
     {"x[:, None] - centers": "x - centers[:, None]"},
     "each centre is a row. A design matrix has one row for each input.",
@@ -177,6 +235,22 @@ edit(
 )
 edit(
     "fit_ridge",
+    "lam_floored",
+    {"N * lam": "N * max(lam, 1e-6)"},
+    "a small lam is raised to a floor. Use it as given, even when it is 0.",
+)
+edit(
+    "fit_ridge",
+    "constants_spared",
+    {
+        "[0, 0] = 0": "[np.ptp(X, axis=0) == 0] = 0",
+        "solve(": "lstsq(",
+        "X.T @ y)": "X.T @ y, rcond=None)[0]",
+    },
+    "every constant column escapes the penalty. Only column 0 does.",
+)
+edit(
+    "fit_ridge",
     "added_everywhere",
     {"N * lam * penalised": "N * lam * penalised.diagonal()"},
     "the penalty is broadcast over every row of the matrix; it belongs on the diagonal alone.",
@@ -195,6 +269,12 @@ edit(
     "the winner's position in the list is returned, not the degree.",
 )
 edit("choose_degree", "worst", {"min(": "max("}, "the degree with the highest validation error is chosen.")
+edit(
+    "choose_degree",
+    "penalised",
+    {"fit_closed_form(": "fit_ridge(", "degree), y_train)": "degree), y_train, 1e-6)"},
+    "the candidates are fitted with a penalty. Use plain least squares.",
+)
 edit(
     "choose_degree",
     "fits_everything",

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from test_public import curve_case, fitting_case, linear_case, ridge_case
+from test_public import curve_case, fitting_case, linear_case, narrow_case, ridge_case
 
 question = pytest.mark.question
 SHAPES = [(9, 4), (1, 3), (8, 1), (5, 5), (3, 7), (150, 10)]
@@ -28,6 +28,13 @@ def test_mse_loss(check, rng, N, d):
     check(lambda hw: hw.mse_loss(X, y, w))
 
 
+@question("mse_loss")
+def test_mse_loss_when_small(check, rng):
+    X, y, w = linear_case(rng, 8, 3)
+    y, w = 1e-3 * y, 1e-3 * w
+    check(lambda hw: hw.mse_loss(X, y, w))
+
+
 @question("gaussian_nll")
 @pytest.mark.parametrize(("N", "d", "sigma"), [(9, 4, 2.5), (1, 3, 1.0), (8, 1, 0.3), (3, 7, 20.0), (150, 10, 4.0)])
 def test_gaussian_nll(check, rng, N, d, sigma):
@@ -49,6 +56,13 @@ def test_gaussian_nll_can_be_negative(check, rng):
     check(lambda hw: hw.gaussian_nll(X, y, w, 0.002))
 
 
+@question("gaussian_nll")
+def test_gaussian_nll_with_a_tiny_sigma(check, rng):
+    X, y, w = linear_case(rng, 7, 3)
+    y, w = 1e-7 * y, 1e-7 * w
+    check(lambda hw: hw.gaussian_nll(X, y, w, 2e-6))
+
+
 @question("fit_closed_form")
 @pytest.mark.parametrize(("N", "d"), [(11, 4), (5, 5), (7, 1), (1, 1), (150, 10)])
 def test_fit_closed_form(check, rng, N, d):
@@ -63,11 +77,24 @@ def test_fit_closed_form_with_a_small_feature(check, rng):
     check(lambda hw: hw.fit_closed_form(X, y), exact_dtype=True)
 
 
+@question("fit_closed_form")
+def test_fit_closed_form_with_similar_features(check, rng):
+    X, y = narrow_case(rng, 11)
+    check(lambda hw: hw.fit_closed_form(X, y), exact_dtype=True)
+
+
 @question("mse_gradient")
 @pytest.mark.parametrize(("N", "d"), SHAPES)
 def test_mse_gradient(check, rng, N, d):
     X, y, w = linear_case(rng, N, d)
     check(lambda hw: hw.mse_gradient(X, y, w))
+
+
+@question("mse_gradient")
+def test_mse_gradient_when_large(check, rng):
+    X, y, w = linear_case(rng, 8, 4)
+    y, w = 1e6 * y, 1e6 * w
+    check(lambda hw: {"the gradient in millions": np.asarray(hw.mse_gradient(X, y, w)) / 1e6})
 
 
 @question("gradient_descent")
@@ -87,6 +114,26 @@ def test_gradient_descent_never_stops_early(check, rng):
     check(lambda hw: hw.gradient_descent(X, y, w0, 5e-4, 300))
 
 
+@question("gradient_descent")
+def test_gradient_descent_when_the_loss_grows(check, rng):
+    X, y, w0 = linear_case(rng, 7, 1)
+    lr = 1.1 / float(np.mean(X**2))  # Each step overshoots, and ends 1.2 times as far from the minimum.
+    check(lambda hw: hw.gradient_descent(X, y, w0, lr, 4))
+
+
+@question("gradient_descent")
+def test_gradient_descent_on_a_nearly_flat_loss(check, rng):
+    X, y, w0 = linear_case(rng, 9, 3)
+    X, y = 1e-5 * X, 1e-5 * y
+    check(lambda hw: hw.gradient_descent(X, y, w0, 3e8, 5))
+
+
+@question("gradient_descent")
+def test_gradient_descent_for_many_steps(check, rng):
+    X, y, w0 = linear_case(rng, 4, 2)
+    check(lambda hw: hw.gradient_descent(X, y, w0, 1e-4, 1500))
+
+
 @question("polynomial_features")
 @pytest.mark.parametrize(("N", "degree"), [(6, 3), (5, 0), (7, 1), (1, 4), (4, 3), (80, 9)])
 def test_polynomial_features(check, rng, N, degree):
@@ -100,6 +147,13 @@ def test_polynomial_features(check, rng, N, degree):
 def test_gaussian_basis(check, rng, N, M, width):
     x, centers = rng.uniform(-2, 2, N), rng.uniform(-2, 2, M)
     check(lambda hw: hw.gaussian_basis(x, centers, width))
+
+
+@question("gaussian_basis")
+def test_gaussian_basis_with_narrow_and_repeated_bumps(check, rng):
+    x, centers = rng.uniform(-1e-4, 1e-4, 6), rng.uniform(-1e-4, 1e-4, 4)
+    centers[-1] = centers[0]
+    check(lambda hw: hw.gaussian_basis(x, centers, 7e-5))
 
 
 @question("fit_ridge")
@@ -118,6 +172,20 @@ def test_fit_ridge_with_a_repeated_feature(check, rng):
     check(lambda hw: hw.fit_ridge(X, y, 0.1), exact_dtype=True)
 
 
+@question("fit_ridge")
+@pytest.mark.parametrize("lam", [0.0, 3e-7])
+def test_fit_ridge_with_similar_features(check, rng, lam):
+    X, y = narrow_case(rng, 11)
+    check(lambda hw: hw.fit_ridge(X, y, lam), exact_dtype=True)
+
+
+@question("fit_ridge")
+def test_fit_ridge_with_a_constant_feature(check, rng):
+    X, y = ridge_case(rng, 9, 4)
+    X[:, 2] = 1
+    check(lambda hw: hw.fit_ridge(X, y, 0.7), exact_dtype=True)
+
+
 @question("choose_degree")
 @pytest.mark.parametrize(
     ("N", "M", "degrees"),
@@ -125,11 +193,21 @@ def test_fit_ridge_with_a_repeated_feature(check, rng):
 )
 def test_choose_degree(check, rng, N, M, degrees):
     cases = [curve_case(rng, N, M) for _ in range(12)]
-    check(lambda hw: [hw.choose_degree(*data, degrees) for data in cases])
+    for data in cases:
+        check(lambda hw: hw.choose_degree(*data, degrees))
 
 
 @question("choose_degree")
 def test_choose_degree_on_any_scale(check, rng):
     cases = [(x, scale * y, x_val, scale * y_val) for scale in (1e-4, 1e6) for x, y, x_val, y_val in
              (curve_case(rng, 12, 8) for _ in range(4))]  # fmt: skip
-    check(lambda hw: [hw.choose_degree(*data, [6, 0, 1, 3]) for data in cases])
+    for data in cases:
+        check(lambda hw: hw.choose_degree(*data, [6, 0, 1, 3]))
+
+
+@question("choose_degree")
+def test_choose_degree_fits_with_no_penalty(check, rng):
+    """The fitted line is just too steep to beat a constant. Shrink its slope a little, and it wins."""
+    x_train, x_val = np.linspace(-0.003, 0.003, 6), rng.uniform(-0.003, 0.003, 5)
+    y_train, y_val = 1000 * x_train, 495 * x_val
+    check(lambda hw: hw.choose_degree(x_train, y_train, x_val, y_val, [1, 0]))

@@ -24,6 +24,12 @@ edit(
 )
 edit(
     "embedding_forward",
+    "squeezed",
+    {"table[tokens]": "table[tokens].squeeze()"},
+    "an axis of size 1 is dropped. The result always has three axes.",
+)
+edit(
+    "embedding_forward",
     "flattened",
     {"table[tokens]": "table[tokens.ravel()]"},
     "the batch and time axes are merged into one, and not parted again.",
@@ -80,6 +86,14 @@ edit(
     "sigmoid",
     {"np.tanh(joined @ W + b)": "1 / (1 + np.exp(-(joined @ W + b)))"},
     "the activation is the logistic sigmoid, and this network uses tanh.",
+)
+
+
+edit(
+    "rnn_step_forward",
+    "state_clipped",
+    {"[x, h_prev], axis": "[x, h_prev.clip(-1, 1)], axis"},
+    "h_prev is limited to the range of tanh. Use it as given.",
 )
 
 
@@ -153,6 +167,12 @@ edit(
 edit("rnn_forward", "time_first", {"axis=1": "axis=0"}, "the states are stacked with time first, and not the batch.")
 edit(
     "rnn_forward",
+    "h0_clipped",
+    {"h, states = h0, []": "h, states = h0.clip(-1, 1), []"},
+    "h0 is limited to the range of tanh. Use it as given.",
+)
+edit(
+    "rnn_forward",
     "last_state_only",
     {"np.stack(states, axis=1)": "h"},
     "only the last state is returned. The result holds the state after every step.",
@@ -193,6 +213,14 @@ edit(
     "forwards_in_time",
     {"reversed(range(x.shape[1]))": "range(x.shape[1])"},
     "the loop runs from the first step to the last. A state's gradient needs the later steps to be done first.",
+)
+
+
+edit(
+    "rnn_backward",
+    "stops_at_a_zero",
+    {"reversed(range(x.shape[1]))": "reversed(range(x.shape[1] if dout[:, -1].any() else 0))"},
+    "the loop stops at a gradient of zero. Earlier steps may still get one from dout.",
 )
 
 
@@ -315,6 +343,12 @@ edit(
     {LAST: "np.array([row[:n].mean(axis=0) for row, n in zip(h, lengths)])"},
     "the real states are averaged. Only the last one is read.",
 )
+edit(
+    "read_out",
+    "zeros_are_padding",
+    {"lengths - 1": "np.minimum(lengths, h.any(axis=2).sum(axis=1)) - 1"},
+    "a state of zeros is taken for padding. Only lengths says which steps are real.",
+)
 edit("read_out", "no_bias", {"last @ W_out + b_out": "last @ W_out"}, "b_out is not added.")
 
 edit(
@@ -419,6 +453,12 @@ edit(
     "scores_the_old_state",
     {"h = rnn_step_forward(": "old, h = h, rnn_step_forward(", "argmax(h @": "argmax(old @"},
     "the tokens are scored from the state before the step. Update the state first.",
+)
+edit(
+    "greedy_caption",
+    "scores_rounded",
+    {'argmax(h @ params["W_out"] + params["b_out"])': 'argmax((h @ params["W_out"] + params["b_out"]).round(3))'},
+    "scores that are merely close count as a tie. Only equal ones do.",
 )
 edit(
     "greedy_caption",

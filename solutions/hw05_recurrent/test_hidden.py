@@ -113,6 +113,13 @@ def test_rnn_step_forward_with_a_huge_argument(check, rng):
     check(lambda hw: hw.rnn_step_forward(x, h_prev, W, b))
 
 
+@question("rnn_step_forward")
+def test_rnn_step_forward_from_a_large_state(check, rng):
+    x, h_prev, W, b = step_case(rng, 3, 2, 4)
+    h_prev[0, :2] = 2.5, -2
+    check(lambda hw: hw.rnn_step_forward(x, h_prev, W, b))
+
+
 @question("rnn_step_backward")
 @pytest.mark.parametrize(("N", "D", "H"), STEPS)
 def test_rnn_step_backward(check, rng, N, D, H):
@@ -140,6 +147,13 @@ def test_rnn_forward_with_a_long_memory_and_silent_steps(check, rng):
     check(lambda hw: hw.rnn_forward(x, h0, W, b))
 
 
+@question("rnn_forward")
+def test_rnn_forward_from_a_large_state(check, rng):
+    x, h0, W, b = sequence_case(rng, 3, 3, 2, 4)
+    h0[0, :2] = 2.5, -2
+    check(lambda hw: hw.rnn_forward(x, h0, W, b))
+
+
 @question("rnn_backward")
 @pytest.mark.parametrize(("N", "T", "D", "H"), SEQUENCES)
 def test_rnn_backward(check, rng, N, T, D, H):
@@ -158,6 +172,13 @@ def test_rnn_backward_from_a_distant_loss(check, rng):
 def test_rnn_backward_of_a_large_gradient(check, rng):
     dout, case = 1000 * rng.randn(3, 5, 4), sequence_case(rng, 3, 5, 2, 4)
     check(lambda hw: in_thousands(hw.rnn_backward(dout, *case)))
+
+
+@question("rnn_backward")
+def test_rnn_backward_when_the_last_steps_are_padding(check, rng):
+    dout, case = rng.randn(3, 6, 4), sequence_case(rng, 3, 6, 3, 4)
+    dout[:, -2:] = 0
+    check(lambda hw: hw.rnn_backward(dout, *case))
 
 
 @question("gradient_norms")
@@ -222,6 +243,13 @@ def test_clip_gradients_below_length_one(check, rng):
 def test_read_out(check, rng, lengths, T, H, C):
     case = read_out_case(rng, lengths, T, H, C)
     check(lambda hw: hw.read_out(*case))
+
+
+@question("read_out")
+def test_read_out_of_a_state_of_zeros(check, rng):
+    h, lengths, W_out, b_out = read_out_case(rng, [2, 4, 3], 4, 3, 2)
+    h[0, lengths[0] - 1 :] = 0
+    check(lambda hw: hw.read_out(h, lengths, W_out, b_out))
 
 
 @question("masked_cross_entropy")
@@ -301,3 +329,10 @@ def test_greedy_caption_with_axes_of_size_one(check, rng):
     params = {name: np.array(value, dtype=float) for name, value in params.items()}
     feature = rng.uniform(1, 2, 1)
     check(lambda hw: hw.greedy_caption(feature, params, 1, 1, 4))
+
+
+@question("greedy_caption")
+def test_greedy_caption_with_a_narrow_lead(check, rng):
+    feature, params = tied_case(rng, 8, [2, 5])
+    params["b_out"][5] += 2e-5  # Small, yet float32 keeps it.
+    check(lambda hw: hw.greedy_caption(feature, params, 0, 1, 3))
