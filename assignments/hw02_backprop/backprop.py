@@ -42,7 +42,7 @@ def sigmoid(z: Array) -> Array:
     overflow warning on the way costs no points.
 
     Args:
-        z: Any shape with one or more axes.
+        z: Any shape with one or more axes. It may be the transpose of another array.
 
     Returns:
         The shape of z.

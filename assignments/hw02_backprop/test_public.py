@@ -79,6 +79,12 @@ def test_train_perceptron(check, rng, N, D, lr, epochs):
     check(lambda hw: hw.train_perceptron(X, y, w0, b0, lr, epochs))
 
 
+@question("train_perceptron")
+def test_train_perceptron_leaves_a_barely_right_example_alone(check):
+    X = np.array([[1.0, 2.0]])
+    check(lambda hw: hw.train_perceptron(X, np.ones(1), np.zeros(2), 1e-20, 0.5, 1))
+
+
 @question("sigmoid")
 def test_sigmoid_example(check):
     z = np.array([-2.0, 0.0, 2.0])
@@ -97,6 +103,12 @@ def test_sigmoid(check, rng, shape):
 def test_sigmoid_far_from_zero(check, values):
     z = np.array(values)
     check(lambda hw: hw.sigmoid(z))
+
+
+@question("sigmoid")
+def test_sigmoid_of_a_transposed_array(check, rng):
+    z = rng.uniform(-4, 4, (2, 3))
+    check(lambda hw: hw.sigmoid(z.T))
 
 
 @question("binary_cross_entropy")
@@ -210,6 +222,14 @@ def test_numerical_gradient_with_the_default_step(check):
     check(lambda hw: hw.numerical_gradient(ripples, x), exact_dtype=True)
 
 
+@question("numerical_gradient")
+def test_numerical_gradient_with_a_tiny_step(check):
+    x = np.array([0.0, 1e-9])
+    check(
+        lambda hw: hw.numerical_gradient(lambda v: float(np.sum(1e18 * np.asarray(v) ** 3)), x, 1e-9), exact_dtype=True
+    )
+
+
 def handout_network():
     return np.array([[2.0]]), [np.array([[3.0]]), np.array([[1.5]])], [np.array([-4.0]), np.array([0.0])]
 
@@ -225,6 +245,12 @@ def test_mlp_forward_example(check):
 def test_mlp_forward(check, rng, N, widths):
     x, weights, biases, _ = network_case(rng, N, widths)
     check(lambda hw: hw.mlp_forward(x, weights, biases))
+
+
+@question("mlp_forward")
+def test_mlp_forward_with_large_activations(check):
+    x, weights, biases = handout_network()
+    check(lambda hw: hw.mlp_forward(1000 * x, weights, biases))
 
 
 @question("mlp_backward")
@@ -246,6 +272,12 @@ def test_mlp_backward_with_a_unit_at_exactly_zero(check, rng):
     x, weights, biases, dout = network_case(rng, 5, (3, 4, 2))
     weights[0][:, 1] = biases[0][1] = 0
     check(lambda hw: hw.mlp_backward(dout, x, weights, biases))
+
+
+@question("mlp_backward")
+def test_mlp_backward_with_large_activations(check):
+    x, weights, biases = handout_network()
+    check(lambda hw: hw.mlp_backward(np.array([[-4.0]]), 1000 * x, weights, biases))
 
 
 @question("sgd_step")

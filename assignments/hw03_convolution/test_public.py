@@ -22,6 +22,7 @@ CONVOLUTIONS = {
     "oblong_filter": ((4, 1, 5, 7), (6, 1, 3, 2), 1, 2, (7, 10)),
     "leftover_rows": ((2, 4, 10, 12), (5, 4, 3, 3), 2, 0, (4, 5)),
     "gaps_and_wide_padding": ((1, 3, 5, 7), (1, 3, 1, 2), 3, 3, (4, 4)),
+    "wide_gaps": ((2, 3, 7, 12), (4, 3, 2, 2), 5, 0, (2, 3)),
     "filter_taller_than_image": ((3, 1, 2, 7), (6, 1, 4, 5), 2, 1, (1, 3)),
     "largest": ((2, 3, 13, 16), (6, 3, 4, 5), 2, 2, (7, 8)),
 }
@@ -90,6 +91,11 @@ def test_a_filter_as_large_as_the_image_is_a_dense_layer(check):
 def test_parameter_counts(check, name):
     x_shape, w_shape, stride, padding, _ = CONVOLUTIONS[name]
     check(lambda hw: hw.parameter_counts(x_shape[1:], w_shape[0], w_shape[2:], stride, padding))
+
+
+@question("parameter_counts")
+def test_parameter_counts_of_a_photograph(check):
+    check(lambda hw: hw.parameter_counts((3, 224, 224), 64, (7, 7), 2, 3))
 
 
 @question("conv2d_forward")
@@ -161,6 +167,12 @@ def test_pool_of_negative_numbers(check, rng):
     check(lambda hw: hw.max_pool2d_forward(x, 2, 2))
 
 
+@question("max_pool2d_forward")
+def test_pool_of_huge_negative_numbers(check):
+    x = -1e30 * picture("312", "456")
+    check(lambda hw: hw.max_pool2d_forward(x, 2, 1))
+
+
 @question("max_pool2d_backward")
 def test_pool_backward_handout_example(check):
     x, dout = picture("170", "727"), np.array([[[[2.0, 3.0]]]])
@@ -185,6 +197,12 @@ def test_pool_backward_of_a_constant_patch(check, rng):
 def test_pool_backward_with_many_ties(check, rng):
     x, dout = rng.randint(-3, 0, (2, 4, 7, 11)).astype(float), rng.randn(2, 4, 3, 5)
     check(lambda hw: hw.max_pool2d_backward(dout, x, 3, 2))
+
+
+@question("max_pool2d_backward")
+def test_pool_backward_of_huge_negative_numbers(check):
+    x, dout = -(2.0**100) * picture("312", "456"), np.array([[[[2.0, 3.0]]]])
+    check(lambda hw: hw.max_pool2d_backward(dout, x, 2, 1))
 
 
 @question("gaussian_blur")
@@ -228,6 +246,12 @@ def test_global_pool(check, rng, shape, mode):
 def test_global_pool_of_negative_numbers_in_the_default_mode(check, rng):
     x = -rng.uniform(1, 5, (2, 3, 4, 6))
     check(lambda hw: hw.global_pool(x))
+
+
+@question("global_pool")
+def test_global_pool_of_huge_negative_numbers(check):
+    x = -1e30 * picture("312", "456")
+    check(lambda hw: hw.global_pool(x, "max"))
 
 
 @question("shift_images")
@@ -279,3 +303,9 @@ def test_invariance(check, rng, shifts, out_shape):
     model = uneven_model(rng, x.shape, out_shape)
     check(lambda hw: hw.invariance_error(model, x, shifts))
     check(lambda hw: hw.invariance_error(lambda images: -model(images), x, shifts))
+
+
+@question("invariance_error")
+def test_invariance_with_shifts_along_one_row(check):
+    x = picture("1234")
+    check(lambda hw: hw.invariance_error(lambda images: np.sum(images, (2, 3)), x, [(0, -1), (0, 2), (0, 1)]))

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from autograder.catalog import banned, edit, mistake
+from autograder.catalog import banned, edit, mistake, reference
 
 edit(
     "train_perceptron",
@@ -21,6 +21,12 @@ edit(
     "tie_is_negative",
     {"label * (x @ w + b) <= 0": "(1 if x @ w + b > 0 else -1) != label"},
     "a score of exactly 0 is taken to predict -1. It is a mistake for either label.",
+)
+edit(
+    "train_perceptron",
+    "tolerance",
+    {"<= 0": "<= 1e-9"},
+    "a score near 0 counts as a mistake even when its sign is right. Compare with 0 itself.",
 )
 edit("train_perceptron", "bias_rate", {"b + lr * label": "b + label"}, "the bias moves without the learning rate.")
 edit(
@@ -73,6 +79,11 @@ edit(
     {"np.where(z >= 0, 1, small)": "1"},
     "this is the sigmoid of |z|. A negative z needs another numerator.",
 )
+
+
+@mistake("sigmoid", "the elements are read in memory order, which for a transposed array is not the order of its rows.")
+def memory_order(z):
+    return reference.sigmoid(z.ravel("K")).reshape(z.shape)
 
 
 @banned("sigmoid")
@@ -271,6 +282,16 @@ def writes_into_a_flat_copy(f, x, h=1e-5):
     return gradient
 
 
+@mistake("numerical_gradient", "a tiny h is replaced by a larger one. Use the step as given.")
+def step_has_a_floor(f, x, h=1e-5):
+    return reference.numerical_gradient(f, x, max(h, 1e-6))
+
+
+@mistake("numerical_gradient", "the default of h has been changed. Keep the one in the stub, 1e-5.")
+def other_default(f, x, h=1e-4):
+    return reference.numerical_gradient(f, x, h)
+
+
 LAST_LAYER = "linear_forward(a, weights[-1], biases[-1])"
 edit(
     "mlp_forward",
@@ -283,6 +304,12 @@ edit(
     "no_relu",
     {"np.maximum(linear_forward(a, weights[k], biases[k]), 0)": "linear_forward(a, weights[k], biases[k])"},
     "no ReLU takes effect between the layers, so the whole network is linear.",
+)
+edit(
+    "mlp_forward",
+    "capped",
+    {"biases[k]), 0)": "biases[k]), 0).clip(max=6)"},
+    "large activations are cut off, but a ReLU has no upper limit.",
 )
 edit("mlp_forward", "relu_on_input", {"a = x": "a = np.maximum(x, 0)"}, "a ReLU is applied to x, before any layer.")
 edit(

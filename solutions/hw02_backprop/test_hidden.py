@@ -89,6 +89,13 @@ def test_train_perceptron_when_only_the_bias_can_learn(check, rng):
     check(lambda hw: hw.train_perceptron(np.zeros((3, 2)), -np.ones(3), w0, 5.0, 0.5, 6))
 
 
+@question("train_perceptron")
+@pytest.mark.parametrize("label", [-1.0, 1.0])
+def test_train_perceptron_when_barely_right(check, rng, label):
+    X, y = quarters(rng, 2, 3) + 3, np.full(2, label)
+    check(lambda hw: hw.train_perceptron(X, y, np.zeros(3), label * 2.0**-70, 0.5, 2))
+
+
 @question("sigmoid")
 @pytest.mark.parametrize("shape", [(1,), (8,), (4, 1), (3, 2, 5), (2, 3, 1, 4), (35, 24)])
 def test_sigmoid(check, rng, shape):
@@ -108,6 +115,12 @@ def test_sigmoid_on_every_scale_at_once(check, rng):
 def test_sigmoid_of_one_tail(check, rng, sign):
     z = sign * np.array([1000, rng.uniform(750, 1000), rng.uniform(30, 60), rng.uniform(11, 13)])
     check(lambda hw: hw.sigmoid(z))
+
+
+@question("sigmoid")
+def test_sigmoid_of_a_transposed_array(check, rng):
+    z = rng.uniform(-4, 4, (3, 2, 5))
+    check(lambda hw: hw.sigmoid(z.T))
 
 
 @question("binary_cross_entropy")
@@ -215,6 +228,13 @@ def test_numerical_gradient_with_the_default_step(check, rng):
     check(lambda hw: hw.numerical_gradient(ripples, x), exact_dtype=True)
 
 
+@question("numerical_gradient")
+def test_numerical_gradient_with_a_tiny_step(check, rng):
+    h = 2.0**-50
+    f, x = curved_function(rng, (4,)), h * rng.uniform(0.5, 2, 4)
+    check(lambda hw: hw.numerical_gradient(lambda v: h * f(np.asarray(v) / h), x, h), exact_dtype=True)
+
+
 @question("mlp_forward")
 @pytest.mark.parametrize(("N", "widths"), NETWORKS)
 def test_mlp_forward(check, rng, N, widths):
@@ -226,6 +246,12 @@ def test_mlp_forward(check, rng, N, widths):
 def test_mlp_forward_with_narrow_layers(check, rng):
     x, weights, biases, _ = narrow_case(rng)
     check(lambda hw: hw.mlp_forward(x, weights, biases))
+
+
+@question("mlp_forward")
+def test_mlp_forward_with_large_activations(check, rng):
+    x, weights, biases, _ = narrow_case(rng)
+    check(lambda hw: hw.mlp_forward(1e6 * x, weights, biases))
 
 
 @question("mlp_backward")
@@ -252,6 +278,12 @@ def test_mlp_backward_with_units_barely_on(check, rng):
     x, weights, biases, dout = network_case(rng, 7, (3, 6, 2), zero_units=True)
     biases[0][1] = 1e-20
     check(lambda hw: hw.mlp_backward(dout, x, weights, biases))
+
+
+@question("mlp_backward")
+def test_mlp_backward_with_large_activations(check, rng):
+    x, weights, biases, dout = narrow_case(rng)
+    check(lambda hw: hw.mlp_backward(dout, 1e6 * x, weights, biases))
 
 
 @question("sgd_step")

@@ -140,7 +140,7 @@ def backward_as_two_convolutions(dout, x, w, stride=1, padding=0):
 
 
 def first_maximum(plane, top, left, size):
-    best, place = -1e9, None
+    best, place = -np.inf, None
     for row in range(top, top + size):
         for column in range(left, left + size):
             if plane[row, column] > best:

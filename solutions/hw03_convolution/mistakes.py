@@ -75,6 +75,14 @@ edit(
     "the two counts are in the wrong order.",
 )
 
+
+@mistake("parameter_counts", "the dense count overflows a 32-bit integer. Python's own integers have no limit.")
+def in_32_bits(image_shape, filters, kernel_shape, stride=1, padding=0):
+    return tuple(
+        np.array(reference.parameter_counts(image_shape, filters, kernel_shape, stride, padding)).astype(np.int32)
+    )
+
+
 edit(
     "conv2d_forward",
     "flipped",
@@ -116,6 +124,11 @@ edit(
     {"_pad(x, padding)": "np.pad(x, [(0, 0), (0, 0), (0, 2 * padding), (0, 2 * padding)])"},
     "the image sits in the top left corner of the padded array. The border goes on all four sides.",
 )
+
+
+@mistake("conv2d_forward", "a large stride is cut short. The gaps between windows may be of any width.")
+def stride_capped(x, w, b, stride=1, padding=0):
+    return reference.conv2d_forward(x, w, b, min(stride, max(w.shape[2:]) + 1), padding)
 
 
 @banned("conv2d_forward")
@@ -200,6 +213,12 @@ edit(
     {"max(axis=0)": "max(axis=0, initial=0)"},
     "the search for the maximum starts from 0, so a window of negative numbers gives 0.",
 )
+edit(
+    "max_pool2d_forward",
+    "finite_start",
+    {"max(axis=0)": "max(axis=0, initial=-1e9)"},
+    "the search for the maximum starts from a fixed number, and the pixels may all lie below it.",
+)
 edit("max_pool2d_forward", "mean", {".max(": ".mean("}, "each window is averaged; this layer keeps its maximum.")
 edit(
     "max_pool2d_forward",
@@ -244,6 +263,13 @@ def overwrites(dout, x, size, stride):
         target.flat[window.argmax()] = gradient
 
     return pool_by_windows(dout, x, size, stride, write)
+
+
+@mistake(
+    "max_pool2d_backward", "the search for the maximum starts from a fixed number, and the pixels may all lie below it."
+)
+def finite_start(dout, x, size, stride):
+    return reference.max_pool2d_backward(dout, np.maximum(x, -1e9), size, stride)
 
 
 @mistake("max_pool2d_backward", "each window of dx is assigned whole, which erases what overlapping windows left.")
@@ -366,6 +392,12 @@ edit(
     {"max(axis=(2, 3))": "max(axis=1)", "mean(axis=(2, 3))": "mean(axis=1)"},
     "the channels are pooled and the positions kept; it should be the other way round.",
 )
+edit(
+    "global_pool",
+    "finite_start",
+    {"max(axis=(2, 3))": "max(axis=(2, 3), initial=-1e9)"},
+    "the search for the maximum starts from a fixed number, and the pixels may all lie below it.",
+)
 edit("global_pool", "sum_for_mean", {"x.mean": "x.sum"}, "the positions are summed, not averaged.")
 edit("global_pool", "mode_ignored", {"x.mean": "x.max"}, "the maximum is taken whatever the mode.")
 edit(
@@ -458,3 +490,10 @@ edit(
     {"model(shift_images(x, down, right))": "model(x := shift_images(x, down, right))"},
     "each shift is applied to the result of the one before, not to the original images.",
 )
+
+
+@mistake(
+    "invariance_error", "of the shifts with the same `down`, only the last is tried. Every pair in the list counts."
+)
+def one_shift_a_row(model, x, shifts):
+    return reference.invariance_error(model, x, list(dict(shifts).items()))

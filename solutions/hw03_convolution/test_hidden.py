@@ -13,6 +13,7 @@ CONVOLUTIONS = {
     "leftovers_unpadded": ((2, 3, 12, 15), (6, 3, 4, 5), 3, 0, (3, 4)),
     "leftovers_beyond_the_padding": ((2, 1, 10, 13), (3, 1, 5, 4), 4, 1, (2, 3)),
     "gaps_and_wide_padding": ((1, 3, 5, 8), (4, 3, 2, 1), 3, 3, (4, 5)),
+    "wide_gaps": ((2, 3, 8, 15), (4, 3, 1, 2), 7, 1, (2, 3)),
     "filter_larger_than_image": ((2, 3, 1, 4), (7, 3, 5, 6), 1, 2, (1, 3)),
     "one_filter_one_column": ((4, 2, 9, 3), (1, 2, 1, 3), 2, 0, (5, 1)),
     "one_by_one": ((2, 3, 6, 1), (4, 3, 1, 1), 2, 1, (4, 2)),
@@ -24,6 +25,7 @@ POOLS = {
     "tiled_with_leftovers": ((2, 3, 9, 11), 2, 2, (4, 5)),
     "overlapping": ((4, 2, 7, 8), 3, 1, (5, 6)),
     "gaps": ((1, 5, 10, 12), 2, 3, (3, 4)),
+    "wide_gaps": ((2, 3, 10, 17), 2, 7, (2, 3)),
     "size_one": ((2, 3, 1, 7), 1, 2, (1, 4)),
     "whole_width": ((3, 1, 9, 5), 5, 2, (3, 1)),
     "largest": ((2, 5, 15, 12), 4, 3, (4, 3)),
@@ -35,7 +37,8 @@ POOLS = {
 def test_output_size(check, rng, stride):
     sizes = [1, 2, *(rng.randint(3, 300) + np.arange(stride)).tolist()]  # Every remainder occurs.
     cases = [(n, k, stride, p) for n, k, p in itertools.product(sizes, (1, 2, 5), (0, 1, 3)) if k <= n + 2 * p]
-    check(lambda hw: [hw.conv_output_size(*case) for case in cases])
+    for case in cases:
+        check(lambda hw: hw.conv_output_size(*case))
 
 
 @question("conv_output_size")
@@ -58,6 +61,12 @@ def test_parameter_counts(check, rng, name):
 def test_parameter_counts_defaults(check, rng):
     shape = (3, int(rng.randint(10, 20)), int(rng.randint(20, 30)))
     check(lambda hw: hw.parameter_counts(shape, 1, (2, 5)))
+
+
+@question("parameter_counts")
+def test_parameter_counts_beyond_32_bits(check, rng):
+    shape = (3, int(rng.randint(200, 300)), int(rng.randint(300, 400)))
+    check(lambda hw: hw.parameter_counts(shape, 48, (5, 3), 2, 1))
 
 
 @question("conv2d_forward")
@@ -108,6 +117,12 @@ def test_pool_of_negative_numbers_with_ties(check, rng):
     check(lambda hw: hw.max_pool2d_forward(x, 3, 2))
 
 
+@question("max_pool2d_forward")
+def test_pool_of_huge_negative_numbers(check, rng):
+    x = -1e30 * rng.uniform(1, 5, (2, 3, 5, 6))
+    check(lambda hw: hw.max_pool2d_forward(x, 2, 2))
+
+
 @question("max_pool2d_backward")
 @pytest.mark.parametrize("name", POOLS)
 def test_pool_backward(check, rng, name):
@@ -139,6 +154,12 @@ def test_pool_backward_on_any_scale(check, rng):
     x, dout = distinct(rng, (2, 3, 5, 7)), rng.randn(2, 3, 4, 6)
     x[0] *= 2.0**-40
     x[1] = 1024 * (x[1] - 8)
+    check(lambda hw: hw.max_pool2d_backward(dout, x, 2, 1))
+
+
+@question("max_pool2d_backward")
+def test_pool_backward_of_huge_negative_numbers(check, rng):
+    x, dout = 2.0**100 * (distinct(rng, (2, 3, 4, 5)) - 8), rng.randn(2, 3, 3, 4)
     check(lambda hw: hw.max_pool2d_backward(dout, x, 2, 1))
 
 
@@ -194,6 +215,12 @@ def test_global_pool(check, rng, shape, mode):
 def test_global_pool_of_negative_numbers_in_the_default_mode(check, rng):
     x = -rng.uniform(1000, 5000, (3, 2, 5, 4))
     check(lambda hw: hw.global_pool(x))
+
+
+@question("global_pool")
+def test_global_pool_of_huge_negative_numbers(check, rng):
+    x = -1e30 * rng.uniform(1, 5, (2, 3, 4, 5))
+    check(lambda hw: hw.global_pool(x, "max"))
 
 
 @question("shift_images")
@@ -262,3 +289,12 @@ def test_invariance_finds_the_worst_shift_anywhere_in_the_list(check, rng, image
     heights = 10 * np.arange(7.0)[:, None] + np.arange(9.0)
     for shifts in itertools.permutations([(0, 3), (-2, 1), (1, 0)]):
         check(lambda hw: hw.invariance_error(lambda images: np.tensordot(images, heights), x, list(shifts)))
+
+
+@question("invariance_error")
+@pytest.mark.parametrize("line", [[(1, -1), (1, 3), (1, 1)], [(-1, 2), (3, 2), (1, 2)]])
+def test_invariance_with_shifts_that_share_a_row_or_a_column(check, rng, line):
+    x = np.zeros((1, 1, 7, 9))
+    x[0, 0, 3, 4] = rng.randint(3, 99) / 64
+    heights = 10 * np.arange(7.0)[:, None] + np.arange(9.0)
+    check(lambda hw: hw.invariance_error(lambda images: np.tensordot(images, heights), x, line))
