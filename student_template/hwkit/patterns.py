@@ -78,7 +78,8 @@ def _of_array(part: Part, tolerance: Tolerance) -> Pattern | None:
         if close(-actual, expected):
             return Pattern("the sign is wrong.", weak=weak and part.expected.dtype.kind != "f")
         factor = float((actual * expected).sum() / (expected * expected).sum())
-        if 1e-9 < abs(factor) < np.inf and close(actual / factor, expected):
+        # Any small error looks like a factor near 1.
+        if 1e-9 < abs(factor) < np.inf and abs(factor - 1) > 0.01 and close(actual / factor, expected):
             return Pattern("the result is off by a constant factor.", factor, weak)
     if close(actual - 1, expected) or close(actual + 1, expected):
         return Pattern("every value is off by one.", weak=weak)
