@@ -136,3 +136,9 @@ def test_init_and_new_overwrite_nothing(tmp_path, monkeypatch):
     assert (tmp_path / "mine/solutions/hw11_random/random_hw.py").exists()
     result = gradework("verify", "hw11", "--mutants")
     assert result.exit_code == 0, result.output
+
+
+def test_the_table_of_topics_names_every_question():
+    rows = re.findall(r"\| (hw\d+) \| (`.*)", (ROOT / "docs/course.md").read_text())
+    listed = {(hw, name) for hw, cell in rows for name in re.findall(r"`(\w+)`", cell)}
+    assert listed == {(a.name.partition("_")[0], name) for a in COURSE.assignments() for name in a.manifest.names}

@@ -145,6 +145,7 @@ def test_a_moodle_download(tmp_path):
     "form",
     [
         lambda text: text,
+        lambda text: text.replace(",103,", ",103.0,").replace("20.00", "2.0E+01"),
         lambda text: "\ufeffGrades\n\n" + text.replace("\n", "\r\n,,\r\n"),
         lambda text: text.replace(",", ";").replace("Student;ID", "STUDENT;id"),
     ],

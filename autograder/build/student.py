@@ -16,7 +16,7 @@ from autograder.course import Assignment, Course
 from autograder.errors import GradeworkError
 from autograder.files import Tree, read_tree
 from autograder.templating import TEMPLATES, render
-from hwkit.manifest import HIDDEN_SUITE, MANIFEST_FILE
+from hwkit.manifest import HIDDEN_SUITE, MANIFEST_FILE, distribution_of
 
 ANSWERS_FILE = "answers.md"
 LEFT_BY_RUNS = ("results/", "pictures/")
@@ -38,7 +38,8 @@ def assignment_files(assignment: Assignment) -> Tree:
         manifest.filename: assignment.solution.stubs(assignment.given),
         "README.md": markdown,
         "handout.html": page(markdown, manifest.title, assignment.public),
-        "requirements.txt": "\n".join([*requirements, *manifest.packages, *assignment.config.experiment_packages, ""]),
+        "requirements.txt": "\n".join([*requirements, *map(distribution_of, manifest.packages), ""]),
+        "requirements-experiment.txt": "\n".join(["-r requirements.txt", *assignment.config.experiment_packages, ""]),
         "hwkit.py": (TEMPLATES / "hwkit_link.py").read_text(encoding="utf-8"),
         MANIFEST_FILE: json.dumps(asdict(manifest), indent=1),
     }

@@ -73,7 +73,8 @@ class Gradebook:
         return notes
 
     def _cell(self, row: list[str], name: str) -> str:
-        return row[self._header.index(name)].strip() if name in self._header else ""
+        cell = row[self._header.index(name)].strip() if name in self._header else ""
+        return re.sub(r"^(\d+)\.0+$", r"\1", cell)  # An id that a spreadsheet took for a decimal number.
 
     def _match(self, person: Person) -> int | None:
         keys = [(column, person.id.lower()) for column in COLUMNS_BY_KIND.get(person.id_kind, [])]
@@ -120,7 +121,10 @@ def _read(path: Path) -> tuple[str, list[list[str]]]:
 
 
 def _parse(cell: str) -> float | None:
-    return float(cell.replace(",", ".")) if re.fullmatch(r"\s*\d+([.,]\d+)?\s*", cell) else None
+    try:
+        return float(cell.replace(",", "."))
+    except ValueError:
+        return None
 
 
 def _words(title: str) -> str:

@@ -96,7 +96,9 @@ def run(experiment: Callable[[Lab], None], answers: Path, parser: argparse.Argum
             raise
         sys.exit(f"This experiment needs {frame.name}, which is not finished in {args.file.name}.")
     except ModuleNotFoundError as error:
-        sys.exit(f"This experiment needs the package {error.name}: see requirements.txt and the handout.")
+        sys.exit(
+            f"This experiment needs the package {error.name}: install requirements-experiment.txt, or see the handout."
+        )
     except (LabError, source.Unreadable, FileNotFoundError) as error:
         sys.exit(str(error))
 
