@@ -219,7 +219,8 @@ def cached_attention(
     """Causal scaled dot-product attention for T new positions that follow P cached ones, in H heads.
 
     New position i attends to every cached position and to the new positions 0 to i. Scores are divided by
-    the square root of d_k. T is at least 1, and P may be 0.
+    the square root of d_k. T is at least 1, and P may be 0. The result is right even if the scores run into
+    the tens of thousands, of either sign.
 
     Args:
         q: Queries of the new positions, shape (B, H, T, d_k).

@@ -85,7 +85,7 @@ def tied_model(rng, V):
 
 def lopsided_model(rng, V):
     """All but the last two tokens have probabilities that underflow."""
-    return TinyModel(random_logits(rng, STATES, V) + 1500 * (np.arange(V) >= V - 2))
+    return TinyModel(random_logits(rng, STATES, V) - 1500 * (np.arange(V) < V - 2))
 
 
 def tree_model(rng, prompt, tree):
@@ -137,6 +137,13 @@ def tied_beams(rng, K, V):
 def attention_case(rng, batch, H, T, P, d_k, d_v):
     sizes = [(T, d_k), (T, d_k), (T, d_v), (P, d_k), (P, d_v)]
     return [torch.from_numpy(rng.randn(batch, H, *size)) for size in sizes]
+
+
+def far_attention_case(rng, T, P):
+    """The scores are near 20,000 in one head and near -20,000 in the other. Each is exact in float32 too."""
+    q, k, v, k_cache, v_cache = ((2 * x).round() / 2 for x in attention_case(rng, 1, 2, T, P, 16, 3))
+    q[:, 0, :, 0], q[:, 1, :, 0], k[..., 0], k_cache[..., 0] = 256, -256, 320, 320
+    return q, k, v, k_cache, v_cache
 
 
 def floats(values):
@@ -306,6 +313,12 @@ def test_top_p_filter_when_rounding_leaves_the_total_below_p(check, rng):
     check(lambda hw: hw.top_p_filter(probs, 1.0))
 
 
+@question("top_p_filter")
+def test_top_p_filter_when_a_total_is_just_below_p(check, rng):
+    probs = shuffled_probs(rng, 2, [2**21, 2**21 - 1, 1])
+    check(lambda hw: support(hw.top_p_filter(probs, 1.0)))
+
+
 @question("sample_tokens")
 def test_sample_tokens_example(check):
     probs, uniforms = floats([[0.15, 0.5, 0.05, 0.3]] * 3), floats([0.1, 0.6, 0.8])
@@ -424,6 +437,8 @@ def test_beam_search_wider_than_the_vocabulary(check, rng):
 def test_beam_search_with_very_improbable_tokens(check, rng):
     model = lopsided_model(rng, 5)
     check(lambda hw: hw.beam_search(model, [1, 4], 3, 3))
+    model.table += 1500  # float32 would round the score at this level, so only the tokens are compared.
+    check(lambda hw: hw.beam_search(model, [1, 4], 3, 3)[0])
 
 
 @question("beam_search")
@@ -441,4 +456,10 @@ def test_beam_search_returns_a_new_list_of_ints(check, rng, limit):
 )
 def test_cached_attention(check, rng, batch, H, T, P, d_k, d_v):
     tensors = attention_case(rng, batch, H, T, P, d_k, d_v)
+    check(lambda hw: hw.cached_attention(*tensors))
+
+
+@question("cached_attention")
+def test_cached_attention_with_scores_far_from_zero(check, rng):
+    tensors = far_attention_case(rng, 3, 2)
     check(lambda hw: hw.cached_attention(*tensors))

@@ -215,6 +215,12 @@ def translation_case(rng, scripts, start_id, end_id, max_tokens, ties=False):
     return {"model": model, "source": torch.from_numpy(source), **limits}
 
 
+def at_level(case, level):
+    """The same translation, with `level` added to every logit."""
+    model = case["model"]
+    return case | {"model": lambda source, inputs: model(source, inputs) + level}
+
+
 def stops_early(case):
     """A probe for short translations under a generous limit."""
 
@@ -351,6 +357,11 @@ def test_greedy_translate_stops(check, rng):
     check(stops_early(translation_case(rng, [[4, 2], [5, 6, 3, 2]], 1, 2, 40)))
 
 
+@question("greedy_translate")
+def test_greedy_translate_with_large_logits(check, rng):
+    check(call("greedy_translate", at_level(translation_case(rng, [[4, 6, 2], [3, 2]], 1, 2, 5), 1000)))
+
+
 @question("corrupt_spans")
 def test_corrupt_spans_lecture_example(check):
     tokens = "Thank you for inviting me to your party last week".split()
@@ -425,3 +436,10 @@ def test_relative_buckets_example(check, bidirectional, example):
 def test_relative_buckets(check, bidirectional, options):
     offsets = offsets_up_to(160, edges=(16, 32, 64)).reshape(3, 5, 21)
     check(lambda hw: hw.relative_buckets(offsets, bidirectional, *options), exact_dtype=True)
+
+
+@question("relative_buckets")
+@pytest.mark.parametrize("bidirectional", [True, False])
+def test_relative_buckets_beyond_the_defaults(check, bidirectional):
+    offsets = torch.tensor([-900, -450, -200, -130, -3, 0, 130, 200, 450, 900])
+    check(lambda hw: hw.relative_buckets(offsets, bidirectional, 48, 500))

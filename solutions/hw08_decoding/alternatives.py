@@ -234,6 +234,21 @@ def search_in_float32_with_an_early_exit(model, prompt, max_new_tokens, num_beam
 
 
 @alternative("beam_search")
+def search_with_logsumexp_in_float32(model, prompt, max_new_tokens, num_beams, eos_id=None):
+    live, done = [(0.0, list(prompt))], []
+    for _ in range(max_new_tokens):
+        candidates = []
+        for score, ids in live:
+            logits = torch.tensor(last_logits(model, ids))
+            candidates += [(score + x, [*ids, t]) for t, x in enumerate((logits - logits.logsumexp(0)).tolist())]
+        chosen = heapq.nlargest(num_beams, candidates)
+        done += [item for item in chosen if item[1][-1] == eos_id]
+        live = [item for item in chosen if item[1][-1] != eos_id]
+    score, ids = max(done + live)
+    return ids, score
+
+
+@alternative("beam_search")
 def search_that_relies_on_no_ties(model, prompt, max_new_tokens, num_beams, eos_id=None):
     """Sorting these pairs would compare two tensors, and fail, if two scores were equal."""
     live, done = [(0.0, torch.tensor(prompt))], []

@@ -209,6 +209,12 @@ edit(
 )
 edit(
     "top_p_filter",
+    "slack",
+    {"ahead < p": "ahead < p - 1e-6"},
+    "a total just below p counts as reaching it. Compare with p itself, with no allowance.",
+)
+edit(
+    "top_p_filter",
     "left_sorted",
     {"probs.scatter(-1, order, ranked * (ahead < p))": "ranked * (ahead < p)"},
     "the result is left in ranked order. Put each probability back at its token's id.",
@@ -433,4 +439,19 @@ edit(
     "scaled_by_model_width",
     {"q.shape[-1]": "q.shape[1] * q.shape[-1]"},
     "the scores are scaled by the width of all the heads together. Use d_k, the width of one.",
+)
+edit(
+    "cached_attention",
+    "weak_mask",
+    {"-math.inf": "-1e4"},
+    "the masked scores are not low enough: real scores can be lower still, and the future then gets the weight.",
+)
+edit(
+    "cached_attention",
+    "no_shift",
+    {
+        "torch.softmax(scores.masked_fill(future, -math.inf), dim=-1)": "scores.masked_fill(future, -math.inf).exp()",
+        "weights @ values": "weights @ values / weights.sum(dim=-1, keepdim=True)",
+    },
+    "the exponential overflows. Shift each row of scores by its maximum, or use torch's softmax.",
 )

@@ -22,6 +22,7 @@ from test_public import (
     C,
     TinyModel,
     attention_case,
+    far_attention_case,
     floats,
     form,
     lopsided_model,
@@ -260,6 +261,12 @@ def test_top_p_filter_when_rounding_leaves_the_total_below_p(check, rng):
     check(lambda hw: support(hw.top_p_filter(probs, 1.0)))
 
 
+@question("top_p_filter")
+def test_top_p_filter_when_a_total_is_just_below_p(check, rng):
+    probs = shuffled_probs(rng, 4, [3 * 2**20, 2**20 - 2, 1, 1, 0])
+    check(lambda hw: support(hw.top_p_filter(probs, 1.0)))
+
+
 @question("sample_tokens")
 @pytest.mark.parametrize(("rows", "V"), [(6, 9), (1, 5), (4, 1), (5, 5), (28, 45)])
 def test_sample_tokens(check, rng, rows, V):
@@ -407,6 +414,8 @@ def test_beam_search_has_no_end_token_by_default(check, rng):
 def test_beam_search_with_very_improbable_tokens(check, rng):
     model = decisive_model(lambda: lopsided_model(rng, 6), [2], 3, 3)
     check(lambda hw: hw.beam_search(model, [2], 3, 3))
+    model.table += 1500  # float32 would round the score at this level, so only the tokens are compared.
+    check(lambda hw: hw.beam_search(model, [2], 3, 3)[0])
 
 
 @question("cached_attention")
@@ -432,3 +441,9 @@ def test_cached_attention_with_zero_scores(check, rng):
     q, k, v, k_cache, v_cache = attention_case(rng, 2, 3, 4, 5, 6, 7)
     q[:, :, 1], k_cache[:, :, 2] = 0, 0
     check(lambda hw: hw.cached_attention(q, k, v, k_cache, v_cache))
+
+
+@question("cached_attention")
+def test_cached_attention_with_scores_far_from_zero(check, rng):
+    tensors = far_attention_case(rng, 4, 3)
+    check(lambda hw: hw.cached_attention(*tensors))

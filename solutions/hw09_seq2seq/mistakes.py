@@ -249,6 +249,12 @@ edit(
 )
 edit(
     "greedy_translate",
+    "exponentiated",
+    {".argmax(dim=-1)": ".exp().argmax(dim=-1)"},
+    "the exponentials of large logits overflow, and then tie. The logits themselves have the same order.",
+)
+edit(
+    "greedy_translate",
     "highest_id",
     {".argmax(dim=-1)": ".argsort(dim=-1, stable=True)[:, -1]"},
     "the highest id wins a tie; it should be the lowest.",
@@ -374,6 +380,12 @@ edit(
     "no_cap",
     {".clamp(max=n - 1)": ""},
     "nothing caps the bucket, so far offsets run past the last one.",
+)
+edit(
+    "relative_buckets",
+    "capped_at_the_default",
+    {"distance.clamp(min=e)": "distance.clamp(min=e, max=128)"},
+    "distances are capped at 128, whatever max_distance is.",
 )
 edit(
     "relative_buckets",

@@ -11,6 +11,7 @@ from test_public import (
     WITH_OPTIONS,
     around_a_future_change,
     around_a_padding_change,
+    at_level,
     call,
     each,
     floats,
@@ -183,6 +184,13 @@ def test_greedy_translate_stops(check, rng):
     check(stops_early(translation_case(rng, scripts, 0, 3, 40)))
 
 
+@question("greedy_translate")
+@pytest.mark.parametrize("level", [1000, -1000])
+def test_greedy_translate_with_logits_far_from_zero(check, rng, level):
+    scripts = [[*rng.randint(3, 9, length).tolist(), 2] for length in (4, 2)]
+    check(call("greedy_translate", at_level(translation_case(rng, scripts, 1, 2, 7), level)))
+
+
 @question("corrupt_spans")
 @pytest.mark.parametrize("pattern", ["x..xxx.x.", ".x.x.xx", "xx.xx", ".....", "xxxx", "x", "", "..xxx.x..." * 4])
 def test_corrupt_spans(check, rng, pattern):
@@ -271,3 +279,11 @@ def test_relative_buckets(check, rng, bidirectional, options):
 def test_relative_buckets_far_away(check, rng, shape):
     offsets = torch.from_numpy(rng.randint(1000, 100_000, shape, dtype=np.int64))
     check(lambda hw: [hw.relative_buckets(sign * offsets, both) for sign in (1, -1) for both in (True, False)])
+
+
+@question("relative_buckets")
+@pytest.mark.parametrize("bidirectional", [True, False])
+def test_relative_buckets_beyond_the_defaults(check, rng, bidirectional):
+    distances = rng.permutation([5, 17, 41, 140, 270, 530, 950, 1500])
+    offsets = torch.from_numpy(np.outer([1, -1], distances).astype(np.int64))
+    check(lambda hw: hw.relative_buckets(offsets, bidirectional, 64, 1000))
