@@ -81,7 +81,7 @@ def _of_array(part: Part, tolerance: Tolerance) -> Pattern | None:
         # Any small error looks like a factor near 1.
         if 1e-9 < abs(factor) < np.inf and abs(factor - 1) > 0.01 and close(actual / factor, expected):
             return Pattern("the result is off by a constant factor.", factor, weak)
-    if close(actual - 1, expected) or close(actual + 1, expected):
+    if part.expected.dtype.kind != "b" and (close(actual - 1, expected) or close(actual + 1, expected)):
         return Pattern("every value is off by one.", weak=weak)
     for axis in range(actual.ndim):
         mine, theirs = np.moveaxis(actual, axis, 0), np.moveaxis(expected, axis, 0)
@@ -92,6 +92,7 @@ def _of_array(part: Part, tolerance: Tolerance) -> Pattern | None:
         wrong: Any = (tolerance.excess(actual, expected) > 1).reshape(-1, *actual.shape[-2:]).any(axis=0)
         edges = [wrong[0, 1:-1], wrong[-1, 1:-1], wrong[1:-1, 0], wrong[1:-1, -1]]
         inside_is_right = not wrong[1:-1, 1:-1].any() and _distinct(expected[..., 1:-1, 1:-1]) >= ENOUGH
-        if inside_is_right and any(edge.all() for edge in edges):
-            return Pattern("only the border is wrong: the first or last rows or columns.")
+        if inside_is_right and (sides := sum(edge.all() for edge in edges)):
+            # One wrong side may just be a test's special first row.
+            return Pattern("only the border is wrong: the first or last rows or columns.", weak=sides < 2)
     return None

@@ -115,7 +115,8 @@ def _top_level_work(workspace: Workspace) -> Iterator[str]:
     for statement in workspace.plan.kept:
         is_definition = statement.text.startswith(("def ", "class ", "if __name__"))
         calls = statement.code and any("CALL" in x.opname for x in dis.get_instructions(statement.code))
-        if calls and not (is_definition or statement.package or statement.binds & needed):
+        is_constant = statement.binds and not statement.text.startswith(("for ", "while ", "with "))
+        if calls and not (is_definition or is_constant or statement.binds & needed):
             yield (
                 f"Line {statement.line}, `{statement.text[:80]}`, does work at top level each time the file loads. "
                 'Put it under `if __name__ == "__main__":`.'
