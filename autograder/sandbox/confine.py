@@ -37,7 +37,10 @@ class Confinement:
     """`work` holds the folders submission/ and scratch/. `canary` is a secret file, to test the layers on."""
 
     def __init__(self, work: Path, path: list[str], secrets: list[Path], canary: Path, memory_mb: int) -> None:
-        self.memory = memory_mb * 2**20
+        self._limits = {resource.RLIMIT_CORE: 0, resource.RLIMIT_FSIZE: MAX_FILE_BYTES}
+        if linux.IS_LINUX:
+            # Data, not address space: torch maps hundreds of megabytes that it never touches.
+            self._limits[resource.RLIMIT_DATA] = data_bytes() + memory_mb * 2**20
         self.uid: int | None = None
         self._capabilities = 0
         self._ruleset: landlock.Ruleset | None = None
@@ -73,12 +76,9 @@ class Confinement:
 
     def apply(self) -> None:
         """Confine this process, for good."""
-        limits = {resource.RLIMIT_CORE: 0, resource.RLIMIT_FSIZE: MAX_FILE_BYTES}
-        if linux.IS_LINUX:
-            # Data, not address space: torch maps hundreds of megabytes that it never touches.
-            limits[resource.RLIMIT_DATA] = data_bytes() + self.memory
-            with suppress(OSError):
-                Path("/proc/self/oom_score_adj").write_text("1000")  # If memory runs out, lose the worker.
+        with suppress(OSError), open("/proc/self/oom_score_adj", "wb", buffering=0) as file:
+            file.write(b"1000")  # If memory runs out, lose the worker.
+        limits = dict(self._limits)
         if self.uid or not self._filter:
             limits[resource.RLIMIT_NPROC] = MAX_THREADS
         for limit, value in limits.items():

@@ -9,6 +9,7 @@ import sys
 
 IS_LINUX = sys.platform == "linux"
 PR_SET_PDEATHSIG, PR_SET_DUMPABLE, PR_SET_KEEPCAPS, PR_SET_NO_NEW_PRIVS = 1, 4, 8, 38
+PR_SET_SECCOMP, SECCOMP_MODE_FILTER = 22, 2
 CAP_DAC_READ_SEARCH = 1 << 2
 CAPABILITY_VERSION = 0x20080522
 _libc = ctypes.CDLL(None, use_errno=True)
@@ -21,6 +22,12 @@ def syscall(number: int, *arguments: int | bytes | None) -> int:
 def prctl(option: int, value: int) -> None:
     if IS_LINUX:
         _checked(_libc.prctl(option, *map(ctypes.c_ulong, (value, 0, 0, 0))))
+
+
+def load_filter(program: bytes) -> None:
+    """Install a seccomp filter: BPF instructions of 8 bytes each."""
+    header = struct.pack("HP", len(program) // 8, ctypes.cast(program, ctypes.c_void_p).value)
+    _checked(_libc.prctl(PR_SET_SECCOMP, ctypes.c_ulong(SECCOMP_MODE_FILTER), header))
 
 
 def keep_capabilities(mask: int) -> None:

@@ -5,10 +5,15 @@ from __future__ import annotations
 import ctypes
 import errno
 import os
+import struct
+import tempfile
+
+from autograder.sandbox.linux import load_filter
 
 ALLOW, ERRNO = 0x7FFF0000, 0x00050000
 NOT_EQUAL, EQUAL, MASKED_EQUAL = 1, 4, 7
 CLONE_THREAD, MAP_SHARED_ANONYMOUS, F_SETOWN, F_SETOWN_EX, FIOSETOWN, SIOCSPGRP = 0x10000, 0x21, 8, 15, 0x8901, 0x8902
+OWN_PID = 0x7A5C3E1F  # Stands in the compiled filter for the process id, which each worker fills in.
 LOW_HALF = 0xFFFFFFFF
 
 DENIED = """
@@ -52,12 +57,16 @@ class Filter:
         # Owning a file's events is a way to signal another process.
         for name, command in (("fcntl", F_SETOWN), ("fcntl", F_SETOWN_EX), ("ioctl", FIOSETOWN), ("ioctl", SIOCSPGRP)):
             self._refuse(name, _Condition(1, MASKED_EQUAL, LOW_HALF, command))
+        for name in ("kill", "tgkill"):
+            self._refuse(name, _Condition(0, NOT_EQUAL, OWN_PID, 0))
+        with tempfile.TemporaryFile() as file:
+            if failed := self._library.seccomp_export_bpf(self._context, file.fileno()):
+                raise OSError(-failed, "seccomp_export_bpf")
+            file.seek(0)
+            self._program = file.read()
 
     def apply(self) -> None:
-        for name in ("kill", "tgkill"):
-            self._refuse(name, _Condition(0, NOT_EQUAL, os.getpid(), 0))
-        if failed := self._library.seccomp_load(self._context):
-            raise OSError(-failed, "seccomp_load")
+        load_filter(self._program.replace(struct.pack("I", OWN_PID), struct.pack("I", os.getpid())))
 
     def _refuse(self, name: str, condition: _Condition | None = None, code: int = errno.EPERM) -> None:
         number = self._library.seccomp_syscall_resolve_name(name.encode())

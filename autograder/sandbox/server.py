@@ -22,6 +22,7 @@ from autograder.sandbox import linux, worker
 from autograder.sandbox.channel import Channel
 from autograder.sandbox.confine import Confinement, library_path
 from hwkit import bans
+from hwkit.homework import Homework
 
 SHARED_FOLDERS = ("/tmp", "/var/tmp", "/dev/shm", "/run/lock")
 SPAWN, REAP = b"s", b"r"
@@ -80,13 +81,17 @@ class _Server:
         if self.manifest.framework == "torch":
             sys.modules["torch"].default_generator.manual_seed(0)
         self.confinement = Confinement(self.work, sys.path, self.secrets, self.canary, self.manifest.memory_mb)
+        self.homework = Homework(self.manifest, self.work / "submission" / self.manifest.filename, interruptible=False)
+        self.home = tempfile.tempdir = str(self.work / "scratch" / "home")
+        os.environ.update(HOME=self.home, TMPDIR=self.home, PYTHONPATH="")
         gc.freeze()
         self.channel.send(pickle.dumps((self.work / "submission", self.confinement.layers, self.confinement.warning())))
 
     def _spawn(self, fd: int) -> int:
-        scratch = tempfile.mkdtemp(dir=self.work / "scratch")
+        # Every page that is touched after a fork gets copied, so all that can be is prepared once.
+        os.mkdir(self.home, 0o700)
         if self.confinement.uid:
-            os.chown(scratch, self.confinement.uid, self.confinement.uid)
+            os.chown(self.home, self.confinement.uid, self.confinement.uid)
         self.started = time.time()
         self.pid = os.fork()
         if self.pid:
@@ -94,9 +99,7 @@ class _Server:
             return self.pid
         try:
             os.setsid()
-            os.chdir(scratch)
-            os.environ.update(HOME=scratch, TMPDIR=scratch, PYTHONPATH="")
-            tempfile.tempdir = scratch
+            os.chdir(self.home)
             random.seed(0)
             linux.prctl(linux.PR_SET_DUMPABLE, 1)  # Or its own files in /proc belong to root.
             self.confinement.apply()
@@ -104,7 +107,7 @@ class _Server:
             self.channel.socket.detach()
             os.closerange(3, fd)
             os.closerange(fd + 1, 1024)
-            worker.serve(Channel(socket.socket(fileno=fd)), self.manifest, self.work / "submission")
+            worker.serve(Channel(socket.socket(fileno=fd)), self.homework)
         finally:
             os._exit(1)
 
@@ -117,8 +120,8 @@ class _Server:
                 kill(self.pid, signal.SIGKILL)
         code = os.waitstatus_to_exitcode(os.waitpid(self.pid, 0)[1])
         self.pid = 0
-        for path in (self.work / "scratch").iterdir():
-            _remove(path)
+        for entry in os.scandir(os.path.dirname(self.home)):
+            _remove(entry.path)
         if self.confinement.uid and "Landlock" not in self.confinement.layers:
             self._sweep()
         return code
@@ -133,10 +136,10 @@ class _Server:
                         _remove(path)
 
 
-def _remove(path: Path) -> None:
+def _remove(path: Path | str) -> None:
     try:
-        path.rmdir()
+        os.rmdir(path)
     except OSError:  # shutil.rmtree gives up on folders that are closed or nested very deeply.
-        if path.is_dir() and not path.is_symlink():
+        if os.path.isdir(path) and not os.path.islink(path):
             subprocess.run(["chmod", "-R", "u+rwx", path], check=False, stderr=subprocess.DEVNULL)
         subprocess.run(["rm", "-rf", path], check=False)

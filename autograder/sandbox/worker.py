@@ -4,17 +4,16 @@ from __future__ import annotations
 
 import builtins
 import marshal
+import os
 import pickle
 import signal
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any
 
 from autograder.sandbox.channel import Channel
 from hwkit.homework import Homework
-from hwkit.manifest import Manifest
 from hwkit.outcome import Fault, Kind, Outcome
 from hwkit.plain import encode
 from hwkit.timer import TimeUp, time_limit
@@ -27,9 +26,9 @@ CLOCKS = (signal.ITIMER_VIRTUAL, signal.ITIMER_PROF)
 class _Imports:
     """Charges the importing of libraries to an allowance of its own: `torch.optim` alone takes seconds."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: str) -> None:
         self.allowed = False
-        self._own = {path.stem for path in folder.iterdir()}
+        self._own = {name.removesuffix(".py") for name in os.listdir(folder)}
         self._left = IMPORT_SECONDS
         self._import = builtins.__import__
 
@@ -48,9 +47,8 @@ class _Imports:
             self.allowed, self._left = True, min(self._left, left[0])
 
 
-def serve(channel: Channel, manifest: Manifest, folder: Path) -> None:
-    homework = Homework(manifest, folder / manifest.filename, interruptible=False)
-    builtins.__import__ = imports = _Imports(folder)
+def serve(channel: Channel, homework: Homework) -> None:
+    builtins.__import__ = imports = _Imports(homework.folder)
     channel.send(b"ready")
     while True:
         verb, seconds, imports.allowed, first, second = pickle.loads(channel.receive())
