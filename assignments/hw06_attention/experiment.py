@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from hwkit.lab import Lab, LabError, run
+from hwkit.lab import Lab, LabError, read_own_text, run
 
 SENTENCES = ["the dog bit the man", "the man bit the dog"]
 WIDTH, HEADS, WINDOW, BATCH, STEPS = 48, 2, 10, 32, 300
@@ -37,12 +37,7 @@ def read_sentences(sentences: Sequence[str]) -> list[list[str]]:
 def read_text(path: Path | None) -> Tensor:
     """The text as indices into ALPHABET. Each run of other characters becomes one space."""
     if path:
-        try:
-            text = path.read_text(encoding="utf-8-sig")
-        except UnicodeDecodeError:
-            raise LabError(f"{path} is not UTF-8 text. Save it as plain text in UTF-8.") from None
-        except OSError as error:
-            raise LabError(f"Cannot read {path}: {error.strerror}.") from None
+        text = read_own_text(path)
     else:
         from pydoc_data.topics import topics
 

@@ -59,6 +59,15 @@ def extreme_case(rng, Tq, Tk):
     return q, k, randn(rng, Tk, 3), mask
 
 
+def limit_case(rng, Tq, Tk):
+    """The first key is hidden and scores 2000. The others score from -2000 to -1998."""
+    q, k, v, mask = extreme_case(rng, Tq, Tk)
+    q[:, 0], q[:, 1:] = 50, q[:, 1:].abs() / 2
+    k[:, 0], k[:, 1:] = -80, k[:, 1:].abs() / 4
+    k[0, 0], k[:2, 1:] = 80, 0
+    return q, k, v, mask
+
+
 def heads_case(rng, B, Tq, Tk, D):
     """Both inputs and the four weight matrices, by name."""
     weights = {name: randn(rng, D, D) / D**0.5 for name in ("w_q", "w_k", "w_v", "w_o")}
@@ -119,7 +128,7 @@ def test_causal_mask_example(check):
 
 
 @question("causal_mask")
-@pytest.mark.parametrize("n", [1, 4, 40])
+@pytest.mark.parametrize("n", [1, 4, 40, 130])
 def test_causal_mask(check, n):
     check(lambda hw: hw.causal_mask(n))
 
@@ -169,6 +178,12 @@ def test_attention_with_a_mask(check, rng, mask_shape):
 @question("scaled_dot_product_attention")
 def test_attention_with_large_scores(check, rng):
     q, k, v, mask = extreme_case(rng, 2, 5)
+    check(lambda hw: hw.scaled_dot_product_attention(q, k, v, mask))
+
+
+@question("scaled_dot_product_attention")
+def test_attention_at_the_limits_of_the_scores(check, rng):
+    q, k, v, mask = limit_case(rng, 2, 3)
     check(lambda hw: hw.scaled_dot_product_attention(q, k, v, mask))
 
 

@@ -160,6 +160,11 @@ def test_encode(check, rng, text):
 
 
 @question("encode")
+def test_encode_line_endings(check):
+    check(lambda hw: hw.encode("a\r\n", {"\n": 0, "\r": 1, "a": 2}))
+
+
+@question("encode")
 def test_encode_an_empty_text(check):
     check(lambda hw: {"ids": (ids := hw.encode("", {"a": 0})), "dtype": dtype_of(ids)})
 
@@ -314,7 +319,7 @@ def test_unembed_example(check):
 
 
 @question("unembed")
-@cases(("B", "T", "D", "V"), [(2, 3, 4, 7), (1, 2, 5, 3), (3, 1, 1, 4), (2, 5, 6, 13)])
+@cases(("B", "T", "D", "V"), [(2, 3, 4, 7), (1, 2, 5, 3), (3, 1, 1, 4), (2, 5, 6, 13), (2, 3, 4, 4)])
 def test_unembed(check, rng, B, T, D, V):
     h, words = normal(rng, B, T, D), normal(rng, V, D)
     check(lambda hw: hw.unembed(h, words))

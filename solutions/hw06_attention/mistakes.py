@@ -86,6 +86,11 @@ edit(
 )
 
 
+@mistake("causal_mask", "the mask is cut from a table of a fixed size, and n may be larger.")
+def fixed_table(n):
+    return reference.causal_mask(128)[:n, :n]
+
+
 @mistake("causal_mask", "the pattern is right, but it is made of floats. A mask has dtype torch.bool.")
 def floats(n):
     return torch.ones(n, n).tril()
@@ -148,6 +153,12 @@ edit(
     "mild_penalty",
     {"-math.inf": "-1000.0"},
     "the score given to hidden keys is not low enough: real scores can be lower still.",
+)
+edit(
+    ATTENTION,
+    "lowest_score_as_penalty",
+    {"-math.inf": "-2000.0"},
+    "hidden keys get a score that a real key can have too, so they still share the weight. It must be far lower.",
 )
 edit(
     ATTENTION,
@@ -287,6 +298,12 @@ edit(
 )
 edit(
     HEADS,
+    "always_self_attention",
+    {"x_kv @ w_k": "x_q @ w_k", "x_kv @ w_v": "x_q @ w_v"},
+    "x_kv is not used. It gives the keys and the values, and may differ from x_q even when their shapes agree.",
+)
+edit(
+    HEADS,
     "detached",
     {"x_q @ w_q": "x_q.detach() @ w_q.detach()", "x_kv @ w_k": "x_kv.detach() @ w_k.detach()"},
     "the values are right, but no gradient passes through the attention weights to the queries and keys.",
@@ -333,6 +350,12 @@ edit(
     "every_code",
     {"arange(length)": "arange(min(2**bits, 1024))"},
     "there is a row for every possible code, but only the first length of them are wanted.",
+)
+edit(
+    "binary_encoding",
+    "capped_place_values",
+    {"torch.arange(bits).flip(0)": "torch.arange(bits).flip(0).clamp(max=8)"},
+    "the leading digits of large positions are wrong. The place value doubles with every column.",
 )
 
 SINUSOID = "sinusoidal_encoding"

@@ -12,6 +12,7 @@ from test_public import (
     gradients,
     heads_case,
     heads_mask,
+    limit_case,
     randn,
     random_mask,
 )
@@ -57,7 +58,7 @@ def test_softmax_with_minus_infinity(check, rng, dim):
 
 
 @question("causal_mask")
-@pytest.mark.parametrize("sizes", [(1, 2), (2, 3), (3, 6), (6, 13), (33, 40)], ids=str)
+@pytest.mark.parametrize("sizes", [(1, 2), (2, 3), (3, 6), (6, 13), (33, 40), (131, 150)], ids=str)
 def test_causal_mask(check, rng, sizes):
     n = int(rng.randint(*sizes))
     check(lambda hw: hw.causal_mask(n))
@@ -113,6 +114,12 @@ def test_attention_masks_broadcast(check, rng, B, H, Tq, Tk):
 def test_attention_with_large_scores(check, rng):
     q, k, v, mask = extreme_case(rng, 5, 6)
     check(lambda hw: hw.scaled_dot_product_attention(q, k, v))
+    check(lambda hw: hw.scaled_dot_product_attention(q, k, v, mask))
+
+
+@question("scaled_dot_product_attention")
+def test_attention_at_the_limits_of_the_scores(check, rng):
+    q, k, v, mask = limit_case(rng, 3, 5)
     check(lambda hw: hw.scaled_dot_product_attention(q, k, v, mask))
 
 
@@ -201,7 +208,9 @@ def test_self_attention_is_blind_to_order(observe, agree, rng):
 
 
 @question("binary_encoding")
-@pytest.mark.parametrize(("length", "bits"), [(1, 1), (2, 1), (1, 3), (4, 4), (8, 3), (33, 6), (270, 9), (7, 16)])
+@pytest.mark.parametrize(
+    ("length", "bits"), [(1, 1), (2, 1), (1, 3), (4, 4), (8, 3), (33, 6), (270, 9), (7, 16), (1030, 13)]
+)
 def test_binary_encoding(check, length, bits):
     check(lambda hw: hw.binary_encoding(length, bits))
 

@@ -49,6 +49,12 @@ edit(
     "the characters are numbered afresh in sorted order. Use the ids that the vocabulary holds.",
 )
 edit("encode", "stripped", {"in text]": "in text.strip()]"}, "whitespace at the ends of the text is dropped.")
+edit(
+    "encode",
+    "line_endings",
+    {"in text]": r"in text.replace('\r\n', '\n')]"},
+    "line endings are rewritten. A carriage return is a character like any other.",
+)
 
 edit(
     "decode",
@@ -90,6 +96,12 @@ edit(
     "scaled",
     {"token_table[ids]": "token_table[ids] * token_table.shape[1] ** 0.5"},
     "the token vectors are scaled by the root of D. The first transformer did that, but GPT does not.",
+)
+edit(
+    "embed",
+    "padding_row",
+    {"token_table[ids]": "F.embedding(ids, token_table, padding_idx=0)"},
+    "row 0 of the token table gets no gradient. Id 0 is an ordinary token here, and not padding.",
 )
 edit(
     "embed",
@@ -274,7 +286,7 @@ edit(
     "unembed",
     "reshaped",
     {"token_table.T": "token_table.reshape(h.shape[-1], -1)"},
-    "the table is reshaped to (D, V), which scrambles it. It needs transposing.",
+    "the table is read as (D, V) without being transposed. Reshaping it does not swap its axes.",
 )
 edit(
     "unembed",
@@ -343,6 +355,12 @@ edit(
     "short_windows",
     {"context + 1]": "context]"},
     "each window is one target short. Its last target is the token just after the window.",
+)
+edit(
+    "next_token_loss",
+    "zero_ignored",
+    {"targets.flatten())": "targets.flatten(), ignore_index=0)"},
+    "some targets are left out of the mean. Every position of a window counts, and id 0 is not padding.",
 )
 edit(
     "next_token_loss",

@@ -71,6 +71,12 @@ def test_encode_every_character(check, rng):
 
 
 @question("encode")
+def test_encode_takes_characters_as_they_are(check):
+    text, vocabulary = "e\u0301\r\né\n\r", {"\r": 3, "é": 0, "e": 4, "\n": 1, "\u0301": 2}
+    check(lambda hw: hw.encode(text, vocabulary), exact_dtype=True)
+
+
+@question("encode")
 def test_encode_an_empty_text(check, rng):
     vocabulary = shuffled_vocabulary(rng)
     check(lambda hw: {"ids": (ids := hw.encode("", vocabulary)), "dtype": dtype_of(ids)})
