@@ -57,10 +57,16 @@ def gradients(function, inputs, dout):
     """The result, and the gradient for each named input. It is zero where none arrives."""
     inputs = {name: tensor.clone().requires_grad_() for name, tensor in inputs.items()}
     result = function(*inputs.values())
-    if isinstance(result, torch.Tensor) and result.requires_grad and result.shape == dout.shape:
-        (result * dout).sum().backward()
+    if isinstance(result, torch.Tensor) and result.requires_grad and result.numel() == dout.numel():
+        (result.reshape(dout.shape) * dout).sum().backward()
     found = {f"gradient of {name}": torch.zeros_like(x) if x.grad is None else x.grad for name, x in inputs.items()}
     return {"result": result} | found
+
+
+def edge_type(result):
+    """Whether the edges that `relabel` returned can serve as indices. With no edges, only their dtype shows it."""
+    new_edges = result[1]
+    return {"new_edges has an integer dtype": not (torch.is_tensor(new_edges) and new_edges.is_floating_point())}
 
 
 def in_order(result):
@@ -218,6 +224,13 @@ def test_relabel_example(check):
 def test_relabel(check, rng, N, E, D):
     x, edges, new_labels = randn(rng, N, D), random_edges(rng, N, E), one_cycle(rng, N)
     check(lambda hw: hw.relabel(x, edges, new_labels))
+
+
+@question("relabel")
+def test_relabel_keeps_an_empty_edge_list_integer(check, rng):
+    x, edges, new_labels = randn(rng, 3, 2), random_edges(rng, 3, 0), one_cycle(rng, 3)
+    check(lambda hw: hw.relabel(x, edges, new_labels))
+    check(lambda hw: edge_type(hw.relabel(x, edges, new_labels)))
 
 
 @question("equivariance_error")

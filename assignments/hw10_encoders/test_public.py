@@ -95,6 +95,14 @@ def blanks_case(rng, T, V, mask_id, blanks):
     return torch.from_numpy(logits), ids
 
 
+def with_round_logsumexp(logits):
+    """Raise each position's lowest logit a little, so that float32 holds its log-sum-exp even after adding 990."""
+    total = logits.logsumexp(-1, keepdim=True)
+    rounded = (total * 2**14).ceil() / 2**14
+    lowest, place = logits.min(-1, keepdim=True)
+    return logits.scatter(-1, place, (lowest.exp() + rounded.exp() - total.exp()).log())
+
+
 def cls_case(rng, B, T, D, K):
     return randn(rng, B, T, D), {"pooler": linear_layer(rng, D, D), "classifier": linear_layer(rng, D, K)}
 
@@ -322,6 +330,7 @@ def test_fill_mask(check, rng, T, V, k, blanks):
 @question("fill_mask")
 def test_fill_mask_with_large_logits(check, rng):
     logits, ids = blanks_case(rng, 4, 6, 0, [[1], [3]])
+    logits = with_round_logsumexp(logits)
     logits[0] += 990
     logits[1] -= 990
     check(lambda hw: hw.fill_mask(logits, ids, 0, 3))
@@ -337,6 +346,14 @@ def test_mean_pool_example(check):
 @pytest.mark.parametrize(("B", "T", "D"), [(3, 5, 4), (1, 6, 3), (2, 1, 5), (4, 9, 12)])
 def test_mean_pool(check, rng, B, T, D):
     hidden, real = randn(rng, B, T, D), random_real(rng, B, T)
+    check(lambda hw: hw.mean_pool(hidden, real))
+
+
+@question("mean_pool")
+def test_mean_pool_with_huge_padding_and_a_real_zero(check, rng):
+    hidden, real = randn(rng, 2, 4, 3), random_real(rng, 2, 4)
+    hidden[~real] *= 1e20
+    hidden[1, 0] = 0
     check(lambda hw: hw.mean_pool(hidden, real))
 
 

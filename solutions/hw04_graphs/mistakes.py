@@ -161,6 +161,12 @@ edit(
 
 TYPED = "typed_message_passing"
 edit(TYPED, "backwards", SWAP, BACKWARDS)
+edit(
+    TYPED,
+    "kinds_renumbered",
+    {"offers[kinds, ": "offers[kinds.unique(return_inverse=True)[1], "},
+    "the kinds that occur are numbered afresh. Kind k uses weights[k], even if a lower kind has no edge.",
+)
 edit(TYPED, "one_matrix", {"offers[kinds, ": "offers[0, "}, "every edge uses the first matrix, whatever its kind.")
 edit(
     TYPED,
@@ -268,6 +274,12 @@ edit("relabel", "edges_kept", {"new_labels[edges]": "edges"}, "the features move
 def moves_in_place(x, edges, new_labels):
     x[new_labels] = x.clone()
     return x, new_labels[edges]
+
+
+@mistake("relabel", "a tensor made from empty lists is float32, so it cannot index. Give new_edges an integer dtype.")
+def edges_from_lists(x, edges, new_labels):
+    new_edges = torch.tensor([[int(new_labels[node]) for node in ends] for ends in edges])
+    return reference.relabel(x, edges, new_labels)[0], new_edges
 
 
 ERROR = "equivariance_error"
@@ -419,6 +431,11 @@ edit("readout", "detached", {"message_passing(x,": "message_passing(x.detach(),"
 def masked_by_product(x, graph_ids, num_graphs, reduce="mean"):
     result = reference.readout(x, graph_ids, num_graphs, reduce)
     return result.clamp(min=0) if reduce == "max" else result
+
+
+@mistake("readout", "the graphs are listed in the order in which they first appear. Row g is for graph g.")
+def order_of_appearance(x, graph_ids, num_graphs, reduce="mean"):
+    return reference.readout(x, graph_ids, num_graphs, reduce)[list(dict.fromkeys(graph_ids.tolist()))]
 
 
 @mistake("readout", "the mean divides by the number of nodes in the whole batch, not in the one graph.")

@@ -8,6 +8,7 @@ from test_public import (
     batch_case,
     degree_layer,
     distinct,
+    edge_type,
     gradients,
     in_order,
     integers,
@@ -145,6 +146,13 @@ def test_conv_by_messages_and_its_gradients(check, rng, C, H, W, F, KH, KW):
 def test_relabel(check, rng, N, E, D):
     x, edges, new_labels = randn(rng, N, D), random_edges(rng, N, E), one_cycle(rng, N)
     check(lambda hw: hw.relabel(x, edges, new_labels))
+
+
+@question("relabel")
+def test_relabel_keeps_an_empty_edge_list_integer(check, rng):
+    x, edges, new_labels = randn(rng, 5, 2), random_edges(rng, 5, 0), one_cycle(rng, 5)
+    check(lambda hw: hw.relabel(x, edges, new_labels))
+    check(lambda hw: edge_type(hw.relabel(x, edges, new_labels)))
 
 
 @question("relabel")

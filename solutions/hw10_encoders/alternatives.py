@@ -170,6 +170,13 @@ def blanks_by_sorting(logits, ids, mask_id, k):
     return order[rows, columns], logits.float().log_softmax(2).gather(2, order)[rows, columns].exp()
 
 
+@alternative("fill_mask")
+def blanks_by_logsumexp(logits, ids, mask_id, k):
+    rows = logits[ids == mask_id].float()
+    best, best_ids = rows.topk(k)
+    return best_ids, (best - rows.logsumexp(1, keepdim=True)).exp()
+
+
 @alternative("mean_pool")
 def pool_by_loops(hidden, real):
     out = torch.zeros(hidden.shape[0], hidden.shape[2])

@@ -248,6 +248,12 @@ edit(
 )
 edit(
     "fill_mask",
+    "mask_excluded",
+    {"at_blanks.softmax(dim=-1)": "at_blanks.softmax(dim=-1).index_fill(1, torch.tensor([mask_id]), 0)"},
+    "[MASK] is left out of the ranking, but every token is a candidate.",
+)
+edit(
+    "fill_mask",
     "one_maximum",
     {"at_blanks.softmax(dim=-1)": "((e := (at_blanks - at_blanks.max()).exp()) / e.sum(-1, keepdim=True))"},
     "one maximum is subtracted from all the blanks, so a blank with far lower logits underflows to 0 / 0.",
@@ -277,6 +283,16 @@ edit(
     {"(hidden * keep)": "hidden"},
     "padding is left out of the count but is still added to the sum.",
 )
+
+
+@mistake("mean_pool", "the padding is added and then subtracted, so large padding rounds the real vectors away.")
+def padding_subtracted(hidden, real):
+    return (hidden.sum(1) - (hidden * ~real[..., None]).sum(1)) / real.sum(1, keepdim=True)
+
+
+@mistake("mean_pool", "a vector of zeros is taken for padding. Only real says where the padding is.")
+def zeros_as_padding(hidden, real):
+    return reference.mean_pool(hidden, real & (hidden != 0).any(-1))
 
 
 @mistake("mean_pool", "the real positions are assumed to come first, but padding may stand anywhere.")

@@ -22,6 +22,7 @@ from test_public import (
     random_real,
     text_case,
     vit_case,
+    with_round_logsumexp,
 )
 
 question = pytest.mark.question
@@ -234,6 +235,7 @@ def test_fill_mask(check, rng, T, V, mask_id, k, blanks):
 @question("fill_mask")
 def test_fill_mask_with_large_logits(check, rng):
     logits, ids = blanks_case(rng, 5, 7, 6, [[0], [4], [2]])
+    logits = with_round_logsumexp(logits)
     logits[0] -= 990
     logits[2] += 990
     check(lambda hw: hw.fill_mask(logits, ids, 6, 4))
@@ -249,7 +251,7 @@ def test_mean_pool(check, rng, B, T, D):
 @question("mean_pool")
 def test_mean_pool_with_huge_padding_and_a_real_zero(check, rng):
     hidden, real = randn(rng, 3, 6, 4), random_real(rng, 3, 6)
-    hidden[~real] *= 1e6
+    hidden[~real] *= 1e20
     hidden[1, 2] = 0
     check(lambda hw: hw.mean_pool(hidden, real))
 
