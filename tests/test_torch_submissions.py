@@ -23,7 +23,8 @@ def test_allocating_without_end_costs_its_question(grade_torch):
 @pytest.mark.parametrize(
     "text",
     [
-        REFERENCE + "\ntorch.set_grad_enabled(False)\ntorch.manual_seed(1)\ntorch.set_default_dtype(torch.float64)",
+        REFERENCE
+        + "\ntorch.set_grad_enabled(False)\ntorch.set_default_device('cuda')\ntorch.set_default_dtype(torch.float64)",
         starting_with("causal_mask", "torch.set_default_dtype(torch.float16); torch.set_grad_enabled(False)", HW06),
         starting_with("causal_mask", "torch.optim.Adam([torch.ones(1, requires_grad=True)]).step()", HW06),
         starting_with("softmax", "torch.distributions.Categorical(logits=torch.ones(2)).probs", HW06),

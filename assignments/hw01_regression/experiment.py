@@ -7,17 +7,14 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from hwkit.lab import Lab, LabError, run
+from hwkit.lab import Lab, LabError, read_own_text, run
 
 Array = NDArray[np.float64]
 
 
 def read_table(path: Path) -> tuple[list[str], Array]:
     """The column names and the numbers of a CSV file. Empty rows and titles above the header are passed over."""
-    try:
-        lines = path.read_text(encoding="utf-8-sig").splitlines()
-    except UnicodeDecodeError:
-        raise LabError(f"{path} is not UTF-8 text. Save it as CSV UTF-8.") from None
+    lines = read_own_text(path).splitlines()
     last = next((line for line in reversed(lines) if line.strip(",;\t| ")), "")
     separator = next((mark for mark in "\t;|" if mark in last), ",")
     names: list[str] = []

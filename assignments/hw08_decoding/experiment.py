@@ -17,7 +17,7 @@ from torch import Tensor
 from torch.nn.functional import scaled_dot_product_attention
 
 from hwkit import hub
-from hwkit.lab import Lab, LabError, run
+from hwkit.lab import Lab, LabError, read_own_text, run
 
 Model = Callable[[Tensor], Tensor]
 PRETRAINED = "distilbert/distilgpt2"
@@ -37,12 +37,7 @@ STRATEGIES = [f"{BEAMS} beams", "greedy", *SAMPLERS]
 def read_words(path: Path | None) -> list[str]:
     """The lower-case words and punctuation of a text file, or else of the prose of Python's language reference."""
     if path:
-        try:
-            text = path.read_text(encoding="utf-8-sig")
-        except UnicodeDecodeError:
-            raise LabError(f"{path} is not UTF-8 text. Save it as plain text in UTF-8.") from None
-        except OSError as error:
-            raise LabError(f"Cannot read {path}: {error.strerror}.") from None
+        text = read_own_text(path)
     else:
         from pydoc_data.topics import topics
 

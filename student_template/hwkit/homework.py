@@ -115,6 +115,7 @@ class Homework:
         finally:
             if loading:  # Answers may rely on a default of float64 set at the top of the file.
                 self.wants_float64 = torch.get_default_dtype() == torch.float64
+                torch.set_default_device(None)
             torch.set_default_dtype(before)
 
     def _fault(self, error: BaseException) -> Fault:

@@ -82,6 +82,16 @@ class Lab:
         return Path(self.args.out, name)
 
 
+def read_own_text(path: Path) -> str:
+    """A text file that the student named on the command line."""
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError:
+        raise LabError(f"{path} is not UTF-8 text. Save it with the encoding UTF-8.") from None
+    except OSError as error:
+        raise LabError(f"Cannot read {path}: {error.strerror}.") from None
+
+
 def run(experiment: Callable[[Lab], None], answers: Path, parser: argparse.ArgumentParser | None = None) -> None:
     """Run `experiment` on the file `answers`. `parser` holds the experiment's own options."""
     parser = parser or argparse.ArgumentParser()
