@@ -92,7 +92,6 @@ def _of_array(part: Part, tolerance: Tolerance) -> Pattern | None:
         wrong: Any = (tolerance.excess(actual, expected) > 1).reshape(-1, *actual.shape[-2:]).any(axis=0)
         edges = [wrong[0, 1:-1], wrong[-1, 1:-1], wrong[1:-1, 0], wrong[1:-1, -1]]
         inside_is_right = not wrong[1:-1, 1:-1].any() and _distinct(expected[..., 1:-1, 1:-1]) >= ENOUGH
-        if inside_is_right and (sides := sum(edge.all() for edge in edges)):
-            # One wrong side may just be a test's special first row.
-            return Pattern("only the border is wrong: the first or last rows or columns.", weak=sides < 2)
+        if inside_is_right and sum(edge.all() for edge in edges) >= 2:  # One side may be a test's special row.
+            return Pattern("only the border is wrong: the first or last rows and columns.")
     return None
