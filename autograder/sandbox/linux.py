@@ -26,7 +26,7 @@ def prctl(option: int, value: int) -> None:
 
 def load_filter(program: bytes) -> None:
     """Install a seccomp filter: BPF instructions of 8 bytes each."""
-    header = struct.pack("HP", len(program) // 8, ctypes.cast(program, ctypes.c_void_p).value)
+    header = struct.pack("HP", len(program) // 8, ctypes.cast(ctypes.c_char_p(program), ctypes.c_void_p).value)
     _checked(_libc.prctl(PR_SET_SECCOMP, ctypes.c_ulong(SECCOMP_MODE_FILTER), header))
 
 
