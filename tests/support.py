@@ -85,10 +85,10 @@ def copy_of_hw01(folder):
     return folder
 
 
-def replace_in(path, old, new):
+def replace_in(path, old, new, count=1):
     text = path.read_text()
     assert old in text
-    path.write_text(text.replace(old, new, 1))
+    path.write_text(text.replace(old, new, count))
 
 
 def python_with(folder, names):

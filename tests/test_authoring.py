@@ -18,7 +18,7 @@ def course(tmp_path, monkeypatch):
 
 def edit(course, name, old, new):
     folder = "assignments" if name in ("assignment.toml", "README.md", "test_public.py") else "solutions"
-    replace_in(course / folder / HW01.name / name, old, new)
+    replace_in(course / folder / HW01.name / name, old, new, -1 if name == "test_hidden.py" else 1)
 
 
 @pytest.mark.parametrize("name", COURSE.names)
