@@ -17,7 +17,7 @@ lint: .venv/installed
 	$(BIN)/mypy
 
 test: lint
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 test-full: .venv/installed
 	$(BIN)/pytest -m full
