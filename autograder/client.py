@@ -24,7 +24,6 @@ ENVIRONMENT = {
     "PYTHONUTF8": "1",
     "PYTHONHASHSEED": "0",
     "PYTHONBREAKPOINT": "0",
-    "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",
     "MPLBACKEND": "Agg",
     "CUDA_VISIBLE_DEVICES": "",
     "USER": "student",

@@ -58,6 +58,7 @@ class Suite:
             *("-ppytest_timeout", f"--timeout={job.manifest.deadline_seconds + 30}"),
             *("-c", os.devnull, f"--rootdir={job.root}", f"--confcutdir={job.root}", "--noconftest", "--assert=plain"),
         ]
+        os.environ["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
         status = pytest.main(arguments, [fixtures, self])
         if self._errors or status:
             raise self._errors[0] if self._errors else GradeworkError(f"pytest could not load the suites: {status!r}")
