@@ -9,7 +9,6 @@ import stat
 import sys
 import time
 import traceback
-from importlib import metadata
 from pathlib import Path
 
 from autograder import results
@@ -60,6 +59,8 @@ def _close(source: Path) -> list[Path]:
 
 
 def _set_up(job: Job, source: Path, root: Path) -> None:
+    from importlib import metadata  # Slow to import, and grading does not need it.
+
     # otter installs Python in root's home. A worker that has dropped root could import nothing from there.
     for prefix in {Path(sys.prefix).resolve(), Path(sys.base_prefix).resolve()}:
         for folder in (prefix, *prefix.parents):

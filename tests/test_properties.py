@@ -13,7 +13,8 @@ from hwkit.compare import Tolerance, compare, matches
 from hwkit.outcome import Outcome
 from hwkit.patterns import recognise
 from hwkit.plain import decode, encode, identical, plain
-from hwkit.probe import Expected, Probe
+from hwkit.probe import Probe
+from hwkit.recording import Recorded
 from hwkit.trial import Evidence
 from support import HW01, REFERENCE
 
@@ -126,7 +127,7 @@ def test_points_always_add_up(seed):
 def test_general_patterns(change, word, seed):
     right = np.random.RandomState(seed).randn(5, 7)
     parts = compare(change(right), right, Tolerance())
-    evidence = Evidence(Probe("", "", b""), Expected(right, "", "", []), Outcome(change(right)), parts)
+    evidence = Evidence(Probe("", "", b""), Recorded(right, "", "", []), Outcome(change(right)), parts)
     sentence, _ = recognise([evidence], values=True)
     assert word in sentence and bool(word) == bool(sentence)
     assert "3" not in recognise([evidence], values=False)[0]

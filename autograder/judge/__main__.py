@@ -14,6 +14,7 @@ def main() -> None:
     from autograder.sandbox import linux, server
 
     gc.freeze()
+    gc.set_threshold(20_000)  # Loading pytest makes little garbage either.
     gc.enable()
     linux.prctl(linux.PR_SET_DUMPABLE, 0)  # Closes this process's memory to others of the same user.
     os.umask(0o022)

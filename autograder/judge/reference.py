@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 from collections import defaultdict
 from collections.abc import Callable, Iterable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from types import CodeType
 from typing import Any
 
@@ -18,12 +18,32 @@ from autograder.solution import Solution
 from hwkit import calls
 from hwkit.compare import Tolerance, compare, matches
 from hwkit.homework import Homework
-from hwkit.outcome import Fault, Kind, Outcome
+from hwkit.outcome import Call, Fault, Kind, Outcome
 from hwkit.plain import Opaque, leaves
 from hwkit.probe import Expected, KitError, Probe
 from hwkit.timer import TimeUp, time_limit
 
 CACHED_PROBES = 2048
+
+
+@dataclass(frozen=True)
+class _Live:
+    """Describes the reference's calls only when asked, since most tests pass."""
+
+    value: Any
+    made: tuple[Call, ...]
+
+    @property
+    def call(self) -> str:
+        return calls.describe(self.made, values=True)
+
+    @property
+    def call_shapes(self) -> str:
+        return calls.describe(self.made, values=False)
+
+    @property
+    def fingerprint(self) -> list[float]:
+        return calls.fingerprint(self.made)
 
 
 class Reference:
@@ -101,8 +121,7 @@ class Reference:
                 if part.wrong:
                     raise KitError(f"The example of {probe.key} is not what the reference gives: {part.detail}")
         self.called[probe.question].update(call.function for call in outcome.calls)
-        described = (calls.describe(outcome.calls, values) for values in (True, False))
-        return Expected(outcome.value, next(described), next(described), calls.fingerprint(outcome.calls))
+        return _Live(outcome.value, outcome.calls)
 
     def _mistakes(self, probe: Probe) -> dict[str, Outcome]:
         right, outcomes = self.expected(probe).value, {}

@@ -18,9 +18,11 @@ import numpy as np
 MAX_BYTES = 8 * 2**20
 MAX_DEPTH = 24
 ITEM_BYTES = 32  # What one Python value counts for against MAX_BYTES.
-DTYPES = frozenset(
-    ["bool", "float16", "float32", "float64"] + [f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)]
-)
+DTYPES = {
+    name: np.dtype(name)
+    for name in ["bool", "float16", "float32", "float64", *(f"{u}int{n}" for u in ("", "u") for n in (8, 16, 32, 64))]
+}
+NAMES = {dtype: name for name, dtype in DTYPES.items()}  # dtype.name itself costs more than copying a small array.
 
 
 @dataclass(frozen=True)
@@ -49,6 +51,9 @@ def plain(value: object) -> Any:
         spend(ITEM_BYTES, "a very long sequence")
         if depth > MAX_DEPTH:
             raise _TooLarge("a very deeply nested container")
+        if type(item) is np.ndarray and item.dtype in NAMES and item.nbytes <= room:
+            spend(item.nbytes, "")
+            return item.copy()
         if torch and isinstance(item, torch.Tensor):
             spend(0 if item.numel() < room else room + 1, f"a huge array of shape {tuple(item.shape)}")
             item = item.detach().to_dense()
@@ -59,7 +64,7 @@ def plain(value: object) -> Any:
                 return copy(item.tolist(), depth + 1)
             if item.dtype.kind not in "biuf":
                 return Opaque(f"an array of {item.dtype}")
-            return np.array(item, dtype=item.dtype.name if item.itemsize <= 8 else "float64", order="C")
+            return np.array(item, dtype=NAMES.get(item.dtype.newbyteorder("="), "float64"), order="C")
         if isinstance(item, np.bool_ | np.integer | np.floating):
             return copy(np.asarray(item), depth)[()]
         if item is None or isinstance(item, bool):
@@ -97,7 +102,7 @@ def encode(value: Any) -> bytes:
     def tag(item: Any) -> Any:
         if isinstance(item, np.ndarray | np.generic):
             buffers.append(item.astype(item.dtype.newbyteorder("<"), copy=False).tobytes())
-            return ["array", item.dtype.name, item.shape]
+            return ["array", NAMES[item.dtype], item.shape]
         if isinstance(item, list | tuple):
             return ["tuple" if isinstance(item, tuple) else "list", *map(tag, item)]
         if isinstance(item, dict):
@@ -126,7 +131,7 @@ def decode(data: bytes) -> Any:
             case ["array", str(dtype), list(shape)] if dtype in DTYPES and all(
                 type(size) is int and 0 <= size <= MAX_BYTES for size in shape
             ):
-                array = np.frombuffer(body, np.dtype(dtype).newbyteorder("<"), math.prod(shape), offset)
+                array = np.frombuffer(body, DTYPES[dtype].newbyteorder("<"), math.prod(shape), offset)
                 offset += array.nbytes
                 return array.astype(dtype).reshape(shape)[()]
             case ["list", *items]:

@@ -30,14 +30,17 @@ class Probe:
     within: float = 0.0
 
 
-@dataclass(frozen=True)
-class Expected:
+class Expected(Protocol):
     """The reference's value, and its calls: described with values, with shapes alone, and as a digest."""
 
-    value: Any
-    call: str
-    call_shapes: str
-    fingerprint: list[float]
+    @property
+    def value(self) -> Any: ...
+    @property
+    def call(self) -> str: ...
+    @property
+    def call_shapes(self) -> str: ...
+    @property
+    def fingerprint(self) -> list[float]: ...
 
 
 class Oracle(Protocol):

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections import Counter
-from dataclasses import astuple, replace
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from hwkit.outcome import Outcome
 from hwkit.plain import decode, encode
@@ -16,6 +16,13 @@ FORMAT = 1
 RESTORE = "This is a fault in the kit, not in your answer. Restore this folder's tests from the zip, or tell the staff."
 
 
+class Recorded(NamedTuple):
+    value: Any
+    call: str
+    call_shapes: str
+    fingerprint: list[float]
+
+
 def record(probes: list[Probe], oracle: Oracle, checked: set[str]) -> bytes:
     """Record the reference on every probe, and the mistakes on those whose keys are in `checked`."""
     entries = {}
@@ -23,7 +30,7 @@ def record(probes: list[Probe], oracle: Oracle, checked: set[str]) -> bytes:
         expected = oracle.expected(probe)
         mistakes = oracle.mistakes(probe) if probe.key in checked else {}
         entries[probe.key] = (
-            astuple(expected),
+            tuple(getattr(expected, name) for name in Recorded._fields),
             {sentence: _stored(outcome, expected) for sentence, outcome in mistakes.items()},
         )
     tests = dict.fromkeys((probe.question, probe.key.rpartition("#")[0]) for probe in probes)
@@ -50,7 +57,7 @@ class Recording:
     def expected(self, probe: Probe) -> Expected:
         if probe.key not in self._entries:
             raise KitError(f"No output is recorded for {probe.key}. {RESTORE}")
-        return Expected(*self._entries[probe.key][0])
+        return Recorded(*self._entries[probe.key][0])
 
     def mistakes(self, probe: Probe) -> dict[str, Outcome]:
         (value, *_), mistakes = self._entries[probe.key]
