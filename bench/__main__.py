@@ -67,7 +67,8 @@ def laptop(assignments: list[Assignment], root: Path, rounds: int) -> None:
     print("\n| On a student's computer | CPU s | Wall s | Peak MiB |\n|---|---:|---:|---:|")
     folders = {"an empty pytest run that imports numpy": root / assignments[0].name / "empty"}
     folders |= {f"the public tests of {a.name}": root / a.name / "student" for a in assignments}
-    compare({label: ([sys.executable, "-m", "pytest"], folder) for label, folder in folders.items()}, rounds)
+    command = [sys.executable, "-m", "pytest", "--disable-plugin-autoload", "-ptimeout"]  # As a student has it.
+    compare({label: (command, folder) for label, folder in folders.items()}, rounds)
 
 
 def invent_class(assignment: Assignment, folder: Path, size: int) -> None:
