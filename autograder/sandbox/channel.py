@@ -6,6 +6,7 @@ import socket
 from collections.abc import Callable
 from contextlib import suppress
 
+HEADER = 8
 MAX_MESSAGE = 24 * 2**20
 TICK_SECONDS = 0.1
 
@@ -15,10 +16,11 @@ class Channel:
 
     def __init__(self, connection: socket.socket, tick: Callable[[], None] | None = None) -> None:
         self.socket, self._tick = connection, tick or (lambda: None)
+        self._unread = bytearray()
         connection.settimeout(TICK_SECONDS if tick else None)
 
     def send(self, message: bytes) -> None:
-        rest = memoryview(len(message).to_bytes(8) + message)
+        rest = memoryview(len(message).to_bytes(HEADER) + message)
         while rest:
             with suppress(TimeoutError):
                 rest = rest[self.socket.send(rest) :]
@@ -26,19 +28,21 @@ class Channel:
                 self._tick()
 
     def receive(self) -> bytes:
-        size = int.from_bytes(self._read(8))
-        if size > MAX_MESSAGE:
+        self._fill(HEADER)
+        end = HEADER + int.from_bytes(self._unread[:HEADER])
+        if end > MAX_MESSAGE:
             raise ValueError("message too long")
-        return self._read(size)
+        self._fill(end)
+        message = bytes(self._unread[HEADER:end])
+        del self._unread[:end]
+        return message
 
-    def _read(self, size: int) -> bytes:
-        data = bytearray()
-        while len(data) < size:
+    def _fill(self, size: int) -> None:
+        while len(self._unread) < size:
             with suppress(TimeoutError):
-                chunk = self.socket.recv(min(size - len(data), 2**18))
+                chunk = self.socket.recv(2**16)
                 if not chunk:
                     raise EOFError
-                data += chunk
-            if len(data) < size:
+                self._unread += chunk
+            if len(self._unread) < size:
                 self._tick()
-        return bytes(data)

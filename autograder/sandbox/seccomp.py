@@ -11,7 +11,8 @@ import tempfile
 from autograder.sandbox.linux import load_filter
 
 ALLOW, ERRNO = 0x7FFF0000, 0x00050000
-NOT_EQUAL, EQUAL, MASKED_EQUAL = 1, 4, 7
+NOT_EQUAL, MASKED_EQUAL = 1, 7
+OPTIMIZE, BINARY_TREE = 8, 2
 CLONE_THREAD, MAP_SHARED_ANONYMOUS, F_SETOWN, F_SETOWN_EX, FIOSETOWN, SIOCSPGRP = 0x10000, 0x21, 8, 15, 0x8901, 0x8902
 OWN_PID = 0x7A5C3E1F  # Stands in the compiled filter for the process id, which each worker fills in.
 LOW_HALF = 0xFFFFFFFF
@@ -44,6 +45,7 @@ class Filter:
         self._library = ctypes.CDLL("libseccomp.so.2")
         self._library.seccomp_init.restype = ctypes.c_void_p
         self._context = ctypes.c_void_p(self._library.seccomp_init(ALLOW))
+        self._library.seccomp_attr_set(self._context, OPTIMIZE, BINARY_TREE)  # Loads faster; older versions ignore it.
         for name in DENIED:
             self._refuse(name)
         for name in IGNORED:

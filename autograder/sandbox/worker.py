@@ -8,19 +8,17 @@ import os
 import pickle
 import signal
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
 from autograder.sandbox.channel import Channel
 from hwkit.homework import Homework
 from hwkit.outcome import Fault, Kind, Outcome
 from hwkit.plain import encode
-from hwkit.timer import TimeUp, time_limit
+from hwkit.timer import AGAIN, TimeUp
 
 KILL_AFTER = 0.5  # CPU seconds past the limit, for code that TimeUp cannot interrupt.
 IMPORT_SECONDS = 20.0
-CLOCKS = (signal.ITIMER_VIRTUAL, signal.ITIMER_PROF)
+CLOCKS = RAISING, KILLING = signal.ITIMER_VIRTUAL, signal.ITIMER_PROF  # One raises TimeUp; one ends the process.
 
 
 class _Imports:
@@ -35,7 +33,7 @@ class _Imports:
     def __call__(self, name: str, *args: Any, **kwargs: Any) -> Any:
         wanted = (args[2] if len(args) > 2 else kwargs.get("fromlist")) or ()
         # Setting a timer rounds it up, so a loop over an import that is already done would never time out.
-        done = name in sys.modules and all(item in getattr(sys.modules[name], "__dict__", ()) for item in wanted)
+        done = name in sys.modules and (not wanted or set(wanted) <= getattr(sys.modules[name], "__dict__", {}).keys())
         if done or not self.allowed or self._left <= 0 or name.partition(".")[0] in self._own:
             return self._import(name, *args, **kwargs)
         self.allowed = False
@@ -49,26 +47,26 @@ class _Imports:
 
 def serve(channel: Channel, homework: Homework) -> None:
     builtins.__import__ = imports = _Imports(homework.folder)
+    signal.signal(signal.SIGVTALRM, _time_up)
     channel.send(b"ready")
     while True:
         verb, seconds, imports.allowed, first, second = pickle.loads(channel.receive())
         try:
-            with _limited(seconds):
+            signal.setitimer(KILLING, seconds + KILL_AFTER)
+            signal.setitimer(RAISING, seconds, AGAIN)
+            try:
                 if verb == "run":
                     outcome = homework.run(first, second)
                 else:
                     outcome = Outcome(fault=homework.execute(marshal.loads(first), pickle.loads(second)))
+            finally:
+                signal.setitimer(RAISING, 0)
+                signal.setitimer(KILLING, 0)
             reply = encode(outcome.to_plain())
         except (TimeUp, MemoryError) as error:
             reply = encode(Outcome(fault=Fault(Kind.TIMEOUT if isinstance(error, TimeUp) else Kind.MEMORY)).to_plain())
         channel.send(reply)
 
 
-@contextmanager
-def _limited(seconds: float) -> Iterator[None]:
-    signal.setitimer(signal.ITIMER_PROF, seconds + KILL_AFTER)  # Its signal ends the process.
-    try:
-        with time_limit(seconds, cpu=True):
-            yield
-    finally:
-        signal.setitimer(signal.ITIMER_PROF, 0)
+def _time_up(*_: object) -> None:
+    raise TimeUp

@@ -193,16 +193,14 @@ def test_fit_ridge_with_a_constant_feature(check, rng):
 )
 def test_choose_degree(check, rng, N, M, degrees):
     cases = [curve_case(rng, N, M) for _ in range(12)]
-    for data in cases:
-        check(lambda hw: hw.choose_degree(*data, degrees))
+    check(lambda hw: {f"data set {i}": hw.choose_degree(*data, degrees) for i, data in enumerate(cases)})
 
 
 @question("choose_degree")
 def test_choose_degree_on_any_scale(check, rng):
     cases = [(x, scale * y, x_val, scale * y_val) for scale in (1e-4, 1e6) for x, y, x_val, y_val in
              (curve_case(rng, 12, 8) for _ in range(4))]  # fmt: skip
-    for data in cases:
-        check(lambda hw: hw.choose_degree(*data, [6, 0, 1, 3]))
+    check(lambda hw: {f"data set {i}": hw.choose_degree(*data, [6, 0, 1, 3]) for i, data in enumerate(cases)})
 
 
 @question("choose_degree")

@@ -14,7 +14,7 @@ import os
 import pkgutil
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
 from types import FrameType
 from typing import Any
@@ -88,14 +88,18 @@ def prepare(bans: list[Ban]) -> None:
 @contextmanager
 def watching(watch: Watch) -> Iterator[None]:
     prepare(watch.bans)
-    with ExitStack() as stack:
-        _watches.append(watch)
-        stack.callback(_watches.pop)
-        if packages := [package for ban in watch.bans for package in ban.packages]:
-            stack.enter_context(_stand_ins(packages, watch.is_own))
-        if operations := {name for ban in watch.bans for name in ban.torch}:
-            stack.enter_context(_torch_mode()(watch, operations))
-        yield
+    packages = [package for ban in watch.bans for package in ban.packages]
+    operations = {name for ban in watch.bans for name in ban.torch}
+    importers = builtins.__import__, importlib.import_module
+    _watches.append(watch)
+    try:
+        if packages:
+            builtins.__import__, importlib.import_module = _importers(packages, watch.is_own)
+        with _torch_mode()(watch, operations) if operations else nullcontext():
+            yield
+    finally:
+        builtins.__import__, importlib.import_module = importers
+        _watches.pop()
 
 
 def _within(name: str, package: str) -> bool:
@@ -132,8 +136,8 @@ def _touches(name: str, packages: list[str]) -> bool:
     return any(_within(name, package) or _within(package, name) for package in packages)
 
 
-@contextmanager
-def _stand_ins(packages: list[str], is_own: Callable[[str], bool]) -> Iterator[None]:
+def _importers(packages: list[str], is_own: Callable[[str], bool]) -> tuple[Any, Any]:
+    """`__import__` and `import_module`, changed to give the student stand-ins."""
     real_import = builtins.__import__
 
     def asked_by_student() -> bool:
@@ -154,11 +158,7 @@ def _stand_ins(packages: list[str], is_own: Callable[[str], bool]) -> Iterator[N
             return _StandIn(name, packages)
         return _import_module(name, package)
 
-    builtins.__import__, importlib.import_module = import_, import_module
-    try:
-        yield
-    finally:
-        builtins.__import__, importlib.import_module = real_import, _import_module
+    return import_, import_module
 
 
 @functools.cache

@@ -9,7 +9,7 @@ import sys
 import traceback
 import warnings
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
@@ -84,24 +84,20 @@ class Homework:
     def _running(self, question: str | None, loading: bool = False) -> Iterator[Watch]:
         """Apply the bans, and undo afterwards what student code commonly does to global state."""
         watch = Watch([ban for ban in self.manifest.bans if ban.covers(question)], self.is_own)
-        with ExitStack() as stack:
-            stack.enter_context(np.errstate(all="ignore"))
-            stack.enter_context(warnings.catch_warnings(action="ignore"))
-            stack.callback(os.chdir, os.getcwd())
-            stack.callback(sys.setrecursionlimit, sys.getrecursionlimit())
-            stack.callback(setattr, sys, "stdout", sys.stdout)
-            stack.callback(self._restore_path, sys.path)
-            sys.path = sys.path + self.search
-            sys.modules[self.manifest.module] = self.module
-            stack.callback(sys.modules.pop, self.manifest.module, None)
-            if self.manifest.framework == "torch":
-                stack.enter_context(self._torch_state(loading))
-            stack.enter_context(watching(watch))
-            yield watch
-
-    def _restore_path(self, original: list[str]) -> None:
-        """Folders that student code added stay on its own search path."""
-        self.search, sys.path = [entry for entry in sys.path if entry not in original], original
+        folder, depth, stdout, path = os.getcwd(), sys.getrecursionlimit(), sys.stdout, sys.path
+        framework = self._torch_state(loading) if self.manifest.framework == "torch" else nullcontext()
+        sys.path = path + self.search
+        sys.modules[self.manifest.module] = self.module
+        try:
+            with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore"), framework, watching(watch):
+                yield watch
+        finally:
+            sys.modules.pop(self.manifest.module, None)
+            # Folders that student code added stay on its own search path.
+            self.search = [entry for entry in sys.path if entry not in path]
+            sys.path, sys.stdout = path, stdout
+            sys.setrecursionlimit(depth)
+            os.chdir(folder)
 
     @contextmanager
     def _torch_state(self, loading: bool) -> Iterator[None]:

@@ -38,6 +38,8 @@ class _TooLarge(Exception):
 
 def plain(value: object) -> Any:
     """Copy `value` as arrays, numbers, text and containers of them. Tensors become arrays."""
+    if type(value) is np.ndarray and value.dtype in NAMES and value.nbytes < MAX_BYTES // 2:
+        return value.copy()  # Most arguments and results.
     room = MAX_BYTES
     torch = sys.modules.get("torch")
 
@@ -51,6 +53,8 @@ def plain(value: object) -> Any:
         spend(ITEM_BYTES, "a very long sequence")
         if depth > MAX_DEPTH:
             raise _TooLarge("a very deeply nested container")
+        if item is None or type(item) in (bool, float):
+            return item
         if type(item) is np.ndarray and item.dtype in NAMES and item.nbytes <= room:
             spend(item.nbytes, "")
             return item.copy()
@@ -67,8 +71,6 @@ def plain(value: object) -> Any:
             return np.array(item, dtype=NAMES.get(item.dtype.newbyteorder("="), "float64"), order="C")
         if isinstance(item, np.bool_ | np.integer | np.floating):
             return copy(np.asarray(item), depth)[()]
-        if item is None or isinstance(item, bool):
-            return item
         if isinstance(item, int):
             return int(item) if item.bit_length() < 64 else Opaque("a huge integer")
         if isinstance(item, float):
