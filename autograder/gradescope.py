@@ -10,6 +10,7 @@ import sys
 import time
 import traceback
 from pathlib import Path
+from typing import Any
 
 from autograder import results
 from autograder.client import Judge
@@ -39,13 +40,18 @@ def _grade(job: Job, source: Path, submission: Path, path: Path) -> None:
     started = time.monotonic()
     results.save(results.grader_error(job.manifest, "The grader was stopped before it finished."), path)
     try:
-        with Judge(job, _close(source)) as judge:
-            graded = judge.grade(submission)
+        graded = _judged(job, source, submission)
     except Exception:
         traceback.print_exc()
         graded = results.grader_error(job.manifest, traceback.format_exc()[-results.MAX_TEXT :])
     results.save(graded | {"execution_time": round(time.monotonic() - started)}, path)
     print(graded["output"])
+
+
+def _judged(job: Job, source: Path, submission: Path) -> dict[str, Any]:
+    with Judge(job, _close(source)) as judge:
+        judge.ask("prepare", job.manifest.deadline_seconds)
+        return judge.grade(submission)
 
 
 def _close(source: Path) -> list[Path]:
@@ -68,8 +74,7 @@ def _set_up(job: Job, source: Path, root: Path) -> None:
                 folder.chmod(folder.stat().st_mode | stat.S_IXOTH)
     for name in ["psutil", *map(distribution_of, job.manifest.packages)]:
         print(name, metadata.version(name))
-    with Judge(job, _close(source)) as judge:
-        graded = judge.grade(job.reference)
+    graded = _judged(job, source, job.reference)
     print(graded["tests"][0]["output"])
     if graded["score"] != job.manifest.total:
         sys.exit(f"This image is broken: the reference earns {graded['score']}.\n{json.dumps(graded, indent=1)}")

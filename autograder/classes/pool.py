@@ -2,22 +2,17 @@
 
 from __future__ import annotations
 
-import hashlib
 import json
 import queue
 from collections import deque
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from importlib import metadata
 from pathlib import Path
 from typing import Any, Self
 
-import autograder
-import hwkit
-from autograder import results, upload
+from autograder import digest, results, upload
 from autograder.client import Judge
 from autograder.errors import GradeworkError
-from autograder.files import read_tree
 from autograder.job import Job
 
 AHEAD = 200  # Results wait in order; this many may finish behind a slow one.
@@ -28,7 +23,7 @@ Graded = tuple[dict[str, Any], str]
 class Pool:
     def __init__(self, job: Job, store: Path, secrets: list[Path], size: int) -> None:
         self._job, self._store, self._secrets = job, store, secrets
-        self._version = _version(job)
+        self._version = digest.of_job(job)
         self._threads = ThreadPoolExecutor(size)
         self._idle, self._judges = queue.SimpleQueue[Judge](), list[Judge]()
         self._closing = False
@@ -64,7 +59,7 @@ class Pool:
         except OSError as error:
             return results.grader_error(manifest, str(error)), ""
         files = {f"/{found.name}": found.text.encode(), "//version": self._version.encode(), **found.helpers}
-        kept = self._store / f"{_digest(files)}.json"
+        kept = self._store / f"{digest.of_files(files)}.json"
         if kept.exists():
             return json.loads(kept.read_bytes()), found.text
         try:
@@ -81,18 +76,3 @@ class Pool:
         self._idle.put(judge)
         results.save(graded, kept)
         return graded, found.text
-
-
-def _version(job: Job) -> str:
-    """A digest of all that decides a result, other than the submission."""
-    folders = [job.public, job.private, Path(autograder.__file__).parent, Path(hwkit.__file__).parent]
-    files = {
-        name: data for index, folder in enumerate(folders) for name, data in read_tree(folder, f"{index}/").items()
-    }
-    facts = [job.to_dict(), metadata.version("numpy"), metadata.version(job.manifest.framework)]
-    return _digest({"job": json.dumps(facts).encode(), **files})
-
-
-def _digest(files: Mapping[str, bytes]) -> str:
-    listing = {name: hashlib.sha256(data).hexdigest() for name, data in files.items()}
-    return hashlib.sha256(json.dumps(listing, sort_keys=True).encode()).hexdigest()

@@ -137,7 +137,7 @@ class Grading:
             return []
         earlier = self.manifest.names[: self.manifest.names.index(question.name)]
         if any(question.name in s.binds and not s.package for s in self.statements) or not self.found.helpers:
-            used = source.reachable(self.statements, [question.name]) | self.suite.reference.called[question.name]
+            used = source.reachable(self.statements, [question.name]) | self.suite.called(question)
             earlier = [name for name in earlier if name in used]
         if (question.name, hidden) in self._met_other_type:
             return earlier

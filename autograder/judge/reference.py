@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from types import CodeType
@@ -20,15 +19,15 @@ from hwkit.compare import Tolerance, compare, matches
 from hwkit.homework import Homework
 from hwkit.outcome import Call, Fault, Kind, Outcome
 from hwkit.plain import Opaque, leaves
-from hwkit.probe import Expected, KitError, Probe
+from hwkit.probe import KitError, Probe
 from hwkit.timer import TimeUp, time_limit
 
 CACHED_PROBES = 2048
 
 
 @dataclass(frozen=True)
-class _Live:
-    """Describes the reference's calls only when asked, since most tests pass."""
+class Live:
+    """What the reference makes of a probe. Its calls are described only when asked, since most tests pass."""
 
     value: Any
     made: tuple[Call, ...]
@@ -54,7 +53,7 @@ class Reference:
         self.solution = Solution(job.reference)
         self._code = self.compile(self.solution.text)
         self.homework = self.answer(banning=False)
-        self.called = defaultdict[str, set[str]](set)  # The functions that each question's probes call.
+        self.prepared: dict[Probe, Live] = {}
         self.expected = functools.lru_cache(CACHED_PROBES)(self._expected)
         self.mistakes = functools.lru_cache(CACHED_PROBES)(self._mistakes)
 
@@ -108,7 +107,9 @@ class Reference:
             (variant, self.variant(variant)) for variant in self.variants("mistakes.py") if variant.role == "mistake"
         ]
 
-    def _expected(self, probe: Probe) -> Expected:
+    def _expected(self, probe: Probe) -> Live:
+        if probe in self.prepared:
+            return self.prepared[probe]
         outcome = self.runner(self.homework)(probe)
         if fault := outcome.fault:
             line = f" (line {fault.frames[-1][1]})" if fault.frames else ""
@@ -120,8 +121,7 @@ class Reference:
             for part in compare(probe.example, outcome.value, Tolerance(0, probe.within)):
                 if part.wrong:
                     raise KitError(f"The example of {probe.key} is not what the reference gives: {part.detail}")
-        self.called[probe.question].update(call.function for call in outcome.calls)
-        return _Live(outcome.value, outcome.calls)
+        return Live(outcome.value, outcome.calls)
 
     def _mistakes(self, probe: Probe) -> dict[str, Outcome]:
         right, outcomes = self.expected(probe).value, {}

@@ -13,7 +13,7 @@ from typing import Any
 
 from autograder.errors import GradeworkError
 from autograder.job import Job, packaged_course
-from autograder.judge import grading
+from autograder.judge import grading, prepared
 from autograder.judge.reference import Reference
 from autograder.judge.suite import Suite
 from autograder.judge.workers import Sandbox
@@ -30,6 +30,9 @@ class Requests:
 
     def grade(self, path: str, seed: int | None) -> dict[str, Any]:
         return grading.grade(self._suite, self._sandbox, Path(path), self._suite.job.seed if seed is None else seed)
+
+    def prepare(self) -> None:
+        prepared.prepare(self._suite)
 
     def record(self) -> str:
         """The recording of the public suite. On the way, the reference must pass both suites."""

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+import copy
 import os
 from collections.abc import Callable, Generator, Iterator
 from dataclasses import dataclass
 from typing import Any
 
 import pytest
+import pytest_timeout
 
 from autograder.errors import GradeworkError
 from autograder.job import Job
-from autograder.judge.reference import Reference
+from autograder.judge.reference import Live, Reference
 from hwkit import fixtures
 from hwkit.fixtures import CASE, Case, claim_of, name_of, question_of
 from hwkit.manifest import HIDDEN_SUITE, PUBLIC_SUITE, Question
@@ -50,16 +52,17 @@ class Suite:
         """Collect the tests, then call `serve`: they can only be run while pytest's session lasts."""
         self.job, self.reference, self._serve = job, reference, serve
         self.items: dict[tuple[str, bool], list[pytest.Item]] = {}
-        self._gathered: dict[tuple[pytest.Item, str], list[Probe]] = {}
+        self.gathered: dict[tuple[str, str], list[Probe]] = {}
+        self._called: dict[str, set[str]] = {}
         self._errors: list[BaseException] = []
         arguments = [
             *(str(path) for path in (job.public / PUBLIC_SUITE, job.private / HIDDEN_SUITE)),
             *(f"-pno:{name}" for name in UNUSED_PLUGINS),
-            *("-ppytest_timeout", f"--timeout={job.manifest.deadline_seconds + 30}"),
+            f"--timeout={job.manifest.deadline_seconds + 30}",
             *("-c", os.devnull, f"--rootdir={job.root}", f"--confcutdir={job.root}", "--noconftest", "--assert=plain"),
         ]
         os.environ["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
-        status = pytest.main(arguments, [fixtures, self])
+        status = pytest.main(arguments, [pytest_timeout, fixtures, self])
         if self._errors or status:
             raise self._errors[0] if self._errors else GradeworkError(f"pytest could not load the suites: {status!r}")
 
@@ -81,6 +84,25 @@ class Suite:
                 if (finding.fault and finding.fault.kind in FINAL) or enough(run.trial):
                     break
         return run
+
+    def expectations(self, question: Question) -> dict[Probe, Live]:
+        """Every probe that a right answer meets in both suites, and what the reference makes of it."""
+        met = {}
+
+        def right_answer(probe: Probe) -> Outcome:
+            met[probe] = self.reference.expected(probe)
+            return Outcome(copy.deepcopy(met[probe].value))
+
+        for hidden in (False, True):
+            self.run(question, hidden, right_answer, self.job.seed)
+        return met
+
+    def called(self, question: Question) -> set[str]:
+        """The functions that a question's tests call, however far one submission gets through them."""
+        if question.name not in self._called:
+            calls = (call for expected in self.expectations(question).values() for call in expected.made)
+            self._called[question.name] = {call.function for call in calls}
+        return self._called[question.name]
 
     def _test(self, item: pytest.Item, trial: Trial, salt: str) -> Finding | None:
         try:
@@ -105,12 +127,12 @@ class Suite:
 
     def _checks(self, item: pytest.Item, question: Question, salt: str) -> list[Probe]:
         """A test that only calls `check` learns nothing of the student, so its body needs to run once."""
-        if (item, salt) not in self._gathered:
+        if (item.nodeid, salt) not in self.gathered:
             gathering = _Gathering(question, lambda _: Outcome(), self.reference)
             gathering.probes = []
             self._call(item, gathering, salt)
-            self._gathered[item, salt] = gathering.probes
-        return self._gathered[item, salt]
+            self.gathered[item.nodeid, salt] = gathering.probes
+        return self.gathered[item.nodeid, salt]
 
     def _call(self, item: pytest.Item, trial: Trial, salt: str) -> None:
         item.stash[CASE] = case = Case(trial, name_of(item), salt)
