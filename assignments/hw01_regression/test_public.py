@@ -5,6 +5,7 @@ import pytest
 
 question = pytest.mark.question
 SHAPES = [(7, 3), (1, 4), (6, 1), (200, 12)]
+SCALES = [1e-9, 1e9]
 
 
 def linear_case(rng, N, d):
@@ -40,6 +41,20 @@ def curve_case(rng, N, M):
     return x_train, y_train, x_val, y_val
 
 
+def unscaled(result, scale):
+    """Undo the scale of the inputs, so that tiny and huge results are held to the usual number of digits."""
+    return {f"the result divided by {scale:g}": np.asarray(result) / np.float64(scale)}
+
+
+def second_call(function, old, new, *others):
+    """Call the function on the old arrays, write the new values into them, and call it again."""
+    arrays = [array.copy() for array in old]
+    function(*arrays, *others)
+    for array, values in zip(arrays, new, strict=True):
+        array[...] = values
+    return {"the result of a second call, with new values in the same arrays": function(*arrays, *others)}
+
+
 @question("add_bias")
 def test_add_bias_example(check):
     X = np.array([[2.5, 3.0], [4.0, 5.0], [6.0, 7.0]])
@@ -51,6 +66,12 @@ def test_add_bias_example(check):
 def test_add_bias(check, rng, N, d):
     X = rng.randn(N, d)
     check(lambda hw: hw.add_bias(X))
+
+
+@question("add_bias")
+def test_add_bias_keeps_nothing_between_calls(check, rng):
+    old, new = (linear_case(rng, 7, 3)[:1] for _ in range(2))
+    check(lambda hw: second_call(hw.add_bias, old, new))
 
 
 @question("mse_loss")
@@ -66,8 +87,21 @@ def test_mse_loss(check, rng, N, d):
     check(lambda hw: hw.mse_loss(X, y, w))
 
 
+@question("mse_loss")
+@pytest.mark.parametrize("scale", SCALES)
+def test_mse_loss_on_any_scale(check, rng, scale):
+    X, y, w = linear_case(rng, 7, 3)
+    check(lambda hw: unscaled(hw.mse_loss(X, scale * y, scale * w), scale**2))
+
+
+@question("mse_loss")
+def test_mse_loss_keeps_nothing_between_calls(check, rng):
+    old, new = (linear_case(rng, 7, 3) for _ in range(2))
+    check(lambda hw: second_call(hw.mse_loss, old, new))
+
+
 @question("gaussian_nll")
-@pytest.mark.parametrize(("N", "d", "sigma"), [(7, 3, 1.5), (5, 2, 1.0), (1, 4, 0.7), (200, 12, 3.0)])
+@pytest.mark.parametrize(("N", "d", "sigma"), [(7, 3, 1.5), (5, 2, 1.0), (1, 4, 0.7), (200, 12, 3.0), (200, 2, 300.0)])
 def test_gaussian_nll(check, rng, N, d, sigma):
     X, y, w = linear_case(rng, N, d)
     check(lambda hw: hw.gaussian_nll(X, y, w, sigma))
@@ -85,6 +119,12 @@ def test_gaussian_nll_with_a_tiny_sigma(check, rng):
     X, y, w = linear_case(rng, 6, 2)
     y, w = 1e-7 * y, 1e-7 * w
     check(lambda hw: hw.gaussian_nll(X, y, w, 1e-5))
+
+
+@question("gaussian_nll")
+def test_gaussian_nll_keeps_nothing_between_calls(check, rng):
+    old, new = (linear_case(rng, 7, 3) for _ in range(2))
+    check(lambda hw: second_call(hw.gaussian_nll, old, new, 1.5))
 
 
 @question("fit_closed_form")
@@ -113,6 +153,25 @@ def test_fit_closed_form_with_similar_features(check, rng):
     check(lambda hw: hw.fit_closed_form(X, y), exact_dtype=True)
 
 
+@question("fit_closed_form")
+def test_fit_closed_form_when_every_feature_is_small(check, rng):
+    X, y = fitting_case(rng, 7, 3)
+    check(lambda hw: hw.fit_closed_form(1e-6 * X, 1e-6 * y), exact_dtype=True)
+
+
+@question("fit_closed_form")
+@pytest.mark.parametrize("scale", SCALES)
+def test_fit_closed_form_on_any_scale(check, rng, scale):
+    X, y = fitting_case(rng, 7, 3)
+    check(lambda hw: unscaled(hw.fit_closed_form(X, scale * y), scale))
+
+
+@question("fit_closed_form")
+def test_fit_closed_form_keeps_nothing_between_calls(check, rng):
+    old, new = (fitting_case(rng, 7, 3) for _ in range(2))
+    check(lambda hw: second_call(hw.fit_closed_form, old, new))
+
+
 @question("mse_gradient")
 @pytest.mark.parametrize(("N", "d"), SHAPES)
 def test_mse_gradient(check, rng, N, d):
@@ -125,6 +184,18 @@ def test_mse_gradient_when_large(check, rng):
     X, y, w = linear_case(rng, 6, 3)
     y, w = 1e6 * y, 1e6 * w
     check(lambda hw: {"the gradient in millions": np.asarray(hw.mse_gradient(X, y, w)) / 1e6})
+
+
+@question("mse_gradient")
+def test_mse_gradient_when_small(check, rng):
+    X, y, w = linear_case(rng, 7, 3)
+    check(lambda hw: unscaled(hw.mse_gradient(X, 1e-9 * y, 1e-9 * w), 1e-9))
+
+
+@question("mse_gradient")
+def test_mse_gradient_keeps_nothing_between_calls(check, rng):
+    old, new = (linear_case(rng, 7, 3) for _ in range(2))
+    check(lambda hw: second_call(hw.mse_gradient, old, new))
 
 
 @question("gradient_descent")
@@ -157,6 +228,24 @@ def test_gradient_descent_for_many_steps(check, rng):
     check(lambda hw: hw.gradient_descent(X, y, w0, 1e-4, 1200))
 
 
+@question("gradient_descent")
+def test_gradient_descent_with_tiny_steps_on_a_steep_loss(check, rng):
+    X, y, w0 = linear_case(rng, 7, 3)
+    check(lambda hw: unscaled(hw.gradient_descent(1e3 * X, 1e-6 * y, 1e-9 * w0, 3e-8, 5), 1e-9))
+
+
+@question("gradient_descent")
+def test_gradient_descent_with_large_gradients(check, rng):
+    X, y, w0 = linear_case(rng, 7, 3)
+    check(lambda hw: unscaled(hw.gradient_descent(X, 1e9 * y, 1e9 * w0, 0.03, 3), 1e9))
+
+
+@question("gradient_descent")
+def test_gradient_descent_keeps_nothing_between_calls(check, rng):
+    old, new = (linear_case(rng, 7, 3) for _ in range(2))
+    check(lambda hw: second_call(hw.gradient_descent, old, new, 0.03, 2))
+
+
 @question("polynomial_features")
 def test_polynomial_features_example(check):
     x = np.array([2.0, 0.0, -3.0])
@@ -168,6 +257,18 @@ def test_polynomial_features_example(check):
 def test_polynomial_features(check, rng, N, degree):
     x = rng.uniform(-2, 2, N)
     check(lambda hw: hw.polynomial_features(x, degree))
+
+
+@question("polynomial_features")
+def test_polynomial_features_of_large_inputs(check, rng):
+    x = rng.uniform(500, 2000, 6) * np.array([1, -1, 1, 1, -1, -1])
+    check(lambda hw: hw.polynomial_features(x, 7))
+
+
+@question("polynomial_features")
+def test_polynomial_features_keeps_nothing_between_calls(check, rng):
+    old, new = ([rng.randn(7)] for _ in range(2))
+    check(lambda hw: second_call(hw.polynomial_features, old, new, 2))
 
 
 @question("gaussian_basis")
@@ -184,11 +285,24 @@ def test_gaussian_basis_with_narrow_and_repeated_bumps(check, rng):
     check(lambda hw: hw.gaussian_basis(x, centers, 5e-5))
 
 
+@question("gaussian_basis")
+def test_gaussian_basis_keeps_nothing_between_calls(check, rng):
+    old, new = ([rng.randn(7), rng.randn(6)] for _ in range(2))
+    check(lambda hw: second_call(hw.gaussian_basis, old, new, 1.5))
+
+
 @question("fit_ridge")
 @pytest.mark.parametrize(("N", "d", "lam"), [(9, 3, 0.5), (8, 4, 0.0), (3, 6, 0.2), (5, 1, 2.0), (200, 12, 3.0)])
 def test_fit_ridge(check, rng, N, d, lam):
     X, y = ridge_case(rng, N, d)
     check(lambda hw: hw.fit_ridge(X, y, lam), exact_dtype=True)
+
+
+@question("fit_ridge")
+def test_fit_ridge_with_small_features_and_a_small_penalty(check, rng):
+    X, y = ridge_case(rng, 8, 4)
+    X[:, 1:] *= 1e-3
+    check(lambda hw: hw.fit_ridge(X, y, 5e-7), exact_dtype=True)
 
 
 @question("fit_ridge")
@@ -203,6 +317,19 @@ def test_fit_ridge_with_a_constant_feature(check, rng):
     X, y = ridge_case(rng, 7, 4)
     X[:, 2] = 1
     check(lambda hw: hw.fit_ridge(X, y, 0.4), exact_dtype=True)
+
+
+@question("fit_ridge")
+@pytest.mark.parametrize("scale", SCALES)
+def test_fit_ridge_on_any_scale(check, rng, scale):
+    X, y = ridge_case(rng, 7, 3)
+    check(lambda hw: unscaled(hw.fit_ridge(X, scale * y, 0.3), scale))
+
+
+@question("fit_ridge")
+def test_fit_ridge_keeps_nothing_between_calls(check, rng):
+    old, new = (ridge_case(rng, 7, 3) for _ in range(2))
+    check(lambda hw: second_call(hw.fit_ridge, old, new, 0.3))
 
 
 @question("choose_degree")
@@ -221,3 +348,17 @@ def test_choose_degree_fits_with_no_penalty(check, rng):
     x_train, x_val = np.linspace(-0.003, 0.003, 5), rng.uniform(-0.003, 0.003, 4)
     y_train, y_val = 1000 * x_train, 495 * x_val
     check(lambda hw: hw.choose_degree(x_train, y_train, x_val, y_val, [1, 0]))
+
+
+@question("choose_degree")
+def test_choose_degree_with_just_enough_points(check, rng):
+    x_train, x_val = np.linspace(-1, 1, 4), rng.uniform(-1, 1, 6)
+    y_train, y_val = (x + x**2 + x**3 for x in (x_train, x_val))
+    check(lambda hw: hw.choose_degree(x_train, y_train, x_val, y_val, [1, 3, 2]))
+
+
+@question("choose_degree")
+def test_choose_degree_keeps_nothing_between_calls(check, rng):
+    x_train, x_val = np.linspace(-1, 1, 7), rng.uniform(-1, 1, 6)
+    old, new = ((x_train, sign * x_train, x_val, x_val) for sign in (-1, 1))
+    check(lambda hw: second_call(hw.choose_degree, old, new, [0, 1]))

@@ -1,5 +1,6 @@
 """The public tests of homework 2. Run them with `pytest`; you need not read or change this file."""
 
+from copy import deepcopy
 from itertools import pairwise
 
 import numpy as np
@@ -7,7 +8,16 @@ import pytest
 
 question = pytest.mark.question
 LAYERS = [(5, 3, 4), (4, 4, 4), (1, 3, 2), (6, 1, 3), (3, 5, 1), (32, 20, 12)]
-NETWORKS = [(5, (3, 4)), (6, (3, 7, 2)), (7, (2, 6, 5, 8, 3)), (4, (4, 4, 4, 4)), (1, (3, 6, 1)), (16, (20, 24, 12, 5))]
+NETWORKS = [
+    (5, (3, 4)),
+    (6, (3, 7, 2)),
+    (7, (2, 6, 5, 8, 3)),
+    (5, (6, 5, 6, 5)),
+    (4, (4, 4, 4, 4)),
+    (1, (3, 6, 1)),
+    (16, (20, 24, 12, 5)),
+]
+SCALES = [1e-9, 1e9]
 
 
 def quarters(rng, *shape):
@@ -54,7 +64,33 @@ def curved_function(rng, shape):
 
 def ripples(point):
     """Ripples so fine that the estimated slope shows which step was used."""
-    return float(np.sum(np.sin(1e5 * np.asarray(point))) / 1e5)
+    phase = 1e5 * np.asarray(point)
+    return float(np.sum(np.sin(phase) + np.sin(1.7 * phase)) / 1e5)
+
+
+def unscaled(result, scale):
+    """Undo the scale of the inputs, so that tiny and huge results are held to the usual number of digits."""
+
+    def divided(value):
+        return [divided(part) for part in value] if isinstance(value, (list, tuple)) else value / np.float64(scale)
+
+    return {f"the result divided by {scale:g}": divided(result)}
+
+
+def refill(old, new):
+    for target, values in zip(old, new, strict=True):
+        if isinstance(target, list):
+            refill(target, values)
+        else:
+            target[...] = values
+
+
+def second_call(function, old, new, *others):
+    """Call the function on the old arrays, write the new values into them, and call it again."""
+    arguments = deepcopy(old)
+    function(*arguments, *others)
+    refill(arguments, new)
+    return {"the result of a second call, with new values in the same arrays": function(*arguments, *others)}
 
 
 @question("train_perceptron")
@@ -85,6 +121,12 @@ def test_train_perceptron_leaves_a_barely_right_example_alone(check):
     check(lambda hw: hw.train_perceptron(X, np.ones(1), np.zeros(2), 1e-20, 0.5, 1))
 
 
+@question("train_perceptron")
+def test_train_perceptron_keeps_nothing_between_calls(check, rng):
+    old, new = (perceptron_case(rng, 5, 3)[:3] for _ in range(2))
+    check(lambda hw: second_call(hw.train_perceptron, old, new, 0.75, 0.5, 2))
+
+
 @question("sigmoid")
 def test_sigmoid_example(check):
     z = np.array([-2.0, 0.0, 2.0])
@@ -111,6 +153,12 @@ def test_sigmoid_of_a_transposed_array(check, rng):
     check(lambda hw: hw.sigmoid(z.T))
 
 
+@question("sigmoid")
+def test_sigmoid_keeps_nothing_between_calls(check, rng):
+    old, new = ([rng.randn(5)] for _ in range(2))
+    check(lambda hw: second_call(hw.sigmoid, old, new))
+
+
 @question("binary_cross_entropy")
 def test_binary_cross_entropy_example(check):
     logits, targets = np.array([0.0, 2.0]), np.array([1.0, 0.0])
@@ -129,6 +177,12 @@ def test_binary_cross_entropy(check, rng, N):
 def test_binary_cross_entropy_of_a_large_logit(check, logit, target):
     logits, targets = np.array([logit, 0.5, -1.25]), np.array([target, 0.0, 1.0])
     check(lambda hw: hw.binary_cross_entropy(logits, targets))
+
+
+@question("binary_cross_entropy")
+def test_binary_cross_entropy_keeps_nothing_between_calls(check, rng):
+    old, new = (binary_case(rng, 5) for _ in range(2))
+    check(lambda hw: second_call(hw.binary_cross_entropy, old, new))
 
 
 @question("softmax_cross_entropy")
@@ -158,6 +212,12 @@ def test_softmax_cross_entropy_of_large_rows(check, rng, offsets):
     check(lambda hw: hw.softmax_cross_entropy(logits, labels))
 
 
+@question("softmax_cross_entropy")
+def test_softmax_cross_entropy_keeps_nothing_between_calls(check, rng):
+    old, new = (class_case(rng, 5, 3) for _ in range(2))
+    check(lambda hw: second_call(hw.softmax_cross_entropy, old, new))
+
+
 @question("linear_forward")
 def test_linear_forward_example(check):
     x, W, b = np.array([[1.0, 2.0]]), np.array([[1.0, 0.0, -1.0], [2.0, 3.0, 0.0]]), np.array([1.0, 1.0, 0.0])
@@ -169,6 +229,19 @@ def test_linear_forward_example(check):
 def test_linear_forward(check, rng, N, D_in, D_out):
     x, W, b, _ = layer_case(rng, N, D_in, D_out)
     check(lambda hw: hw.linear_forward(x, W, b))
+
+
+@question("linear_forward")
+@pytest.mark.parametrize("scale", SCALES)
+def test_linear_forward_on_any_scale(check, rng, scale):
+    x, W, b, _ = layer_case(rng, 5, 3, 4)
+    check(lambda hw: unscaled(hw.linear_forward(scale * x, W, scale * b), scale))
+
+
+@question("linear_forward")
+def test_linear_forward_keeps_nothing_between_calls(check, rng):
+    old, new = (layer_case(rng, 5, 3, 4)[:3] for _ in range(2))
+    check(lambda hw: second_call(hw.linear_forward, old, new))
 
 
 @question("linear_backward")
@@ -184,6 +257,19 @@ def test_linear_backward(check, rng, N, D_in, D_out):
     check(lambda hw: hw.linear_backward(dout, x, W))
 
 
+@question("linear_backward")
+@pytest.mark.parametrize("scale", SCALES)
+def test_linear_backward_on_any_scale(check, rng, scale):
+    x, W, _, dout = layer_case(rng, 5, 3, 4)
+    check(lambda hw: unscaled(hw.linear_backward(scale * dout, x, W), scale))
+
+
+@question("linear_backward")
+def test_linear_backward_keeps_nothing_between_calls(check, rng):
+    old, new = ([rng.randn(5, 4), rng.randn(5, 3), rng.randn(3, 4)] for _ in range(2))
+    check(lambda hw: second_call(hw.linear_backward, old, new))
+
+
 @question("relu_backward")
 def test_relu_backward_example(check):
     dout, z = np.array([5.0, 6.0, -7.0, 8.0]), np.array([-1.0, 0.0, 2.0, 1e-12])
@@ -195,6 +281,25 @@ def test_relu_backward_example(check):
 def test_relu_backward(check, rng, shape):
     dout, z = rng.randn(*shape), rng.randn(*shape)
     check(lambda hw: hw.relu_backward(dout, z))
+
+
+@question("relu_backward")
+def test_relu_backward_barely_above_zero(check):
+    dout, z = np.array([2.0, -3.0, 4.0]), np.array([1e-200, 1.0, -1e-200])
+    check(lambda hw: hw.relu_backward(dout, z))
+
+
+@question("relu_backward")
+@pytest.mark.parametrize("scale", SCALES)
+def test_relu_backward_on_any_scale(check, rng, scale):
+    dout, z = rng.randn(2, 5, 3)
+    check(lambda hw: unscaled(hw.relu_backward(scale * dout, z), scale))
+
+
+@question("relu_backward")
+def test_relu_backward_keeps_nothing_between_calls(check, rng):
+    old, new = ([rng.randn(5, 3), rng.randn(5, 3)] for _ in range(2))
+    check(lambda hw: second_call(hw.relu_backward, old, new))
 
 
 @question("numerical_gradient")
@@ -230,6 +335,13 @@ def test_numerical_gradient_with_a_tiny_step(check):
     )
 
 
+@question("numerical_gradient")
+@pytest.mark.parametrize("scale", SCALES)
+def test_numerical_gradient_on_any_scale(check, rng, scale):
+    f, x = curved_function(rng, (3,)), rng.uniform(0.5, 2, 3)
+    check(lambda hw: unscaled(hw.numerical_gradient(lambda v: scale * f(v), x, 0.01), scale))
+
+
 def handout_network():
     return np.array([[2.0]]), [np.array([[3.0]]), np.array([[1.5]])], [np.array([-4.0]), np.array([0.0])]
 
@@ -251,6 +363,26 @@ def test_mlp_forward(check, rng, N, widths):
 def test_mlp_forward_with_large_activations(check):
     x, weights, biases = handout_network()
     check(lambda hw: hw.mlp_forward(1000 * x, weights, biases))
+
+
+@question("mlp_forward")
+@pytest.mark.parametrize("scale", SCALES)
+def test_mlp_forward_on_any_scale(check, rng, scale):
+    x, weights, biases, _ = network_case(rng, 5, (3, 6, 4))
+    check(lambda hw: unscaled(hw.mlp_forward(scale * x, weights, [scale * b for b in biases]), scale))
+
+
+@question("mlp_forward")
+def test_mlp_forward_when_two_layers_share_their_weights(check, rng):
+    x, weights, biases, _ = network_case(rng, 5, (5, 6, 5, 6))
+    weights[-1] = weights[0]
+    check(lambda hw: hw.mlp_forward(x, weights, biases))
+
+
+@question("mlp_forward")
+def test_mlp_forward_keeps_nothing_between_calls(check, rng):
+    old, new = (network_case(rng, 5, (3, 6, 4))[:3] for _ in range(2))
+    check(lambda hw: second_call(hw.mlp_forward, old, new))
 
 
 @question("mlp_backward")
@@ -280,6 +412,19 @@ def test_mlp_backward_with_large_activations(check):
     check(lambda hw: hw.mlp_backward(np.array([[-4.0]]), 1000 * x, weights, biases))
 
 
+@question("mlp_backward")
+@pytest.mark.parametrize("scale", SCALES)
+def test_mlp_backward_on_any_scale(check, rng, scale):
+    x, weights, biases, dout = network_case(rng, 5, (3, 6, 4))
+    check(lambda hw: unscaled(hw.mlp_backward(scale * dout, x, weights, biases), scale))
+
+
+@question("mlp_backward")
+def test_mlp_backward_keeps_nothing_between_calls(check, rng):
+    old, new = ([rng.randn(5, 4), *network_case(rng, 5, (3, 6, 4))[:3]] for _ in range(2))
+    check(lambda hw: second_call(hw.mlp_backward, old, new))
+
+
 @question("sgd_step")
 def test_sgd_step_example(check):
     params, grads = [np.array([[1.0, 2.0]]), np.array([3.0])], [np.array([[10.0, -20.0]]), np.array([5.0])]
@@ -294,3 +439,22 @@ def test_sgd_step_example(check):
 def test_sgd_step(check, rng, shapes, lr):
     params, grads = ([rng.randn(*shape) for shape in shapes] for _ in range(2))
     check(lambda hw: hw.sgd_step(params, grads, lr))
+
+
+@question("sgd_step")
+def test_sgd_step_with_huge_gradients(check, rng):
+    params, grads = [rng.randn(2, 3)], [1e4 * rng.randn(2, 3)]
+    check(lambda hw: hw.sgd_step(params, grads, 1e-3))
+
+
+@question("sgd_step")
+@pytest.mark.parametrize("scale", SCALES)
+def test_sgd_step_on_any_scale(check, rng, scale):
+    params, grads = ([scale * rng.randn(3, 4), scale * rng.randn(5)] for _ in range(2))
+    check(lambda hw: unscaled(hw.sgd_step(params, grads, 0.5), scale))
+
+
+@question("sgd_step")
+def test_sgd_step_keeps_nothing_between_calls(check, rng):
+    old, new = ([[rng.randn(5)], [rng.randn(5)]] for _ in range(2))
+    check(lambda hw: second_call(hw.sgd_step, old, new, 0.5))

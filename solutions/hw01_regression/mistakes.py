@@ -74,6 +74,12 @@ def log_of_density(X, y, w, sigma):
     return -np.log(density).mean()
 
 
+@mistake("gaussian_nll", "a product over all the examples overflows or underflows. Add up logarithms instead.")
+def log_of_product(X, y, w, sigma):
+    constants = np.full(len(y), sigma * np.sqrt(2 * np.pi))
+    return np.log(constants.prod()) / len(y) + reference.mse_loss(X, y, w) / (2 * sigma**2)
+
+
 @mistake("fit_closed_form", "a column of ones is added, but X is the design matrix as given.")
 def adds_bias(X, y):
     return np.linalg.lstsq(reference.add_bias(X), y, rcond=None)[0]
@@ -107,6 +113,19 @@ def jitter(X, y):
     return np.linalg.solve(X.T @ X + 1e-3 * np.eye(X.shape[1]), X.T @ y)
 
 
+@mistake("fit_closed_form", "a small determinant is taken to mean a singular matrix, but small features give one too.")
+def determinant_guard(X, y):
+    if abs(np.linalg.det(X.T @ X)) < 1e-10:
+        raise ValueError("singular matrix")
+    return reference.fit_closed_form(X, y)
+
+
+@mistake("fit_closed_form", "tiny weights come back as 0. Return them as they are, with no rounding or threshold.")
+def small_weights_zeroed(X, y):
+    w = reference.fit_closed_form(X, y)
+    return np.where(abs(w) < 1e-6, 0, w)
+
+
 @banned("fit_closed_form")
 def with_sklearn(X, y):
     from sklearn.linear_model import LinearRegression
@@ -132,6 +151,30 @@ edit(
     "a column minus a flat vector broadcasts to an N x N square. Check the shape of your residuals.",
 )
 
+
+@mistake("mse_gradient", "values from an earlier call are reused. An array can change between calls.")
+def cached_products(X, y, w):
+    cache = vars(cached_products).setdefault("cache", {})
+    _, gram, moments = cache.setdefault(id(X), (X, X.T @ X, X.T @ y))
+    return 2 / len(y) * (gram @ w - moments)
+
+
+@mistake("gradient_descent", "the descent stops when the weights barely change. Take every step.")
+def stops_when_settled(X, y, w0, lr, steps):
+    w = w0
+    for _ in range(steps):
+        previous, w = w, w - lr * reference.mse_gradient(X, y, w)
+        if np.allclose(w, previous):
+            break
+    return w
+
+
+edit(
+    "gradient_descent",
+    "clipped",
+    {"mse_gradient(X, y, w)": "np.clip(mse_gradient(X, y, w), -1000, 1000)"},
+    "a large gradient is clipped, so the weights hardly move. Use it as it is.",
+)
 edit("gradient_descent", "ascent", {"w - lr": "w + lr"}, "the steps go up the gradient, not down it.")
 edit(
     "gradient_descent",
@@ -169,6 +212,12 @@ edit(
 
 edit(
     "polynomial_features", "no_constant", {"(degree + 1)\n": "(1, degree + 1)\n"}, "the column for power 0 is missing."
+)
+edit(
+    "polynomial_features",
+    "clipped",
+    {"x[:, None] ** powers": "np.clip(x[:, None] ** powers, -1e6, 1e6)"},
+    "large powers are clipped. Return them as they are.",
 )
 edit("polynomial_features", "no_top", {"(degree + 1)\n": "(degree)\n"}, "the powers stop one short of the degree.")
 edit(
@@ -241,6 +290,12 @@ edit(
 )
 edit(
     "fit_ridge",
+    "small_lam_dropped",
+    {"N * lam": "N * lam * (lam >= 1e-6)"},
+    "a small lam is treated as 0. Use it as given: it matters when the features are small or similar.",
+)
+edit(
+    "fit_ridge",
     "constants_spared",
     {
         "[0, 0] = 0": "[np.ptp(X, axis=0) == 0] = 0",
@@ -267,6 +322,12 @@ edit(
     "position",
     {"min(degrees, key=validation_error)": "degrees.index(min(degrees, key=validation_error))"},
     "the winner's position in the list is returned, not the degree.",
+)
+edit(
+    "choose_degree",
+    "exact_fit_skipped",
+    {"min(degrees,": "min([k for k in degrees if k + 1 < len(x_train)],"},
+    "a candidate with as many weights as training points is skipped. Its fit is determined, and it may win.",
 )
 edit("choose_degree", "worst", {"min(": "max("}, "the degree with the highest validation error is chosen.")
 edit(

@@ -193,6 +193,12 @@ edit(
     {"axis=0": "axis=1"},
     "db sums over the outputs. Each output has its own bias, which the examples share.",
 )
+edit(
+    "linear_backward",
+    "clipped",
+    {"x.T @ dout": "np.clip(x.T @ dout, -1000, 1000)"},
+    "large entries of dW are clipped. Return the gradient as it is.",
+)
 edit("linear_backward", "bias_row", {"axis=0": "axis=0, keepdims=True"}, "db keeps the summed axis, but b is flat.")
 edit("linear_backward", "dw_transposed", {"x.T @ dout": "dout.T @ x"}, "dW is transposed; it has the layout of W.")
 edit("linear_backward", "no_transpose", {"W.T": "W"}, "dx uses W as the forward pass does, so it sums the wrong axis.")
@@ -214,6 +220,12 @@ edit(
     "the sign of dout decides what passes. It is z that says whether a unit was on.",
 )
 edit("relu_backward", "passes_at_zero", {"z > 0": "z >= 0"}, "the gradient passes at z = 0, where the slope is 0.")
+edit(
+    "relu_backward",
+    "compared_in_float32",
+    {"z > 0": "z.astype(np.float32) > 0"},
+    "a tiny positive z is treated as 0. Compare z itself with 0: a cast to float32 or a small constant loses it.",
+)
 edit("relu_backward", "slope_alone", {"dout, 0.0": "1.0, 0.0"}, "this is the slope alone, not yet multiplied by dout.")
 edit(
     "relu_backward",
@@ -292,6 +304,17 @@ def other_default(f, x, h=1e-4):
     return reference.numerical_gradient(f, x, h)
 
 
+@mistake("numerical_gradient", "the default of h is too small. Keep the one in the stub, 1e-5.")
+def smaller_default(f, x, h=1e-6):
+    return reference.numerical_gradient(f, x, h)
+
+
+@mistake("numerical_gradient", "tiny slopes come back as 0. Return them as they are, with no rounding or threshold.")
+def small_slopes_zeroed(f, x, h=1e-5):
+    gradient = reference.numerical_gradient(f, x, h)
+    return np.where(abs(gradient) < 1e-7, 0, gradient)
+
+
 LAST_LAYER = "linear_forward(a, weights[-1], biases[-1])"
 edit(
     "mlp_forward",
@@ -319,6 +342,23 @@ edit(
     "every hidden layer receives x, not the output of the layer before it.",
 )
 edit("mlp_forward", "no_last_bias", {"biases[-1])": "0 * biases[-1])"}, "the last layer's bias is left out.")
+
+
+@mistake("mlp_forward", "a hidden layer is taken for the last one. Tell them apart by position, not by their weights.")
+def last_layer_by_identity(x, weights, biases):
+    for W, b in zip(weights, biases):
+        x = x @ W + b
+        if W is not weights[-1]:
+            x = np.maximum(x, 0)
+    return x
+
+
+@mistake("mlp_forward", "the weights of an earlier call are reused. An array can change between calls.")
+def cached_weights(x, weights, biases):
+    cache = vars(cached_weights).setdefault("cache", {})
+    _, copies = cache.setdefault(id(weights), (weights, [W.copy() for W in weights]))
+    return reference.mlp_forward(x, copies, biases)
+
 
 edit(
     "mlp_backward",
@@ -358,6 +398,13 @@ edit(
 )
 
 edit("sgd_step", "ascent", {"param - lr": "param + lr"}, "the step goes up the gradient, not down it.")
+edit(
+    "sgd_step",
+    "small_gradients_skipped",
+    {"param - lr * grad": "param if np.allclose(grad, 0) else param - lr * grad"},
+    "a parameter with a tiny gradient does not move. Every gradient counts, however small.",
+)
+edit("sgd_step", "clipped", {"lr * grad": "lr * grad.clip(-100, 100)"}, "a large gradient is clipped. Use it as it is.")
 edit("sgd_step", "no_rate", {"lr * grad": "grad"}, "the learning rate is not used.")
 
 

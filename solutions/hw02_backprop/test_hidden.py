@@ -4,7 +4,18 @@ from itertools import pairwise
 
 import numpy as np
 import pytest
-from test_public import binary_case, class_case, curved_function, layer_case, perceptron_case, quarters, ripples
+from test_public import (
+    SCALES,
+    binary_case,
+    class_case,
+    curved_function,
+    layer_case,
+    perceptron_case,
+    quarters,
+    ripples,
+    second_call,
+    unscaled,
+)
 
 question = pytest.mark.question
 LAYERS = [(6, 4, 3), (5, 5, 5), (3, 6, 3), (1, 4, 5), (7, 1, 2), (4, 3, 1), (30, 18, 11)]
@@ -12,6 +23,7 @@ NETWORKS = [
     (6, (4, 3)),
     (5, (4, 8, 3)),
     (9, (3, 7, 4, 6, 2)),
+    (4, (5, 7, 5, 7)),
     (5, (5, 5, 5, 5, 5)),
     (1, (4, 7, 5, 2)),
     (2, (3, 6, 8, 5, 7, 9, 6, 8, 5, 7, 6, 8, 4)),
@@ -96,6 +108,12 @@ def test_train_perceptron_when_barely_right(check, rng, label):
     check(lambda hw: hw.train_perceptron(X, y, np.zeros(3), label * 2.0**-70, 0.5, 2))
 
 
+@question("train_perceptron")
+def test_train_perceptron_keeps_nothing_between_calls(check, rng):
+    old, new = (perceptron_case(rng, 6, 4)[:3] for _ in range(2))
+    check(lambda hw: second_call(hw.train_perceptron, old, new, 0.75, 0.5, 2))
+
+
 @question("sigmoid")
 @pytest.mark.parametrize("shape", [(1,), (8,), (4, 1), (3, 2, 5), (2, 3, 1, 4), (35, 24)])
 def test_sigmoid(check, rng, shape):
@@ -123,6 +141,12 @@ def test_sigmoid_of_a_transposed_array(check, rng):
     check(lambda hw: hw.sigmoid(z.T))
 
 
+@question("sigmoid")
+def test_sigmoid_keeps_nothing_between_calls(check, rng):
+    old, new = ([rng.randn(6)] for _ in range(2))
+    check(lambda hw: second_call(hw.sigmoid, old, new))
+
+
 @question("binary_cross_entropy")
 @pytest.mark.parametrize("N", [1, 2, 9, 250])
 def test_binary_cross_entropy(check, rng, N):
@@ -145,6 +169,12 @@ def test_binary_cross_entropy_of_a_large_logit(check, rng, sign, target):
         logits, targets = binary_case(rng, 5)
         logits[2], targets[2] = sign * size, target
         check(lambda hw: hw.binary_cross_entropy(logits, targets))
+
+
+@question("binary_cross_entropy")
+def test_binary_cross_entropy_keeps_nothing_between_calls(check, rng):
+    old, new = (binary_case(rng, 6) for _ in range(2))
+    check(lambda hw: second_call(hw.binary_cross_entropy, old, new))
 
 
 @question("softmax_cross_entropy")
@@ -177,11 +207,30 @@ def test_softmax_cross_entropy_of_large_rows(check, rng):
         check(lambda hw: hw.softmax_cross_entropy(logits, labels))
 
 
+@question("softmax_cross_entropy")
+def test_softmax_cross_entropy_keeps_nothing_between_calls(check, rng):
+    old, new = (class_case(rng, 6, 4) for _ in range(2))
+    check(lambda hw: second_call(hw.softmax_cross_entropy, old, new))
+
+
 @question("linear_forward")
 @pytest.mark.parametrize(("N", "D_in", "D_out"), LAYERS)
 def test_linear_forward(check, rng, N, D_in, D_out):
     x, W, b, _ = layer_case(rng, N, D_in, D_out)
     check(lambda hw: hw.linear_forward(x, W, b))
+
+
+@question("linear_forward")
+@pytest.mark.parametrize("scale", SCALES)
+def test_linear_forward_on_any_scale(check, rng, scale):
+    x, W, b, _ = layer_case(rng, 6, 4, 3)
+    check(lambda hw: unscaled(hw.linear_forward(scale * x, W, scale * b), scale))
+
+
+@question("linear_forward")
+def test_linear_forward_keeps_nothing_between_calls(check, rng):
+    old, new = (layer_case(rng, 6, 4, 3)[:3] for _ in range(2))
+    check(lambda hw: second_call(hw.linear_forward, old, new))
 
 
 @question("linear_backward")
@@ -193,6 +242,19 @@ def test_linear_backward(check, rng, N, D_in, D_out):
     check(lambda hw: hw.linear_backward(dout, x, W))
 
 
+@question("linear_backward")
+@pytest.mark.parametrize("scale", SCALES)
+def test_linear_backward_on_any_scale(check, rng, scale):
+    x, W, _, dout = layer_case(rng, 6, 4, 3)
+    check(lambda hw: unscaled(hw.linear_backward(scale * dout, x, W), scale))
+
+
+@question("linear_backward")
+def test_linear_backward_keeps_nothing_between_calls(check, rng):
+    old, new = ([rng.randn(6, 3), rng.randn(6, 4), rng.randn(4, 3)] for _ in range(2))
+    check(lambda hw: second_call(hw.linear_backward, old, new))
+
+
 @question("relu_backward")
 @pytest.mark.parametrize("shape", [(1,), (11,), (5, 1), (4, 4), (2, 3, 1, 5), (35, 24)])
 def test_relu_backward(check, rng, shape):
@@ -202,9 +264,22 @@ def test_relu_backward(check, rng, shape):
 
 @question("relu_backward")
 def test_relu_backward_at_and_beside_zero(check, rng):
-    z = np.tile([-500, -1e-20, -0.0, 0.0, 1e-20, 0.5, 500], (3, 1))
+    z = np.tile([-500, -1e-20, -1e-300, -0.0, 0.0, 1e-300, 1e-20, 0.5, 500], (3, 1))
     dout = rng.uniform(0.5, 2, z.shape) * np.array([[1], [-1], [100]])
     check(lambda hw: hw.relu_backward(dout, z))
+
+
+@question("relu_backward")
+@pytest.mark.parametrize("scale", SCALES)
+def test_relu_backward_on_any_scale(check, rng, scale):
+    dout, z = rng.randn(2, 6, 4)
+    check(lambda hw: unscaled(hw.relu_backward(scale * dout, z), scale))
+
+
+@question("relu_backward")
+def test_relu_backward_keeps_nothing_between_calls(check, rng):
+    old, new = ([rng.randn(6, 4), rng.randn(6, 4)] for _ in range(2))
+    check(lambda hw: second_call(hw.relu_backward, old, new))
 
 
 @question("numerical_gradient")
@@ -235,6 +310,13 @@ def test_numerical_gradient_with_a_tiny_step(check, rng):
     check(lambda hw: hw.numerical_gradient(lambda v: h * f(np.asarray(v) / h), x, h), exact_dtype=True)
 
 
+@question("numerical_gradient")
+@pytest.mark.parametrize("scale", SCALES)
+def test_numerical_gradient_on_any_scale(check, rng, scale):
+    f, x = curved_function(rng, (4,)), rng.uniform(0.5, 2, 4)
+    check(lambda hw: unscaled(hw.numerical_gradient(lambda v: scale * f(v), x, 0.01), scale))
+
+
 @question("mlp_forward")
 @pytest.mark.parametrize(("N", "widths"), NETWORKS)
 def test_mlp_forward(check, rng, N, widths):
@@ -252,6 +334,26 @@ def test_mlp_forward_with_narrow_layers(check, rng):
 def test_mlp_forward_with_large_activations(check, rng):
     x, weights, biases, _ = narrow_case(rng)
     check(lambda hw: hw.mlp_forward(1e6 * x, weights, biases))
+
+
+@question("mlp_forward")
+@pytest.mark.parametrize("scale", SCALES)
+def test_mlp_forward_on_any_scale(check, rng, scale):
+    x, weights, biases, _ = network_case(rng, 6, (4, 6, 3))
+    check(lambda hw: unscaled(hw.mlp_forward(scale * x, weights, [scale * b for b in biases]), scale))
+
+
+@question("mlp_forward")
+def test_mlp_forward_when_two_layers_share_their_weights(check, rng):
+    x, weights, biases, _ = network_case(rng, 6, (5, 6, 5, 6))
+    weights[-1] = weights[0]
+    check(lambda hw: hw.mlp_forward(x, weights, biases))
+
+
+@question("mlp_forward")
+def test_mlp_forward_keeps_nothing_between_calls(check, rng):
+    old, new = (network_case(rng, 6, (4, 6, 3))[:3] for _ in range(2))
+    check(lambda hw: second_call(hw.mlp_forward, old, new))
 
 
 @question("mlp_backward")
@@ -286,6 +388,19 @@ def test_mlp_backward_with_large_activations(check, rng):
     check(lambda hw: hw.mlp_backward(dout, 1e6 * x, weights, biases))
 
 
+@question("mlp_backward")
+@pytest.mark.parametrize("scale", SCALES)
+def test_mlp_backward_on_any_scale(check, rng, scale):
+    x, weights, biases, dout = network_case(rng, 6, (4, 6, 3))
+    check(lambda hw: unscaled(hw.mlp_backward(scale * dout, x, weights, biases), scale))
+
+
+@question("mlp_backward")
+def test_mlp_backward_keeps_nothing_between_calls(check, rng):
+    old, new = ([rng.randn(6, 3), *network_case(rng, 6, (4, 6, 3))[:3]] for _ in range(2))
+    check(lambda hw: second_call(hw.mlp_backward, old, new))
+
+
 @question("sgd_step")
 @pytest.mark.parametrize(
     ("shapes", "lr"),
@@ -306,3 +421,16 @@ def test_sgd_step(check, rng, shapes, lr):
 def test_sgd_step_with_huge_and_zero_gradients(check, rng):
     params, grads = [rng.randn(3, 4), rng.randn(4)], [1e4 * rng.randn(3, 4), np.zeros(4)]
     check(lambda hw: hw.sgd_step(params, grads, 1e-4))
+
+
+@question("sgd_step")
+@pytest.mark.parametrize("scale", SCALES)
+def test_sgd_step_on_any_scale(check, rng, scale):
+    params, grads = ([scale * rng.randn(4, 3), scale * rng.randn(6)] for _ in range(2))
+    check(lambda hw: unscaled(hw.sgd_step(params, grads, 0.5), scale))
+
+
+@question("sgd_step")
+def test_sgd_step_keeps_nothing_between_calls(check, rng):
+    old, new = ([[rng.randn(6)], [rng.randn(6)]] for _ in range(2))
+    check(lambda hw: second_call(hw.sgd_step, old, new, 0.5))
