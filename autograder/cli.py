@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import sys
-import textwrap
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import click
 
-from autograder import results
+from autograder import printout, results
 from autograder.client import Judge
 from autograder.course import Course
 from autograder.errors import GradeworkError
@@ -55,13 +54,7 @@ def main(course: Path | None) -> None:
 def list_(hw: tuple[str, ...], course: Course) -> None:
     """List the assignments, their questions and their points."""
     for assignment in course.assignments(hw):
-        manifest = assignment.manifest
-        click.echo(f"{manifest.name}: {manifest.title}", nl=False)
-        click.echo(
-            f" (version {manifest.version}, {manifest.filename}, {manifest.framework}, {manifest.total:g} points)"
-        )
-        for question in manifest.questions:
-            click.echo(f"  {question.name:36}{question.points:6g}  ({question.public_points:g} public)")
+        printout.questions(assignment.manifest)
 
 
 @main.command()
@@ -115,16 +108,8 @@ def grade(hw: str, submission: Path, json_file: Path | None, explain: str | None
                 results.save(graded, json_file)
         if explain:
             click.echo(judge.ask("explain", path=str(submission.resolve()), question=explain), nl=False)
-            return
-    click.echo(f"{graded['output']}\n{graded['tests'][0]['output']}\n")
-    for test in graded["tests"][1:]:
-        passed, state = test["status"] == "passed", test["extra_data"]["state"]
-        click.secho(
-            f"{test['name']:52}{test['score']:6g} / {test['max_score']:<6g}{state}", fg="green" if passed else "red"
-        )
-        if state not in ("passed", "not started", "not run"):
-            click.echo(textwrap.indent(test["output"], "    "))
-    click.echo(f"\nScore: {graded['score']:g} / {assignment.manifest.total:g}")
+        else:
+            printout.grade(graded)
 
 
 @main.command()

@@ -31,6 +31,11 @@ ENVIRONMENT = {
 }
 
 
+def cores() -> int:
+    """How many judges can work at once. In a container that may be fewer than the machine has."""
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+
+
 class Judge:
     """`secrets` are further paths that a worker must not read, such as other students' files."""
 

@@ -50,6 +50,6 @@ def replay(
             traceback.print_exception(homework.last_error)
     asked = manifest.question(question)
     parts = [] if outcome.fault else compare(outcome.value, expected, tolerance, asked.returns if asked else ())
-    message = Writer(manifest, plan, {file.name: found.text}).write(Finding(fault=outcome.fault, parts=parts))
+    message = Writer(manifest, {file.name: found.text}, plan).write(Finding(fault=outcome.fault, parts=parts))
     print(message or "The result is the expected one.")
     sys.exit(1 if message else 0)

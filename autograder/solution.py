@@ -3,16 +3,33 @@
 from __future__ import annotations
 
 import ast
+import copy
 import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeVar
 
 from autograder.errors import GradeworkError
 
 Definition = ast.FunctionDef | ast.ClassDef
+Node = TypeVar("Node", bound=ast.AST)
 MARKER = re.compile(r"\s*#\s*(BEGIN|END) SOLUTION( NO PROMPT)?\s*", re.IGNORECASE)
 NEAR_MARKER = re.compile(r"#\s*((begin|end)\W*sol|solution\s*(no prompt)?\s*$)", re.IGNORECASE)
+
+
+def stripped(tree: Node) -> Node:
+    """Take the docstrings and annotations out of `tree`, and return it."""
+    for node in ast.walk(tree):
+        if isinstance(node, Definition) and ast.get_docstring(node):
+            node.body = node.body[1:] or [ast.Pass()]
+        if isinstance(node, ast.FunctionDef):
+            node.returns = None
+        elif isinstance(node, ast.arg):
+            node.annotation = None
+        elif isinstance(node, ast.AnnAssign):
+            node.annotation = ast.Name("object")
+    return tree
 
 
 @dataclass(frozen=True)
@@ -45,11 +62,7 @@ class Solution:
         node = self.definitions[name]
         if isinstance(node, ast.ClassDef):
             return f"class {name}"
-        arguments = ast.parse(f"def f({ast.unparse(node.args)}): pass").body[0].args  # type: ignore[attr-defined]
-        for argument in ast.walk(arguments):
-            if isinstance(argument, ast.arg):
-                argument.annotation = None
-        return f"{name}({ast.unparse(arguments)})"
+        return f"{name}({ast.unparse(stripped(copy.deepcopy(node.args)))})"
 
     def uses(self, name: str) -> set[str]:
         """The definitions that `name` can reach, itself included."""

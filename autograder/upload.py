@@ -73,7 +73,7 @@ def is_clutter(name: str) -> bool:
     return name.startswith(".") or name in CLUTTER
 
 
-def zip_entries(archive: zipfile.ZipFile) -> Iterator[Entry]:
+def _zip_entries(archive: zipfile.ZipFile) -> Iterator[Entry]:
     """The files of a zip, without clutter. A link or a name that leads outside refuses the whole zip."""
     members = [(PurePosixPath(info.filename.replace("\\", "/")), info) for info in archive.infolist()]
     environments = {path.parent for path, _ in members if path.name in ENVIRONMENT_MARKS} - {PurePosixPath()}
@@ -109,7 +109,7 @@ def _opened(entry: Entry) -> Iterator[Entry]:
     if entry.path.suffix.lower() != ".zip":
         yield entry
         return
-    for inner in zip_entries(zipfile.ZipFile(io.BytesIO(entry.read()))):
+    for inner in _zip_entries(zipfile.ZipFile(io.BytesIO(entry.read()))):
         yield Entry(entry.path / inner.path, inner.size, inner.read)
 
 

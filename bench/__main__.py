@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import argparse
 import csv
+import functools
 import json
-import os
 import random
 import shutil
 import subprocess
@@ -16,14 +16,16 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from autograder import catalog
+from autograder.client import cores
 from autograder.course import Assignment, Course
 from autograder.files import write_tree
 from autograder.judge.reference import Reference
 from bench.measure import Command, measure, median
 
 BIN = Path(sys.executable).parent
-CORES = len(os.sched_getaffinity(0))
-SAMPLE = 6  # How many of a class otter is timed on, and `gradework grade` is compared on.
+UNPREPARED = 'rm source/files/*/solutions/*/__pycache__/prepared-*; exec "$0" source/run_otter.py'
+SAMPLE = 8  # How many of a class otter is timed on, before Gradework and again after it.
+COMPARED = 300  # Up to this many of a class are also graded alone, which must give the same scores.
 
 
 def prepare(assignment: Assignment, folder: Path) -> None:
@@ -53,6 +55,7 @@ def single(assignment: Assignment, folder: Path, rounds: int) -> None:
     commands: dict[str, tuple[Command, Path]] = {
         f"`import {manifest.framework}`": ([sys.executable, "-c", f"import {manifest.framework}"], folder),
         "Gradework, through the zip's entry point": ([sys.executable, "source/run_otter.py"], folder),
+        "The same, in an image that was not set up": (["sh", "-c", UNPREPARED, sys.executable], folder),
         "stock `otter run`": ([BIN / "otter", "run", "-a", "otter.zip", "-o", folder, manifest.filename], baselines),
         "gradescope-utils": ([sys.executable, "run_tests.py"], baselines),
     }
@@ -82,30 +85,40 @@ def invent_class(assignment: Assignment, folder: Path, size: int) -> None:
         write_tree(folder, {f"student{number:04}/{assignment.manifest.filename}": text.encode()})
 
 
-def whole_class(assignment: Assignment, folder: Path, size: int) -> None:
-    export, out = folder / f"class{size}", folder / f"out{size}"
-    invent_class(assignment, export, size)
-    sample = sorted(export.glob("*/*.py"))[:SAMPLE]
-
-    def with_otter(file: Path) -> None:
+def otter_seconds(folder: Path, files: list[Path]) -> float:
+    def run(file: Path) -> None:
         command: Command = [BIN / "otter", "run", "-a", folder / "baselines/otter.zip", "-o", folder, file]
         subprocess.run(command, check=True, capture_output=True)
 
     started = time.monotonic()
-    with ThreadPoolExecutor(CORES) as pool:
-        list(pool.map(with_otter, sample))
-    otter_rate = len(sample) / (time.monotonic() - started)
+    with ThreadPoolExecutor(cores()) as pool:
+        list(pool.map(run, files))
+    return time.monotonic() - started
+
+
+@functools.cache
+def score_alone(name: str, content: bytes) -> str:
+    with tempfile.NamedTemporaryFile(suffix=".py") as file:
+        Path(file.name).write_bytes(content)
+        return subprocess.check_output([BIN / "gradework", "grade", name, file.name], text=True).split()[-3]
+
+
+def whole_class(assignment: Assignment, folder: Path, size: int) -> None:
+    export, out = folder / f"class{size}", folder / f"out{size}"
+    invent_class(assignment, export, size)
+    files = sorted(export.glob("*/*.py"))[:COMPARED]
+    before = otter_seconds(folder, files[:SAMPLE])
     cost = measure([BIN / "gradework", "grade-class", assignment.name, export, "--out", out], Path.cwd(), every=1)
+    otter_rate = 2 * len(files[:SAMPLE]) / (before + otter_seconds(folder, files[-SAMPLE:]))
     with (out / "grades.csv").open(encoding="utf-8-sig") as table:
         scores = {row["name"]: row["score"] for row in csv.DictReader(table)}
-    for file in sample:
-        alone = subprocess.check_output([BIN / "gradework", "grade", assignment.name, file], text=True)
-        assert f"Score: {scores[file.parent.name]} /" in alone
+    with ThreadPoolExecutor(cores()) as pool:
+        alone = pool.map(lambda file: score_alone(assignment.name, file.read_bytes()), files)
+        equal = sum(score == scores[file.parent.name] for file, score in zip(files, alone, strict=True))
     rate = size / cost.wall
-    print(
-        f"| {size} of {assignment.name} | {cost} | {60 * rate:.0f} | {60 * otter_rate:.0f} | {rate / otter_rate:.1f} |",
-        flush=True,
-    )
+    rates = f"{60 * rate:.0f} | {60 * otter_rate:.0f} | {rate / otter_rate:.1f}"
+    print(f"| {size} of {assignment.name} | {cost} | {rates} | {equal} of {len(files)} |", flush=True)
+    assert equal == len(files) and len(scores) == size
 
 
 def main() -> None:
@@ -126,8 +139,8 @@ def main() -> None:
         print("\n| Assignment | Slowest alternative | CPU s of one check | Limit |\n|---|---|---:|---:|", flush=True)
         for hw in args.loops:
             subprocess.run([sys.executable, "-m", "bench.alternatives", hw], check=True)
-        print(f"\n| A class, on {CORES} cores | CPU s | Wall s | Peak MiB | Per minute | otter's | Ratio |")
-        print("|---|---:|---:|---:|---:|---:|---:|")
+        print(f"\n| A class, on {cores()} cores | CPU s | Wall s | Peak MiB | Per minute | otter's | Ratio | Equal |")
+        print("|---|---:|---:|---:|---:|---:|---:|---:|")
         for assignment, size in classes:
             whole_class(assignment, root / assignment.name, size)
 

@@ -7,7 +7,7 @@ import zipfile
 import pytest
 
 from autograder.build import handout
-from support import COURSE, HW01, ROOT, copy_of_hw01, entry, gradework, replace_in, write
+from support import COURSE, HW01, ROOT, copy_of_hw01, entry, gradework, lost, replace_in, starting_with, write
 
 
 @pytest.fixture
@@ -142,3 +142,42 @@ def test_the_table_of_topics_names_every_question():
     rows = re.findall(r"\| (hw\d+) \| (`.*)", (ROOT / "docs/course.md").read_text())
     listed = {(hw, name) for hw, cell in rows for name in re.findall(r"`(\w+)`", cell)}
     assert listed == {(a.name.partition("_")[0], name) for a in COURSE.assignments() for name in a.manifest.names}
+
+
+def add_hidden_test(course, text):
+    with (course / "solutions" / HW01.name / "test_hidden.py").open("a") as file:
+        file.write(text)
+
+
+def test_a_banned_call_in_a_tests_own_callback_is_not_the_students(course):
+    add_hidden_test(
+        course,
+        """
+@question("add_bias")
+def test_with_a_callback(check):
+    class Lazy:
+        def __len__(self):
+            return round(np.polyfit([0, 1], [0, 2], 1)[0])
+        def __array__(self, *args, **kwargs):
+            return np.ones((2, 3))
+    check(lambda hw: hw.add_bias(Lazy()))
+""",
+    )
+    assert "Score: 100 / 100" in gradework("grade", "hw01", HW01.solution.path).output
+
+
+def test_follow_through_knows_of_tests_that_a_submission_never_reached(course):
+    """Or a judge that has graded others would lend more than a new one, and give another score."""
+    add_hidden_test(
+        course,
+        """
+@question("gaussian_nll")
+def test_with_a_bias(check, rng):
+    X, y, w = linear_case(rng, 5, 3)
+    check(lambda hw: hw.gaussian_nll(hw.add_bias(X[:, 1:]), y, w, 1.0))
+""",
+    )
+    text = starting_with("add_bias", "return X", text=starting_with("mse_loss", "raise NotImplementedError"))
+    file = write(course, {"mine.py": text}) / "mine.py"
+    gradework("grade", "hw01", file, "--json", "results.json")
+    assert lost(json.loads((course / "results.json").read_text())) == {"add_bias", "mse_loss"}

@@ -212,3 +212,12 @@ def test_a_troubled_class_is_graded_whole_and_resumes(tmp_path):
     replace_in(course / "assignments" / HW01.name / "test_public.py", "example=5 / 3", "example=5")
     write(course / "solutions" / HW01.name, {"mistakes.py": ""})
     assert grade_class(export, out, "--course", course)[0]["right0"]["score"] == "100"
+
+
+def test_a_broken_suite_stops_the_run_and_keeps_the_earlier_grades(tmp_path):
+    course, export = copy_of_hw01(tmp_path / "course"), write(tmp_path / "class", {"ana.py": SUMMED})
+    out = write(tmp_path / "out", {"grades.csv": "earlier"})
+    replace_in(course / "solutions" / HW01.name / "test_hidden.py", "hw.add_bias(X)", "hw.add_bias(X, X)")
+    result = gradework("grade-class", "hw01", export, "--out", out, "--course", course)
+    assert result.exit_code == 1 and "test_add_bias" in result.output
+    assert (out / "grades.csv").read_text() == "earlier"

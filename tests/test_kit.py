@@ -89,6 +89,13 @@ def test_hints_come_one_at_a_time(student):
     assert "The questions are" in student(None, "hwkit", "hint", "nonsense").stdout
 
 
+def test_submit_accepts_the_parameters_that_the_grader_accepts(student):
+    renamed = REFERENCE + "\nright = mse_loss\ndef mse_loss(A, b, v, verbose=False): return right(A, b, v)"
+    assert student(renamed, "hwkit", "submit").returncode == 0
+    reordered = student(renamed.replace("A, b, v", "y, X, w"), "hwkit", "submit")
+    assert reordered.returncode == 1 and "other parameters" in reordered.stdout
+
+
 def test_submit_names_each_problem(home, student):
     clean = student(REFERENCE, "hwkit", "submit")
     assert (

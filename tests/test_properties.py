@@ -114,7 +114,7 @@ def test_points_always_add_up(seed):
     [
         (lambda a: a.T, "transposed"),
         (lambda a: -a, "sign"),
-        (lambda a: 3 * a, "constant factor. It is 3 times"),
+        (lambda a: 3 * a, "constant factor"),
         (lambda a: a + 1, "off by one"),
         (lambda a: np.roll(a, 1, axis=1), "shifted"),
         (lambda a: np.pad(a[1:-1, 1:-1], 1), "border"),
@@ -128,6 +128,12 @@ def test_general_patterns(change, word, seed):
     right = np.random.RandomState(seed).randn(5, 7)
     parts = compare(change(right), right, Tolerance())
     evidence = Evidence(Probe("", "", b""), Recorded(right, "", "", []), Outcome(change(right)), parts)
-    sentence, _ = recognise([evidence], values=True)
-    assert word in sentence and bool(word) == bool(sentence)
-    assert "3" not in recognise([evidence], values=False)[0]
+    pattern, _ = recognise([evidence])
+    assert word in pattern.sentence if word else pattern is None
+
+
+def test_one_shifted_list_of_tokens_may_be_chance():
+    right, wrong = np.array([4, 7, 2, 9, 1]), np.array([0, 4, 7, 2, 9])
+    parts = compare(wrong, right, Tolerance())
+    evidence = Evidence(Probe("", "", b""), Recorded(right, "", "", []), Outcome(wrong), parts)
+    assert recognise([evidence])[0] is None and "shifted" in recognise([evidence] * 2)[0].sentence

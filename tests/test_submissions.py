@@ -297,3 +297,10 @@ def test_markup_stays_text(grade):
     results = grade({"<b>/regression.py": starting_with(TARGET, "raise ValueError('<img src=x>\\x1b[2J' * 10**5)")})
     assert "<img src=x>?[2J" in entry(results, TARGET)["output"]
     assert all(part["output_format"] == "text" and len(part["output"]) < 5000 for part in [results, *results["tests"]])
+
+
+def test_a_wrong_factor_is_given_for_public_tests_only(grade):
+    results = grade(f"{REFERENCE}\nright = {TARGET}\ndef {SIGNATURE}: return 7 * right(x, centers, width)")
+    public, hidden = (entry(results, TARGET, hidden) for hidden in (False, True))
+    assert "It is 7 times" in public["output"] and "constant factor" in hidden["output"]
+    assert "7 times" not in json.dumps(hidden) and public["extra_data"]["cause"] == hidden["extra_data"]["cause"]

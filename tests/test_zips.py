@@ -117,6 +117,8 @@ def test_autograder_zip_in_gradescopes_layout(dist, tmp_path, name):
         return results
 
     assert grade(assignment.solution.text)["score"] == 100
+    (prepared,) = source.rglob("prepared-*")
+    written = prepared.stat().st_mtime_ns
     assert grade(assignment.solution.stubs())["score"] == 0
     results = grade(wrong)
     assert lost(results) == {question} and word in entry(results, question)["output"]
@@ -124,6 +126,14 @@ def test_autograder_zip_in_gradescopes_layout(dist, tmp_path, name):
         "visible",
         "after_published",
     ]
+    peek = f"{assignment.solution.text}\nopen({str(prepared)!r}, 'rb')"
+    notes = grade(peek)["tests"][0]["output"]
+    assert "PermissionError" in notes or "can read the reference" in notes
+    assert prepared.stat().st_mtime_ns == written
+    reference = source / "files/gradework/solutions" / name / assignment.manifest.filename
+    reference.write_text(f"{assignment.solution.text}\ndef {question}(*_): raise ValueError")
+    assert grade(assignment.solution.text)["extra_data"]["status"] == "grader_error"  # Nothing stale was used.
+    reference.write_text(assignment.solution.text)
     (source / "files/gradework/solutions" / name / "test_hidden.py").write_text("raise ValueError('a secret')")
     broken = grade(assignment.solution.text)
     assert "not your grade" in broken["output"] and broken["extra_data"]["status"] == "grader_error"

@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import base64
-import os
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from autograder.build import handout, student
 from autograder.build.grader import grader_files
-from autograder.client import Judge
+from autograder.client import Judge, cores
 from autograder.course import Assignment, Course
 from autograder.files import Tree, write_whole, zipped
 from hwkit.recording import RECORDING_FILE
@@ -19,7 +18,7 @@ from hwkit.recording import RECORDING_FILE
 def build(course: Course, assignments: list[Assignment], out: Path, seed: int, update: bool) -> list[Path]:
     """Write the zips. All are made in memory first, so a failed build changes nothing in `out`."""
     folders = [student.assignment_files(assignment) for assignment in assignments]
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
+    with ThreadPoolExecutor(cores()) as pool:
         recordings = list(pool.map(lambda assignment: _recording(assignment, seed), assignments))
     zips: dict[str, Tree] = {}
     everything = student.wrapper(course, assignments)

@@ -20,7 +20,7 @@ from autograder.templating import TEMPLATES, render
 from hwkit.manifest import PUBLIC_SUITE
 
 # The parts of the engine that only an instructor's commands use.
-NOT_FOR_GRADING = ("build/", "classes/", "templates/", "verify/")
+NOT_FOR_GRADING = ("build/", "classes/", "judge/audit/", "templates/", "verify/")
 SETUP = """
 # Gradework: let an unprivileged worker reach Python, then grade the reference to prove the image.
 mamba run -n otter-env python /autograder/source/run_otter.py --set-up /

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import os
 import shutil
-import sys
 import tempfile
 from collections import Counter
 from dataclasses import dataclass
@@ -21,6 +19,7 @@ from autograder.classes.copies import Copies
 from autograder.classes.gradebook import Gradebook
 from autograder.classes.pool import Pool
 from autograder.classes.roster import Handin, Roster, Row
+from autograder.client import cores
 from autograder.course import Assignment
 from autograder.errors import GradeworkError
 
@@ -92,9 +91,8 @@ def _moment(text: str | None) -> datetime | None:
 def _grade(
     assignment: Assignment, options: Options, roster: Roster, copies: Copies, scratch: Path, console: Console
 ) -> list[Row]:
-    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
     secrets, rows, said = [options.export, options.out, scratch], list[Row](), {""}
-    with Pool(assignment.job(options.seed), options.out / ".results", secrets, options.jobs or cores) as pool:
+    with Pool(assignment.job(options.seed), options.out / ".results", secrets, options.jobs or cores()) as pool:
         stream = pool.grade(handin.path for handin in roster.handins if handin.path)
         for handin in track(roster.handins, "Grading", console=console, refresh_per_second=2):
             graded, text = next(stream) if handin.path else (None, "")
@@ -121,8 +119,7 @@ def _row(handin: Handin, graded: dict[str, Any] | None, names: list[str], keep_h
         (name,), facts = test["tags"], test["extra_data"]
         points[name] = round(points[name] + test["score"], 2)
         if facts["state"] in ("wrong", "timed out") and (name not in causes or facts["known"] or not causes[name]):
-            # A general pattern's factor is a detail that would split one mistake into many.
-            causes[name] = facts["cause"] if facts["known"] else facts["cause"].partition(" It is ")[0]
+            causes[name] = facts["cause"]
     score = graded["score"]
     if keep_higher and handin.previous is not None and handin.previous > score:
         score, status = handin.previous, "kept higher"

@@ -11,6 +11,8 @@ from dataclasses import dataclass, field
 import numpy as np
 from copydetect.utils import filter_code, winnow
 
+from autograder.solution import Definition, stripped
+
 GRAM, WINDOW = 25, 6  # Characters of tokenised code in one fingerprint, and one kept from each such window.
 ENOUGH = 25  # A file with fewer fingerprints holds too little work to compare.
 ALIKE = 0.8
@@ -79,13 +81,7 @@ def _statements(text: str) -> list[ast.stmt]:
             ast.unparse(tree)
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return []
-    for node in ast.walk(tree):
-        if isinstance(node, ast.FunctionDef):
-            node.returns = None
-            node.body = node.body[bool(ast.get_docstring(node)) :] or [ast.Pass()]
-        elif isinstance(node, ast.arg):
-            node.annotation = None
-    return [node for node in tree.body if isinstance(node, ast.FunctionDef | ast.ClassDef)]
+    return [stripped(node) for node in tree.body if isinstance(node, Definition)]
 
 
 def _grams(code: str) -> list[int]:

@@ -65,8 +65,7 @@ class Pool:
         try:
             judge = self._idle.get_nowait()
         except queue.Empty:
-            judge = Judge(self._job, self._secrets)
-            self._judges.append(judge)
+            judge = self._new_judge()
         try:
             graded = judge.grade(path)
         except GradeworkError as error:
@@ -76,3 +75,12 @@ class Pool:
         self._idle.put(judge)
         results.save(graded, kept)
         return graded, found.text
+
+    def _new_judge(self) -> Judge:
+        judge = Judge(self._job, self._secrets)
+        self._judges.append(judge)
+        try:
+            judge.ask("warm")
+        except GradeworkError as error:
+            raise GradeworkError(f"Grading stopped: the assignment's own tests do not run. {error}") from None
+        return judge

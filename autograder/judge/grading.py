@@ -53,9 +53,8 @@ class Grading:
         sandbox.stage(files)
         self.statements = source.split(found.text, str(sandbox.folder / manifest.filename))
         sources = {name: content.decode(errors="replace") for name, content in files.items()}
-        self.writer = Writer(manifest, Plan([], []), sources)
-        self.plan = self._vet()
-        self.writer = Writer(manifest, self.plan, sources)
+        self.writer = Writer(manifest, sources)
+        self.plan = self.writer.plan = self._vet()
 
     def results(self) -> dict[str, Any]:
         groups = [(question, hidden) for hidden in (False, True) for question in self.manifest.questions]
@@ -113,7 +112,7 @@ class Grading:
             nonlocal worker
             if time.monotonic() > deadline:
                 # No time to try it. An import or a definition is harmless; anything else may not be.
-                harmless = statement.package or statement.text.startswith(("def ", "class "))
+                harmless = statement.package or statement.is_definition
                 return None if harmless else self.writer.top_level(Fault(Kind.DEADLINE))
             if not worker.alive:
                 worker = Worker(self.sandbox, deadline)
@@ -147,7 +146,7 @@ class Grading:
         name, kind = run.trial.question.name, "hidden" if hidden else "public"
         if not run.failures:
             return Verdict(name, hidden, True, f"Passed the {kind} tests ({run.tests}).", "passed")
-        diagnosis = diagnose(run.trial, values=not hidden)
+        diagnosis = diagnose(run.trial)
         findings = [finding for _, finding in run.failures]
         if any(finding.fault and OTHER_TYPE.search(finding.fault.text) for finding in findings):
             self._met_other_type.add((name, hidden))

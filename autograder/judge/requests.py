@@ -31,6 +31,11 @@ class Requests:
     def grade(self, path: str, seed: int | None) -> dict[str, Any]:
         return grading.grade(self._suite, self._sandbox, Path(path), self._suite.job.seed if seed is None else seed)
 
+    def warm(self) -> None:
+        """Run the reference through both suites, so that a broken one shows before any submission is graded."""
+        for question in self._suite.job.manifest.questions:
+            self._suite.called(question)
+
     def prepare(self) -> None:
         prepared.prepare(self._suite)
 
@@ -56,7 +61,7 @@ class Requests:
         return script(self._suite, self._sandbox, Path(path), question)
 
     def audit(self, question: str, seeds: list[int], mutants: bool) -> dict[str, Any]:
-        from autograder.verify.audit import audit
+        from autograder.judge.audit.variants import audit
 
         return audit(self._suite, question, seeds, mutants)
 

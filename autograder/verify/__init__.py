@@ -1,1 +1,1 @@
-"""Audits an assignment's suites."""
+"""`gradework verify`."""

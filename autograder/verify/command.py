@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import os
 import tempfile
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -15,11 +14,11 @@ from rich.console import Console
 from rich.table import Table
 
 from autograder.build.student import assignment_files
-from autograder.client import Judge
+from autograder.client import Judge, cores
 from autograder.course import Assignment
 from autograder.errors import GradeworkError
+from autograder.judge.audit.findings import Audit
 from autograder.verify import sources
-from autograder.verify.findings import Audit
 
 SEEDS = (0, 1, 2)
 LEGEND = """\
@@ -38,7 +37,7 @@ def verify(assignments: list[Assignment], questions: tuple[str, ...], mutants: b
     if unknown := set(questions) - {name for assignment in assignments for name in assignment.manifest.names}:
         raise GradeworkError(f"No question is called {min(unknown)}.")
     reports = []
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
+    with ThreadPoolExecutor(cores()) as pool:
         for report in pool.map(lambda assignment: _examine(assignment, questions, mutants), assignments):
             reports.append(report)
             _show(report, mutants, console)

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from autograder.config import Table, Text, read_toml
 from autograder.course import Assignment
 from autograder.files import Tree
-from autograder.verify.findings import Audit
+from autograder.judge.audit.findings import Audit
 
 EQUIVALENTS_FILE = "equivalents.toml"
 TELLING_LENGTH = 20  # A shorter line, not counting spaces, could stand in any program.

@@ -23,6 +23,7 @@ from hwkit.manifest import HIDDEN_SUITE, PUBLIC_SUITE, Ban
 
 # nn.Softmax, Tensor.softmax and torch.ops are spellings of an operation, not libraries that use it.
 SPELLINGS = tuple(os.path.join("", "torch", part) for part in ("nn", "_", "overrides", "functional"))
+TEST_CODE = (PUBLIC_SUITE, HIDDEN_SUITE, "<dynamic-code>")  # cloudpickle may give a probe the last as its file.
 _import_module = importlib.import_module
 
 
@@ -48,7 +49,7 @@ class Watch:
             code = frame.f_code
             if self.is_own(code.co_filename) or code is call_as_student.__code__:
                 return True
-            if code.co_filename.endswith((PUBLIC_SUITE, HIDDEN_SUITE)):
+            if code.co_filename.endswith(TEST_CODE):
                 return False
             is_library = not code.co_filename.startswith("<") and not any(
                 spelling in code.co_filename for spelling in SPELLINGS

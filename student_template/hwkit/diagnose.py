@@ -23,12 +23,13 @@ class Diagnosis:
     sentence: str
     known: bool
     shown_by: list[Evidence]
+    factor: float | None = None
 
     def explains(self, finding: Finding) -> bool:
         return any(evidence.probe is finding.probe for evidence in self.shown_by)
 
 
-def diagnose(trial: Trial, values: bool = True) -> Diagnosis | None:
+def diagnose(trial: Trial) -> Diagnosis | None:
     """The one cause that fits the evidence so far. Where none or several fit, there is no diagnosis."""
     failures = [evidence for evidence in trial.evidence if evidence.wrong]
     if not failures or any(e.outcome.fault and e.outcome.fault.kind not in TELLING_FAULTS for e in failures):
@@ -48,8 +49,8 @@ def diagnose(trial: Trial, values: bool = True) -> Diagnosis | None:
         sure = [e for e in failures if len(alike[id(e)]) == 1 and _has_digits(e)]
         if sure and all(alike[id(e)] == alike[id(sure[0])] for e in sure):
             return Diagnosis(alike[id(sure[0])].pop(), True, sure)
-    sentence, shown_by = recognise(failures, values)
-    return Diagnosis(sentence, False, shown_by) if sentence else None
+    pattern, shown_by = recognise(failures)
+    return Diagnosis(pattern.sentence, False, shown_by, pattern.factor) if pattern else None
 
 
 def _same(evidence: Evidence, mistake: Outcome) -> bool:

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import inspect
 import os
 import pickle
 import sys
 import traceback
 import warnings
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
@@ -19,14 +18,9 @@ import numpy as np
 from hwkit.bans import Watch, call_as_student, watching
 from hwkit.manifest import HIDDEN_SUITE, PUBLIC_SUITE, Manifest
 from hwkit.outcome import Call, Fault, Kind, Outcome
-from hwkit.plain import identical, plain
+from hwkit.plain import plain
+from hwkit.proxy import Proxy, Stop
 from hwkit.timer import TimeUp
-
-MAX_CALLS = 3  # How many of a probe's calls are kept, to be shown.
-
-
-class _Stop(BaseException):
-    """Ends a probe with a fault that the proxy noticed."""
 
 
 class Homework:
@@ -67,18 +61,18 @@ class Homework:
 
     def run(self, probe: bytes, question: str | None) -> Outcome:
         """Run a fresh copy of a pickled probe, under the bans of `question`."""
-        function, proxy = pickle.loads(probe), _Proxy(self)
+        function, calls = pickle.loads(probe), list[Call]()
         value = fault = self.last_error = None
         with self._running(question) as watch:
             try:
-                value = plain(function(proxy))
-            except _Stop as stop:
-                fault = stop.args[0]
+                value = plain(function(Proxy(self.module, self.manifest, calls)))
+            except Stop as stop:
+                fault = stop.fault
             except BaseException as error:
                 fault = self._fault(error)
         if watch.hits:
             fault = Fault(Kind.BANNED, watch.hits[0], frames=fault.frames if fault else ())
-        return Outcome(None if fault else value, fault, tuple(proxy._calls))
+        return Outcome(None if fault else value, fault, tuple(calls))
 
     @contextmanager
     def _running(self, question: str | None, loading: bool = False) -> Iterator[Watch]:
@@ -134,60 +128,3 @@ class Homework:
         inside = frames or any(frame.f_code is call_as_student.__code__ for frame, _ in stack)
         unknown = (error.name or "") if isinstance(error, NameError) else ""
         return Fault(Kind.RAISED if inside else Kind.UNUSABLE, type(error).__name__, text, unknown, frames)
-
-
-class _Proxy:
-    """The `hw` that a probe receives. It records calls and notices an argument being changed."""
-
-    def __init__(self, homework: Homework) -> None:
-        self._homework = homework
-        self._calls: list[Call] = []
-
-    def __getattr__(self, name: str) -> Any:
-        target = getattr(self._homework.module, name, None)
-        question = self._homework.manifest.question(name)
-        if target is None or (question and not callable(target)):
-            raise _Stop(Fault(Kind.MISSING, name))
-        if question is None:
-            return target
-        return lambda *args, **kwargs: self._call(name, target, question.parameters, list(args), kwargs)
-
-    def _call(
-        self, name: str, target: Callable[..., Any], parameters: list[str], args: list[Any], kwargs: dict[str, Any]
-    ) -> Any:
-        # By position where possible: a parameter's name is then the student's to choose in every test alike.
-        while len(args) < len(parameters) and parameters[len(args)] in kwargs:
-            args.append(kwargs.pop(parameters[len(args)]))
-        given = dict(zip(parameters, args, strict=False)) | kwargs
-        before = {key: plain(value) for key, value in given.items()}
-        if len(self._calls) < MAX_CALLS:
-            self._calls.append(Call(name, before))
-        if isinstance(target, FunctionType):
-            args, kwargs = _fit(name, target, parameters, args, kwargs)
-        result = call_as_student(target, args, kwargs)
-        for key, value in given.items():
-            if not identical(before[key], plain(value)):
-                raise _Stop(Fault(Kind.CHANGED, key))
-        return result
-
-
-def _fit(
-    name: str, function: FunctionType, parameters: list[str], args: list[Any], kwargs: dict[str, Any]
-) -> tuple[list[Any], dict[str, Any]]:
-    """The arguments as the student's function takes them, if its parameters are still the stub's."""
-    code = function.__code__
-    if list(code.co_varnames[: code.co_argcount]) == parameters and len(args) == len(parameters):
-        if not code.co_kwonlyargcount:
-            return args, kwargs
-    signature = inspect.signature(function, follow_wrapped=False)
-    own = list(signature.parameters)
-    renamed = dict(zip(parameters, own, strict=False))
-    kwargs = {key if key in own or code.co_flags & inspect.CO_VARKEYWORDS else renamed.get(key, key): value
-              for key, value in kwargs.items()}  # fmt: skip
-    try:
-        if any(key in parameters and key != expected for expected, key in renamed.items()):
-            raise TypeError("reordered")
-        signature.bind(*args, **kwargs)
-    except TypeError:
-        raise _Stop(Fault(Kind.SIGNATURE, name, f"{name}({', '.join(own)})")) from None
-    return args, kwargs

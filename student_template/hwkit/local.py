@@ -17,7 +17,7 @@ from hwkit.outcome import Fault, Kind, Outcome
 from hwkit.probe import KitError, Probe
 from hwkit.recording import RESTORE, Recording
 from hwkit.timer import time_limit
-from hwkit.toplevel import Plan, vet
+from hwkit.toplevel import vet
 from hwkit.trial import Trial
 
 SLOWER = 4  # Local limits are wall time on an unknown machine, so they are this many times the grader's.
@@ -38,9 +38,8 @@ class Workspace:
         if manifest.framework == "torch":
             import torch  # noqa: F401  Its import is slow, and is not the student's work.
         sources = {path.name: path.read_text("utf-8", "replace") for path in folder.glob("*.py")}
-        self.writer = Writer(manifest, Plan([], []), sources)
-        self.plan = vet(self.statements, manifest, self.helpers, self._attempt)
-        self.writer = Writer(manifest, self.plan, sources)
+        self.writer = Writer(manifest, sources)
+        self.plan = self.writer.plan = vet(self.statements, manifest, self.helpers, self._attempt)
         self.trials = {q.name: Trial(q, self._run, self.recording) for q in manifest.questions}
         self.checks_inputs = True
 

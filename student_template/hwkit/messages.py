@@ -10,10 +10,10 @@ import builtins
 import re
 import textwrap
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from hwkit.bans import ban_of
-from hwkit.compare import Part
+from hwkit.compare import Part, show
 from hwkit.diagnose import Diagnosis
 from hwkit.manifest import Manifest
 from hwkit.outcome import Fault, Kind
@@ -31,13 +31,13 @@ ADVICE = {
 GPU = re.compile(r"\b(cuda|nvidia|mps)\b", re.IGNORECASE)
 
 
-@dataclass(frozen=True)
+@dataclass
 class Writer:
     """`sources` holds the text of the student's files, by their path inside the submission."""
 
     manifest: Manifest
-    plan: Plan
     sources: Mapping[str, str]
+    plan: Plan = field(default_factory=Plan)
 
     def write(self, finding: Finding, diagnosis: Diagnosis | None = None, hidden: bool = False) -> str:
         lines = []
@@ -49,7 +49,8 @@ class Writer:
             lines.append(self.fault(finding.fault, hidden))
         lines += _parts(finding.parts, hidden)
         if diagnosis and diagnosis.explains(finding):
-            lines.append(f"Likely cause: {diagnosis.sentence}")
+            factor = f" It is {show(diagnosis.factor)} times the expected." if diagnosis.factor and not hidden else ""
+            lines.append(f"Likely cause: {diagnosis.sentence}{factor}")
         body = "\n".join(lines)
         if finding.expected is None:
             return body

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hwkit.compare import Part, Tolerance, matches, show
+from hwkit.compare import Part, Tolerance, matches
 from hwkit.trial import Evidence
 
 ENOUGH = 3  # Fewer distinct values than this could fit a pattern by chance.
@@ -17,26 +17,25 @@ ENOUGH = 3  # Fewer distinct values than this could fit a pattern by chance.
 
 @dataclass(frozen=True)
 class Pattern:
-    """`factor` is left out for a hidden test. A `weak` pattern needs every failure, and two at least."""
+    """A `weak` pattern needs every failure, and two at least."""
 
     sentence: str
     factor: float | None = None
     weak: bool = False
 
 
-def recognise(failures: list[Evidence], values: bool) -> tuple[str, list[Evidence]]:
+def recognise(failures: list[Evidence]) -> tuple[Pattern | None, list[Evidence]]:
     """The only pattern that the failures show, and the failures that show it."""
     found = [(pattern, e) for e in failures if not e.outcome.fault and (pattern := _of_outputs(e))]
     patterns = [pattern for pattern, _ in found]
     if len({pattern.sentence for pattern in patterns}) != 1:
-        return "", []
+        return None, []
     factors = [pattern.factor for pattern in patterns if pattern.factor is not None]
     steady = bool(factors) and np.allclose(factors, factors[0], rtol=1e-4)
     if all(pattern.weak for pattern in patterns):
         if len(found) < max(2, len(failures)) or (factors and not steady):
-            return "", []
-    factor = f" It is {show(factors[0])} times the expected." if steady and values else ""
-    return patterns[0].sentence + factor, [evidence for _, evidence in found]
+            return None, []
+    return Pattern(patterns[0].sentence, factors[0] if steady else None), [evidence for _, evidence in found]
 
 
 def _distinct(value: Any) -> int:
@@ -87,7 +86,8 @@ def _of_array(part: Part, tolerance: Tolerance) -> Pattern | None:
         mine, theirs = np.moveaxis(actual, axis, 0), np.moveaxis(expected, axis, 0)
         if len(mine) >= ENOUGH and _distinct(theirs[1:-1]) > 1:
             if close(mine[1:], theirs[:-1]) or close(mine[:-1], theirs[1:]):
-                return Pattern("the values are shifted by one position.", weak=weak)
+                by_chance = _distinct(theirs[1:-1]) < ENOUGH or part.expected.dtype.kind != "f"
+                return Pattern("the values are shifted by one position.", weak=by_chance)
     if actual.ndim >= 2 and min(actual.shape[-2:]) >= ENOUGH:
         wrong: Any = (tolerance.excess(actual, expected) > 1).reshape(-1, *actual.shape[-2:]).any(axis=0)
         edges = [wrong[0, 1:-1], wrong[-1, 1:-1], wrong[1:-1, 0], wrong[1:-1, -1]]

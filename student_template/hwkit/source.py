@@ -36,6 +36,15 @@ class Statement:
     package: str = ""
     error: str = ""
 
+    @property
+    def is_definition(self) -> bool:
+        return self.text.startswith(("def ", "class "))
+
+    @property
+    def is_idle(self) -> bool:
+        """Whether it does no work as the file loads: a definition, or a main guard."""
+        return self.is_definition or self.text.startswith("if __name__")
+
 
 def decode(data: bytes, filename: str) -> str:
     try:

@@ -18,6 +18,7 @@ from hwkit import source
 from hwkit.local import Workspace
 from hwkit.manifest import distribution_of
 from hwkit.outcome import Fault, Kind
+from hwkit.proxy import Stop, fit
 from hwkit.summary import PASSED, Tally
 
 
@@ -67,11 +68,10 @@ def _definitions(workspace: Workspace) -> Iterator[str]:
         if not callable(function) or workspace.plan.is_broken(question.name):
             yield workspace.writer.fault(Fault(Kind.MISSING, question.name))
         elif inspect.isfunction(function):
-            own = inspect.signature(function).parameters
-            extra = list(own.values())[len(question.parameters) :]
-            required = [p for p in extra if p.default is p.empty and p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)]
-            if required or list(own)[: len(question.parameters)] != question.parameters:
-                yield workspace.writer.fault(Fault(Kind.SIGNATURE, question.name, f"{question.name}({', '.join(own)})"))
+            try:
+                fit(question, function, [None] * len(question.parameters), {})
+            except Stop as stop:
+                yield workspace.writer.fault(stop.fault)
 
 
 def _dependencies(workspace: Workspace) -> tuple[list[Path], set[str]]:
@@ -113,10 +113,9 @@ def _missing_packages(workspace: Workspace, packages: set[str]) -> Iterator[str]
 def _top_level_work(workspace: Workspace) -> Iterator[str]:
     needed = source.reachable(workspace.statements, workspace.manifest.names)
     for statement in workspace.plan.kept:
-        is_definition = statement.text.startswith(("def ", "class ", "if __name__"))
         calls = statement.code and any("CALL" in x.opname for x in dis.get_instructions(statement.code))
         is_constant = statement.binds and not statement.text.startswith(("for ", "while ", "with "))
-        if calls and not (is_definition or is_constant or statement.binds & needed):
+        if calls and not (statement.is_idle or is_constant or statement.binds & needed):
             yield (
                 f"Line {statement.line}, `{statement.text[:80]}`, does work at top level each time the file loads. "
                 'Put it under `if __name__ == "__main__":`.'

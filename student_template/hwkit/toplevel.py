@@ -6,7 +6,7 @@ import importlib.util
 import sys
 import time
 from collections.abc import Callable, Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from hwkit.manifest import Manifest
 from hwkit.source import Statement, reachable
@@ -32,8 +32,8 @@ class Skip:
 
 @dataclass(frozen=True)
 class Plan:
-    kept: list[Statement]
-    skipped: list[Skip]
+    kept: list[Statement] = field(default_factory=list)
+    skipped: list[Skip] = field(default_factory=list)
 
     def skip_of(self, name: str) -> Skip | None:
         """The skipped statement that would have been the last to set `name`."""
@@ -57,7 +57,7 @@ def vet(statements: list[Statement], manifest: Manifest, helpers: Collection[str
     """Try the statements in order. `helpers` names the student's own modules."""
     needed = reachable(statements, manifest.names)
     cheap = {*sys.stdlib_module_names, "numpy", manifest.framework, *helpers}
-    plan, unimported = Plan([], []), set[str]()
+    plan, unimported = Plan(), set[str]()
     started, spare = time.monotonic(), 0.0
     for statement in statements:
         before = time.monotonic()
@@ -73,7 +73,7 @@ def vet(statements: list[Statement], manifest: Manifest, helpers: Collection[str
             if statement.package in sys.modules or importlib.util.find_spec(statement.package):
                 continue
             reason = f"{statement.package} is not installed here. No answer needs it."
-        elif statement.uses & unimported and not statement.text.startswith(("def ", "class ", "if __name__")):
+        elif statement.uses & unimported and not statement.is_idle:
             reason = "no answer needs it."
         elif spare > SPARE_TOTAL:
             reason = "the file does too much work at top level, and no answer needs this line."

@@ -1,4 +1,4 @@
-"""Runs the mutants of one question's answer against its hidden tests. Runs inside a judge."""
+"""Runs the mutants of one question's answer against its hidden tests."""
 
 from __future__ import annotations
 
@@ -9,10 +9,10 @@ import warnings
 from collections.abc import Iterator
 from contextlib import suppress
 
+from autograder.judge.audit.operators import mutations
 from autograder.judge.suite import Suite
 from autograder.sandbox import confine, linux
-from autograder.solution import Definition
-from autograder.verify.operators import mutations
+from autograder.solution import Definition, stripped
 from hwkit.manifest import Question
 
 MEMORY_BYTES = 2**30  # A mutated size may ask for any amount.
@@ -38,17 +38,9 @@ def hunt(suite: Suite, question: Question, seed: int) -> tuple[list[list[str]], 
 
 def _mutants(definition: Definition) -> Iterator[tuple[str, str]]:
     """Each mutant's changed line, which names it wherever the function moves, and its source."""
-    bare = copy.deepcopy(definition)
+    bare = stripped(copy.deepcopy(definition))
     for node in ast.walk(bare):
-        if isinstance(node, Definition) and ast.get_docstring(node):
-            node.body = node.body[1:]
-        if isinstance(node, ast.FunctionDef):
-            node.returns = None
-        elif isinstance(node, ast.arg):
-            node.annotation = None
-        elif isinstance(node, ast.AnnAssign):
-            node.annotation = ast.Name("object")
-        elif isinstance(node, ast.Call):  # zip's strict= is an assertion, not a part of the answer.
+        if isinstance(node, ast.Call):  # zip's strict= is an assertion, not a part of the answer.
             node.keywords = [keyword for keyword in node.keywords if keyword.arg != "strict"]
     original = ast.unparse(bare)
     seen = {original}

@@ -1,4 +1,4 @@
-"""Runs every variant of one question against that question's tests. Runs inside a judge."""
+"""Runs every variant of one question against that question's tests."""
 
 from __future__ import annotations
 
@@ -12,8 +12,8 @@ from typing import Any
 import numpy as np
 
 from autograder.catalog import Variant
+from autograder.judge.audit.findings import ROOM, Audit
 from autograder.judge.suite import Run, Suite
-from autograder.verify.findings import ROOM, Audit
 from hwkit.diagnose import diagnose
 from hwkit.homework import Homework
 from hwkit.manifest import Question
@@ -21,7 +21,6 @@ from hwkit.messages import Writer
 from hwkit.outcome import Kind, Outcome
 from hwkit.plain import is_numeric, leaves
 from hwkit.probe import Probe
-from hwkit.toplevel import Plan
 
 MISTAKES_NEEDED, ALTERNATIVES_NEEDED = 3, 2
 SIZE_SLACK = 1.25
@@ -35,7 +34,7 @@ def audit(suite: Suite, name: str, seeds: list[int], mutants: bool) -> dict[str,
     auditor.check_wrong_answers()
     auditor.check_empty_answers()
     if mutants:
-        from autograder.verify.mutants import hunt
+        from autograder.judge.audit.mutants import hunt
 
         auditor.found.killed, auditor.found.survivors = hunt(suite, question, seeds[0])
     return asdict(auditor.found)
@@ -52,7 +51,7 @@ class _Auditor:
             for variant in self.reference.variants(filename)
             if variant.question == question.name
         ]
-        self.writer = Writer(suite.job.manifest, Plan([], []), {})
+        self.writer = Writer(suite.job.manifest, {})
 
     def check_right_answers(self) -> None:
         probes: dict[bool, list[Probe]] = {}

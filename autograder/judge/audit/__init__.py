@@ -1,0 +1,1 @@
+"""The part of `gradework verify` that runs variants of an answer against the suites."""
