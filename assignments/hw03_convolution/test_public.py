@@ -62,6 +62,48 @@ def uneven_model(rng, shape, out_shape):
     return lambda x: np.tensordot(x, weights, 4)
 
 
+def small_arguments(rng, name):
+    """Arguments for a question that returns arrays, with the same shapes at every call."""
+    x, w, b, dout = conv_case(rng, (2, 3, 5, 6), (2, 3, 2, 3), (2, 2))
+    return {
+        "conv2d_forward": (x, w, b, 2),
+        "conv2d_backward": (dout, x, w, 2),
+        "max_pool2d_forward": (x, 2, 2),
+        "max_pool2d_backward": (rng.randn(2, 3, 2, 3), distinct(rng, x.shape), 2, 2),
+        "gaussian_blur": (rng.randn(4, 5), 3, float(rng.uniform(0.6, 2))),
+        "sobel_magnitude": (rng.randn(4, 5),),
+        "global_pool": (x,),
+        "shift_images": (x, 1, -2),
+    }[name]
+
+
+def in_column_order(arguments):
+    """The same values, laid out in memory as those of a transposed array are."""
+    return [np.asfortranarray(value) if isinstance(value, np.ndarray) else value for value in arguments]
+
+
+def near_ties(rng, shape):
+    """Tiles of 2 x 2 whose pixels float32 cannot tell apart. It holds each maximum exactly, so a result may use it."""
+    maxima = distinct(rng, (*shape[:2], shape[2] // 2, shape[3] // 2)) + 1 / 128
+    gaps = rng.permutation(np.resize(1 - np.eye(4), (maxima.size, 4))).reshape(*maxima.shape, 2, 2)
+    return (maxima[..., None, None] - 2.0**-40 * gaps).swapaxes(3, 4).reshape(shape)
+
+
+ARRAY_QUESTIONS = [
+    pytest.param(name, marks=question(name))
+    for name in (
+        "conv2d_forward",
+        "conv2d_backward",
+        "max_pool2d_forward",
+        "max_pool2d_backward",
+        "gaussian_blur",
+        "sobel_magnitude",
+        "global_pool",
+        "shift_images",
+    )
+]
+
+
 @question("conv_output_size")
 def test_output_size_lecture_examples(check):
     check(lambda hw: [hw.conv_output_size(6, 3), hw.conv_output_size(32, 5)], example=[4, 28])
@@ -309,3 +351,76 @@ def test_invariance(check, rng, shifts, out_shape):
 def test_invariance_with_shifts_along_one_row(check):
     x = picture("1234")
     check(lambda hw: hw.invariance_error(lambda images: np.sum(images, (2, 3)), x, [(0, -1), (0, 2), (0, 1)]))
+
+
+@pytest.mark.parametrize("name", ARRAY_QUESTIONS)
+def test_two_calls_do_not_affect_each_other(check, rng, name):
+    calls = {"first call": small_arguments(rng, name), "second call": small_arguments(rng, name)}
+    check(lambda hw: {call: getattr(hw, name)(*arguments) for call, arguments in calls.items()})
+
+
+@pytest.mark.parametrize("name", ARRAY_QUESTIONS)
+def test_transposed_arrays(check, rng, name):
+    arguments = small_arguments(rng, name)
+    check(lambda hw: getattr(hw, name)(*in_column_order(arguments)))
+
+
+@question("conv2d_forward")
+def test_conv_is_not_clipped(check, rng):
+    x, w = 1024.0 * rng.randint(-9, 10, (2, 2, 3, 4)), rng.randint(1, 4, (2, 2, 2, 2)).astype(float)
+    x[0], x[1] = abs(x[0]) + 1024, -abs(x[1]) - 1024  # No sum cancels, so rounding stays small beside it.
+    check(lambda hw: hw.conv2d_forward(x, w, np.array([1.0, -2.0])))
+
+
+@question("conv2d_backward")
+@pytest.mark.parametrize("sign", [1, -1])
+def test_conv_gradients_are_not_clipped(check, rng, sign):
+    x, w = rng.uniform(1, 2, (2, 2, 3, 4)), rng.uniform(1, 2, (3, 2, 2, 2))
+    dout = sign * rng.uniform(1e4, 2e4, (2, 3, 2, 3))
+    check(lambda hw: hw.conv2d_backward(dout, x, w))
+
+
+@question("max_pool2d_backward")
+def test_pool_backward_with_nearly_equal_pixels(check, rng):
+    x, dout = near_ties(rng, (2, 2, 4, 4)), rng.uniform(1, 2, (2, 2, 2, 2))
+    check(lambda hw: hw.max_pool2d_backward(dout, x, 2, 2))
+
+
+@question("gaussian_blur")
+def test_blur_with_a_narrow_gaussian(check, rng):
+    image = rng.randn(3, 4)
+    check(lambda hw: hw.gaussian_blur(image, 3, 0.3))
+
+
+@question("gaussian_blur")
+def test_blur_uses_the_whole_filter(check, rng):
+    image = np.zeros((2, 6))
+    image[0, 0] = rng.uniform(30, 40)
+    check(lambda hw: hw.gaussian_blur(image, 11, 1.12))
+
+
+@question("global_pool")
+def test_global_mean_counts_zeros(check, rng):
+    x = rng.uniform(1, 2, (2, 3, 3, 4))
+    x[0, :, 1], x[1, :, :, ::2] = 0, 0
+    check(lambda hw: hw.global_pool(x, "mean"))
+
+
+@question("equivariance_error")
+def test_a_tiny_equivariance_error_in_the_last_image(check, rng):
+    x, fault = distinct(rng, (2, 1, 3, 4)), np.zeros((2, 1, 3, 4))
+    fault[1, 0, 1, 1] = rng.randint(32, 64) / 64
+    check(lambda hw: hw.equivariance_error(lambda images: (images + fault) / 2**16, x, 1, 1))
+
+
+@question("invariance_error")
+def test_a_tiny_invariance_error(check, rng):
+    x = distinct(rng, (2, 1, 3, 4))
+    check(lambda hw: hw.invariance_error(lambda images: images / 2**14, x, [(1, -1)]))
+
+
+@question("invariance_error")
+@pytest.mark.parametrize("beyond", [(3, 0), (0, -5)], ids=str)
+def test_invariance_with_a_shift_out_of_the_frame(check, rng, beyond):
+    x = rng.randint(1, 9, (2, 1, 3, 4)) / 8
+    check(lambda hw: hw.invariance_error(lambda images: np.sum(images, (2, 3)), x, [(0, 1), beyond]))

@@ -122,6 +122,49 @@ def running_total_layer(x, edges):
     return degree_layer(x, edges).cumsum(0)
 
 
+def small_arguments(rng, name):
+    """Arguments for a question that takes tensors, with the same shapes at every call."""
+    x, edges, adjacency = distinct(rng, 6, 3), random_edges(rng, 6, 9), random_adjacency(rng, 6, "weighted")
+    return {
+        "adjacency_matrix": (edges, 6),
+        "message_passing": (x, edges),
+        "typed_message_passing": typed_case(rng, 6, 9, 4, 3, 2),
+        "conv_by_messages": (randn(rng, 2, 3, 4), randn(rng, 2, 2, 3, 3) / 4),
+        "relabel": (x, edges, one_cycle(rng, 6)),
+        "equivariance_error": (running_total_layer, x, edges, one_cycle(rng, 6)),
+        "normalize_adjacency": (adjacency,),
+        "gcn_layer": (adjacency / 6 + torch.eye(6) / 2, *layer_case(rng, 6, 3, 2).values()),
+        "two_layer_gcn": (adjacency, *network_case(rng, 6, 3, 4, 2).values()),
+        "labelled_loss": loss_case(rng, 9, 3, 8),
+        "readout": batch_case(rng, [2, 4], 3),
+    }[name]
+
+
+def in_column_order(arguments):
+    """The same values, laid out in memory as those of a transposed tensor are."""
+    return [
+        torch.from_numpy(np.asfortranarray(value.numpy())) if torch.is_tensor(value) else value for value in arguments
+    ]
+
+
+TENSOR_QUESTIONS = [
+    pytest.param(name, marks=question(name))
+    for name in (
+        "adjacency_matrix",
+        "message_passing",
+        "typed_message_passing",
+        "conv_by_messages",
+        "relabel",
+        "equivariance_error",
+        "normalize_adjacency",
+        "gcn_layer",
+        "two_layer_gcn",
+        "labelled_loss",
+        "readout",
+    )
+]
+
+
 @question("adjacency_matrix")
 def test_adjacency_matrix_example(check):
     expected = np.array([[0.0, 0, 0, 0], [1, 0, 1, 0], [1, 1, 0, 0], [0, 0, 0, 0]])
@@ -336,3 +379,73 @@ def test_readout_and_its_gradient(check, rng, reduce):
 def test_readout_averages_by_default(check, rng, sizes, D):
     case = batch_case(rng, sizes, D)
     check(lambda hw: hw.readout(*case))
+
+
+@pytest.mark.parametrize("name", TENSOR_QUESTIONS)
+def test_two_calls_do_not_affect_each_other(check, rng, name):
+    calls = {"first call": small_arguments(rng, name), "second call": small_arguments(rng, name)}
+    check(lambda hw: {call: getattr(hw, name)(*arguments) for call, arguments in calls.items()})
+
+
+@pytest.mark.parametrize("name", TENSOR_QUESTIONS)
+def test_transposed_tensors(check, rng, name):
+    arguments = small_arguments(rng, name)
+    check(lambda hw: getattr(hw, name)(*in_column_order(arguments)))
+
+
+@question("grid_graph")
+def test_grids_of_equal_area_in_turn(check):
+    turns = [(2, 3, 1, 3), (3, 2, 1, 3), (2, 3, 3, 1)]
+    check(lambda hw: {f"grid_graph{sizes}": in_order(hw.grid_graph(*sizes)) for sizes in turns}, exact_dtype=True)
+
+
+@question("grid_graph")
+@pytest.mark.parametrize("sizes", [(1, 5, 1, 9), (5, 1, 9, 1), (1, 2, 17, 17)], ids=str)
+def test_grid_graph_with_a_large_kernel(check, sizes):
+    check(lambda hw: in_order(hw.grid_graph(*sizes)), exact_dtype=True)
+
+
+@question("conv_by_messages")
+def test_images_of_equal_area_in_turn(check, rng):
+    images, kernel = {"wide image": randn(rng, 2, 2, 3), "tall image": randn(rng, 2, 3, 2)}, randn(rng, 1, 2, 3, 3)
+    check(lambda hw: {call: hw.conv_by_messages(image, kernel) for call, image in images.items()})
+
+
+@question("conv_by_messages")
+@pytest.mark.parametrize(("size", "kernel_size"), [((1, 5), (1, 9)), ((5, 1), (9, 1))], ids=str)
+def test_conv_by_messages_with_a_long_kernel(check, rng, size, kernel_size):
+    image, kernel = randn(rng, 2, *size), randn(rng, 1, 2, *kernel_size)
+    check(lambda hw: hw.conv_by_messages(image, kernel))
+
+
+@question("equivariance_error")
+def test_a_tiny_equivariance_error(check, rng):
+    x, edges, new_labels = distinct(rng, 5, 2), random_edges(rng, 5, 7), one_cycle(rng, 5)
+    check(lambda hw: hw.equivariance_error(lambda x, _: x.cumsum(0) / 2**20, x, edges, new_labels))
+
+
+@question("normalize_adjacency")
+def test_normalize_light_edges(check, rng):
+    adjacency = random_adjacency(rng, 5, "weighted") / 2000
+    check(lambda hw: hw.normalize_adjacency(adjacency))
+
+
+@question("gcn_layer")
+@pytest.mark.parametrize("sign", [1, -1])
+def test_gcn_layer_is_not_clipped(check, rng, sign):
+    a_hat, (x, w, b) = randn(rng, 3, 3).abs() / 3, layer_case(rng, 3, 3, 2).values()
+    case = a_hat, sign * 1e4 * x.abs(), w.abs(), sign * b.abs()  # No sum cancels, so rounding stays small beside it.
+    check(lambda hw: hw.gcn_layer(*case))
+
+
+@question("two_layer_gcn")
+def test_two_layer_gcn_is_not_clipped(check, rng):
+    adjacency, (x, *weights) = random_adjacency(rng, 5), map(abs, network_case(rng, 5, 3, 4, 2).values())
+    x = 1e4 * x
+    check(lambda hw: hw.two_layer_gcn(adjacency, x, *weights))
+
+
+@question("readout")
+def test_readout_of_graphs_of_one_node(check, rng):
+    x, graph_ids = distinct(rng, 4, 3), integers([2, 0, 3, 1])
+    check(lambda hw: hw.readout(x, graph_ids, 4))

@@ -497,3 +497,92 @@ edit(
 )
 def one_shift_a_row(model, x, shifts):
     return reference.invariance_error(model, x, list(dict(shifts).items()))
+
+
+CLIPPED = "large values are clipped. Return them as they are."
+ROUNDED = "a small error is rounded away or taken for 0. Report it as it is."
+edit("conv2d_forward", "clipped", {"out + b[:, None, None]": "np.clip(out + b[:, None, None], -255, 255)"}, CLIPPED)
+edit(
+    "conv2d_backward",
+    "clipped",
+    {"return dx, dw, db": "return tuple(np.clip(d, -100, 100) for d in (dx, dw, db))"},
+    CLIPPED,
+)
+edit(
+    "conv2d_forward",
+    "memory_order",
+    {"_pad(x, padding)": "_pad(x.ravel('K').reshape(x.shape), padding)"},
+    "the pixels are read in memory order, which for a transposed array is not the order of its rows.",
+)
+LOST = "flattening a transposed array makes a copy, so what you write into it is lost. zeros_like keeps the layout."
+edit(
+    "conv2d_backward",
+    "writes_to_a_copy",
+    {"return dx, dw, db": "flat = np.zeros_like(w); flat.ravel()[:] = dw.ravel(); return dx, flat, db"},
+    LOST,
+)
+edit(
+    "max_pool2d_backward",
+    "writes_to_a_copy",
+    {"return dx": "flat = np.zeros_like(x); flat.ravel()[:] = dx.ravel(); return flat"},
+    LOST,
+)
+edit(
+    "max_pool2d_backward",
+    "compared_in_float32",
+    {"candidates.argmax": "candidates.astype(np.float32).argmax"},
+    "nearly equal pixels count as tied. Compare them exactly, in float64, with no rounding or tolerance.",
+)
+edit(
+    "gaussian_blur",
+    "cut_at_four_sigma",
+    {"radius = size // 2": "radius = min(size // 2, int(4 * sigma + 0.5))"},
+    "the filter is cut off a few sigma from its centre. All size * size weights count, however small.",
+)
+edit(
+    "gaussian_blur",
+    "sigma_floored",
+    {"sigma**2": "max(sigma, 0.5) ** 2"},
+    "a small sigma is raised to a minimum. Use it as given.",
+)
+edit(
+    "global_pool",
+    "zeros_not_counted",
+    {"x.mean(axis=(2, 3))": "x.sum(axis=(2, 3)) / np.count_nonzero(x, axis=(2, 3))"},
+    "the mean leaves out the zeros. Every position counts.",
+)
+edit(
+    "global_pool",
+    "square_map",
+    {"x.mean(axis=(2, 3))": "x.sum(axis=(2, 3)) / x.shape[2] ** 2"},
+    "the map is taken to be square: the sum is divided by H * H, not H * W.",
+)
+edit("equivariance_error", "rounded", {".max()": ".max().round(4)"}, ROUNDED)
+edit(
+    "equivariance_error",
+    "first_image_only",
+    {".max()": "[0].max()"},
+    "only the first image is compared. The whole batch counts.",
+)
+edit(
+    "invariance_error",
+    "thresholded",
+    {"np.abs(changes)": "(np.abs(changes) * (np.abs(changes).max() > 1e-3))"},
+    ROUNDED,
+)
+
+
+@mistake("invariance_error", "a shift that empties the frame is skipped. It counts like any other.")
+def long_shifts_skipped(model, x, shifts):
+    kept = [(down, right) for down, right in shifts if abs(down) < x.shape[2] and abs(right) < x.shape[3]]
+    return reference.invariance_error(model, x, [(0, 0), *kept])
+
+
+BUFFERS = {}
+
+
+@mistake("shift_images", "every call returns the same array, so a later call overwrites an earlier result.")
+def shared_buffer(x, down, right):
+    moved = BUFFERS.setdefault(x.shape, np.empty(x.shape))
+    moved[:] = reference.shift_images(x, down, right)
+    return moved

@@ -4,7 +4,17 @@ import itertools
 
 import numpy as np
 import pytest
-from test_public import conv_case, distinct, picture, uneven_layer, uneven_model
+from test_public import (
+    ARRAY_QUESTIONS,
+    conv_case,
+    distinct,
+    in_column_order,
+    near_ties,
+    picture,
+    small_arguments,
+    uneven_layer,
+    uneven_model,
+)
 
 question = pytest.mark.question
 # Each is the shape of x, the shape of w, the stride, the padding, and (H_out, W_out).
@@ -298,3 +308,76 @@ def test_invariance_with_shifts_that_share_a_row_or_a_column(check, rng, line):
     x[0, 0, 3, 4] = rng.randint(3, 99) / 64
     heights = 10 * np.arange(7.0)[:, None] + np.arange(9.0)
     check(lambda hw: hw.invariance_error(lambda images: np.tensordot(images, heights), x, line))
+
+
+@pytest.mark.parametrize("name", ARRAY_QUESTIONS)
+def test_two_calls_do_not_affect_each_other(check, rng, name):
+    calls = {"first call": small_arguments(rng, name), "second call": small_arguments(rng, name)}
+    check(lambda hw: {call: getattr(hw, name)(*arguments) for call, arguments in calls.items()})
+
+
+@pytest.mark.parametrize("name", ARRAY_QUESTIONS)
+def test_transposed_arrays(check, rng, name):
+    arguments = small_arguments(rng, name)
+    check(lambda hw: getattr(hw, name)(*in_column_order(arguments)))
+
+
+@question("conv2d_forward")
+def test_conv_is_not_clipped(check, rng):
+    x, w = 1024.0 * rng.randint(-9, 10, (2, 2, 3, 5)), rng.randint(1, 4, (2, 2, 2, 2)).astype(float)
+    x[0], x[1] = abs(x[0]) + 1024, -abs(x[1]) - 1024  # No sum cancels, so rounding stays small beside it.
+    check(lambda hw: hw.conv2d_forward(x, w, np.array([1.0, -2.0])))
+
+
+@question("conv2d_backward")
+@pytest.mark.parametrize("sign", [1, -1])
+def test_conv_gradients_are_not_clipped(check, rng, sign):
+    x, w = rng.uniform(1, 2, (2, 2, 3, 5)), rng.uniform(1, 2, (3, 2, 2, 2))
+    dout = sign * rng.uniform(1e4, 2e4, (2, 3, 2, 4))
+    check(lambda hw: hw.conv2d_backward(dout, x, w))
+
+
+@question("max_pool2d_backward")
+def test_pool_backward_with_nearly_equal_pixels(check, rng):
+    x, dout = near_ties(rng, (2, 2, 4, 6)), rng.uniform(1, 2, (2, 2, 2, 3))
+    check(lambda hw: hw.max_pool2d_backward(dout, x, 2, 2))
+
+
+@question("gaussian_blur")
+def test_blur_with_a_narrow_gaussian(check, rng):
+    image = rng.randn(3, 5)
+    check(lambda hw: hw.gaussian_blur(image, 3, 0.4))
+
+
+@question("gaussian_blur")
+def test_blur_uses_the_whole_filter(check, rng):
+    image = np.zeros((2, 7))
+    image[0, 0] = rng.uniform(30, 40)
+    check(lambda hw: hw.gaussian_blur(image, 11, 1.12))
+
+
+@question("global_pool")
+def test_global_mean_counts_zeros(check, rng):
+    x = rng.uniform(1, 2, (2, 3, 3, 5))
+    x[0, :, 1], x[1, :, :, ::2] = 0, 0
+    check(lambda hw: hw.global_pool(x, "mean"))
+
+
+@question("equivariance_error")
+def test_a_tiny_equivariance_error_in_the_last_image(check, rng):
+    x, fault = distinct(rng, (2, 1, 3, 5)), np.zeros((2, 1, 3, 5))
+    fault[1, 0, 1, 1] = rng.randint(32, 64) / 64
+    check(lambda hw: hw.equivariance_error(lambda images: (images + fault) / 2**16, x, 1, 1))
+
+
+@question("invariance_error")
+def test_a_tiny_invariance_error(check, rng):
+    x = distinct(rng, (2, 1, 3, 5))
+    check(lambda hw: hw.invariance_error(lambda images: images / 2**14, x, [(1, -1)]))
+
+
+@question("invariance_error")
+@pytest.mark.parametrize("beyond", [(3, 0), (0, -6)], ids=str)
+def test_invariance_with_a_shift_out_of_the_frame(check, rng, beyond):
+    x = rng.randint(1, 9, (2, 1, 3, 5)) / 8
+    check(lambda hw: hw.invariance_error(lambda images: np.sum(images, (2, 3)), x, [(0, 1), beyond]))

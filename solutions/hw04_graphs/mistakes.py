@@ -443,3 +443,64 @@ def mean_over_the_batch(x, graph_ids, num_graphs, reduce="mean"):
     if reduce == "mean":
         return reference.readout(x, graph_ids, num_graphs, "sum") / len(x)
     return reference.readout(x, graph_ids, num_graphs, reduce)
+
+
+VIEW = "view fails on a tensor that is not contiguous, such as a transposed one. reshape works on any."
+edit("message_passing", "viewed", {"x[sources]": "x.view(-1).view(x.shape)[sources]"}, VIEW)
+edit(TYPED, "viewed", {"x @ weights": "x @ weights.view(-1, weights.shape[2]).view(weights.shape)"}, VIEW)
+edit(CONV, "viewed", {"image.flatten(1)": "image.view(len(image), -1)"}, VIEW)
+edit("relabel", "viewed", {"new_labels[edges]": "new_labels[edges.view(-1)].view(edges.shape)"}, VIEW)
+edit(
+    "grid_graph",
+    "short_reach",
+    {INSIDE: f"{INSIDE} & ((source_r - r).abs() <= 2) & ((source_c - c).abs() <= 2)"},
+    "only nearby pixels are joined. The edges reach as far as the kernel does, whatever its size.",
+)
+edit(
+    "grid_graph",
+    "kinds_in_8_bits",
+    {"kinds[inside]": "kinds[inside].to(torch.int8).long()"},
+    "the kinds overflow a small integer type. Keep them in int64 throughout.",
+)
+edit(
+    ERROR,
+    "rounded",
+    {".max()": ".max().round(decimals=4)"},
+    "a small error is rounded away or taken for 0. Report it as it is.",
+)
+edit(
+    NORMALIZE,
+    "light_edges_dropped",
+    {"adjacency + ": "adjacency * (adjacency > 0.01) + "},
+    "edges of small weight are dropped. Any positive weight is an edge.",
+)
+edit(
+    "gcn_layer", "clipped", {LAYER: f"({LAYER}).clamp(-100, 100)"}, "large values are clipped. Return them as they are."
+)
+edit(
+    NETWORK,
+    "capped_relu",
+    {"torch.relu": "torch.nn.functional.relu6"},
+    "the hidden units are capped. A ReLU has no upper limit.",
+)
+
+
+@mistake("readout", "x is returned as it is when every graph has one node, but graph_ids may come in any order.")
+def single_nodes_not_sorted(x, graph_ids, num_graphs, reduce="mean"):
+    return x if len(x) == num_graphs else reference.readout(x, graph_ids, num_graphs, reduce)
+
+
+KEPT = {}
+
+
+@mistake("adjacency_matrix", "every call returns the same tensor, so a later call overwrites an earlier result.")
+def shared_matrix(edges, num_nodes):
+    adjacency = KEPT.setdefault(num_nodes, torch.empty(num_nodes, num_nodes)).zero_()
+    adjacency[edges[1], edges[0]] = 1
+    return adjacency
+
+
+@mistake("grid_graph", "the graph of an earlier call is reused for a kernel of the same area but another shape.")
+def cached_by_area(height, width, kernel_height, kernel_width):
+    graph = reference.grid_graph(height, width, kernel_height, kernel_width)
+    return KEPT.setdefault((height, width, kernel_height * kernel_width), graph)

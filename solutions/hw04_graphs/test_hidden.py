@@ -5,11 +5,13 @@ import pytest
 import torch
 from test_public import (
     RULES,
+    TENSOR_QUESTIONS,
     batch_case,
     degree_layer,
     distinct,
     edge_type,
     gradients,
+    in_column_order,
     in_order,
     integers,
     layer_case,
@@ -20,6 +22,7 @@ from test_public import (
     random_adjacency,
     random_edges,
     running_total_layer,
+    small_arguments,
     typed_case,
 )
 
@@ -287,3 +290,73 @@ def test_readout_is_invariant(observe, agree, rng, reduce):
     (x, graph_ids, G), order = batch_case(rng, [2, 4, 3], 4), np.argsort(one_cycle(rng, 9).numpy()).tolist()
     moved = x[order], graph_ids[order]
     agree(observe(lambda hw: hw.readout(*moved, G, reduce)), observe(lambda hw: hw.readout(x, graph_ids, G, reduce)))
+
+
+@pytest.mark.parametrize("name", TENSOR_QUESTIONS)
+def test_two_calls_do_not_affect_each_other(check, rng, name):
+    calls = {"first call": small_arguments(rng, name), "second call": small_arguments(rng, name)}
+    check(lambda hw: {call: getattr(hw, name)(*arguments) for call, arguments in calls.items()})
+
+
+@pytest.mark.parametrize("name", TENSOR_QUESTIONS)
+def test_transposed_tensors(check, rng, name):
+    arguments = small_arguments(rng, name)
+    check(lambda hw: getattr(hw, name)(*in_column_order(arguments)))
+
+
+@question("grid_graph")
+def test_grids_of_equal_area_in_turn(check):
+    turns = [(2, 4, 1, 3), (4, 2, 1, 3), (2, 4, 3, 1)]
+    check(lambda hw: {f"grid_graph{sizes}": in_order(hw.grid_graph(*sizes)) for sizes in turns}, exact_dtype=True)
+
+
+@question("grid_graph")
+@pytest.mark.parametrize("sizes", [(1, 6, 1, 9), (6, 1, 9, 1), (1, 2, 17, 19)], ids=str)
+def test_grid_graph_with_a_large_kernel(check, sizes):
+    check(lambda hw: in_order(hw.grid_graph(*sizes)), exact_dtype=True)
+
+
+@question("conv_by_messages")
+def test_images_of_equal_area_in_turn(check, rng):
+    images, kernel = {"wide image": randn(rng, 2, 2, 4), "tall image": randn(rng, 2, 4, 2)}, randn(rng, 1, 2, 3, 3)
+    check(lambda hw: {call: hw.conv_by_messages(image, kernel) for call, image in images.items()})
+
+
+@question("conv_by_messages")
+@pytest.mark.parametrize(("size", "kernel_size"), [((1, 6), (1, 9)), ((6, 1), (9, 1))], ids=str)
+def test_conv_by_messages_with_a_long_kernel(check, rng, size, kernel_size):
+    image, kernel = randn(rng, 2, *size), randn(rng, 1, 2, *kernel_size)
+    check(lambda hw: hw.conv_by_messages(image, kernel))
+
+
+@question("equivariance_error")
+def test_a_tiny_equivariance_error(check, rng):
+    x, edges, new_labels = distinct(rng, 6, 2), random_edges(rng, 6, 7), one_cycle(rng, 6)
+    check(lambda hw: hw.equivariance_error(lambda x, _: x.cumsum(0) / 2**20, x, edges, new_labels))
+
+
+@question("normalize_adjacency")
+def test_normalize_light_edges(check, rng):
+    adjacency = random_adjacency(rng, 6, "weighted") / 2000
+    check(lambda hw: hw.normalize_adjacency(adjacency))
+
+
+@question("gcn_layer")
+@pytest.mark.parametrize("sign", [1, -1])
+def test_gcn_layer_is_not_clipped(check, rng, sign):
+    a_hat, (x, w, b) = randn(rng, 4, 4).abs() / 4, layer_case(rng, 4, 3, 2).values()
+    case = a_hat, sign * 1e4 * x.abs(), w.abs(), sign * b.abs()  # No sum cancels, so rounding stays small beside it.
+    check(lambda hw: hw.gcn_layer(*case))
+
+
+@question("two_layer_gcn")
+def test_two_layer_gcn_is_not_clipped(check, rng):
+    adjacency, (x, *weights) = random_adjacency(rng, 6), map(abs, network_case(rng, 6, 3, 4, 2).values())
+    x = 1e4 * x
+    check(lambda hw: hw.two_layer_gcn(adjacency, x, *weights))
+
+
+@question("readout")
+def test_readout_of_graphs_of_one_node(check, rng):
+    x, graph_ids = distinct(rng, 4, 4), integers([2, 0, 3, 1])
+    check(lambda hw: hw.readout(x, graph_ids, 4))
