@@ -60,7 +60,7 @@ class Upload:
 def find(path: Path, manifest: Manifest) -> Upload:
     try:
         entries = _bounded(_walk(path) if path.is_dir() else iter([_file(path, path.name)]))
-        if not any(_is_named(entry, manifest) for entry in entries):
+        if not any(is_named(entry.path.name, manifest) for entry in entries):
             entries = _bounded(inner for entry in entries for inner in _opened(entry))
         return _choose(entries, manifest)
     except ZIP_ERRORS:
@@ -125,8 +125,8 @@ def _bounded(entries: Iterator[Entry]) -> list[Entry]:
     return found
 
 
-def _is_named(entry: Entry, manifest: Manifest) -> bool:
-    name = entry.path.name
+def is_named(name: str, manifest: Manifest) -> bool:
+    """Whether `name` is the answer file's, give or take what is added to a copy."""
     return len(name) < len(manifest.module) + 60 and bool(
         re.fullmatch(f"{manifest.module}(?>{COPY_SUFFIX}){PYTHON_SUFFIX}", name, re.IGNORECASE)
         or re.fullmatch(rf"{manifest.module}-[0-9a-f-]{{36}}\.py", name, re.IGNORECASE)
@@ -141,7 +141,7 @@ def _defines_answers(entry: Entry, manifest: Manifest) -> bool:
 
 
 def _choose(entries: list[Entry], manifest: Manifest) -> Upload:
-    candidates = [entry for entry in entries if _is_named(entry, manifest)]
+    candidates = [entry for entry in entries if is_named(entry.path.name, manifest)]
     candidates = candidates or [entry for entry in entries if _defines_answers(entry, manifest)]
     if not candidates:
         if not entries:

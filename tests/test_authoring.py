@@ -21,6 +21,11 @@ def edit(course, name, old, new):
     replace_in(course / folder / HW01.name / name, old, new, -1 if name == "test_hidden.py" else 1)
 
 
+def add_hidden_test(course, text):
+    with (course / "solutions" / HW01.name / "test_hidden.py").open("a") as file:
+        file.write(text)
+
+
 @pytest.mark.parametrize("name", COURSE.names)
 def test_the_course_verifies(name):
     result = gradework("verify", name, "--course", ROOT)
@@ -86,9 +91,7 @@ def test_a_mistake_names_its_file_and_field_and_spoils_no_zip(course, name, old,
             "gaussian_nll",
             "log_of_density passes the hidden",
         ),
-        ("test_hidden.py", "hw.mse_loss(X, y, w))", "hw.mse_loss(X, y, w), rtol=0.1)", "mse_loss", "tolerances away"),
         ("test_hidden.py", "hw.mse_loss(X, y, w))", "hw.mse_loss(X, y, w), rtol=1e-7)", "mse_loss", "of the tolerance"),
-        ("test_hidden.py", "hw.mse_loss(X, y, w))", "0 * hw.mse_loss(X, y, w))", "mse_loss", "answer of zeros passes"),
         ("test_hidden.py", "(150, 10)]", "(1500, 10)]", "mse_loss", "largest hidden input"),
         ("test_hidden.py", "def test_mse_loss(", "@pytest.mark.skip\ndef test_mse_loss(", "mse_loss", "Skipped"),
         ("test_public.py", "example=5 / 3", "example=5 / 4", "mse_loss", "not what the reference gives"),
@@ -104,6 +107,18 @@ def test_a_mistake_names_its_file_and_field_and_spoils_no_zip(course, name, old,
 def test_verify_fails_and_says_why(course, name, old, new, question, message):
     edit(course, name, old, new)
     result = gradework("verify", "--question", question, *["--mutants"] * name.startswith("equiv"))
+    assert result.exit_code == 1 and message in result.output, result.output
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [("hw.mse_loss(X, y, w), rtol=0.1", "tolerances away"), ("0 * hw.mse_loss(X, y, w)", "answer of zeros passes")],
+)
+def test_verify_refuses_a_weak_suite(course, arguments, message):
+    edit(course, "test_hidden.py", "def test_mse_loss", "def unused")
+    body = f"X, y, w = linear_case(rng, 9, 4)\n    check(lambda hw: {arguments})"
+    add_hidden_test(course, f'\n@question("mse_loss")\ndef test_weak(check, rng):\n    {body}\n')
+    result = gradework("verify", "--question", "mse_loss")
     assert result.exit_code == 1 and message in result.output, result.output
 
 
@@ -144,11 +159,6 @@ def test_the_table_of_topics_names_every_question():
     assert listed == {(a.name.partition("_")[0], name) for a in COURSE.assignments() for name in a.manifest.names}
 
 
-def add_hidden_test(course, text):
-    with (course / "solutions" / HW01.name / "test_hidden.py").open("a") as file:
-        file.write(text)
-
-
 def test_a_banned_call_in_a_tests_own_callback_is_not_the_students(course):
     add_hidden_test(
         course,
@@ -181,3 +191,16 @@ def test_with_a_bias(check, rng):
     file = write(course, {"mine.py": text}) / "mine.py"
     gradework("grade", "hw01", file, "--json", "results.json")
     assert lost(json.loads((course / "results.json").read_text())) == {"add_bias", "mse_loss"}
+
+
+def test_an_old_answer_to_a_dropped_question_costs_nothing(course):
+    edit(course, "assignment.toml", 'name = "mse_gradient"', 'name = "mse_gradient"\ngiven = true')
+    write(course, {"old.py": starting_with("mse_gradient", "raise NotImplementedError")})
+    assert "Score: 100 / 100" in gradework("grade", "hw01", "old.py").output
+
+
+def test_a_dropped_question_does_not_lend_the_answer_that_it_calls(course):
+    edit(course, "assignment.toml", 'name = "gradient_descent"', 'name = "gradient_descent"\ngiven = true')
+    write(course, {"sly.py": starting_with("mse_gradient", "return w - gradient_descent(X, y, w, 1, 1)")})
+    gradework("grade", "hw01", "sly.py", "--json", "results.json")
+    assert lost(json.loads((course / "results.json").read_text())) == {"mse_gradient"}

@@ -64,9 +64,10 @@ def grade_class(export, out, *options):
 
 
 def roster_of(tmp_path, names):
+    """Each file holds its own name, unless `names` is a dict of contents."""
     (tmp_path / "scratch").mkdir()
-    export = make_zip(tmp_path / "export.zip", {name: name for name in names})
-    return intake.read(export, tmp_path / "scratch", "regression.py", (), None)
+    export = make_zip(tmp_path / "export.zip", names if isinstance(names, dict) else {x: x for x in names})
+    return intake.read(export, tmp_path / "scratch", HW01.manifest, (), None)
 
 
 def test_a_gradescope_export(tmp_path):
@@ -120,6 +121,25 @@ def test_a_canvas_download(tmp_path):
     assert any("syllabus.pdf" in note for note in roster.unmatched)
 
 
+@pytest.mark.parametrize(
+    ("older", "newer"), [("regression.py", "regression (1).py"), ("Regression.PY", "regression-1.py")]
+)
+def test_the_newest_copy_on_canvas_counts_whatever_its_name(tmp_path, older, newer):
+    roster = roster_of(tmp_path, {f"bo_12_99_{older}": SUMMED, f"bo_12_100_{newer}": REFERENCE})
+    assert [path.read_text() for path in roster.handins[0].path.iterdir()] == [REFERENCE] and not roster.unmatched
+
+
+def test_different_answer_files_on_canvas_are_pointed_out(tmp_path):
+    files = {"bo_12_99_regression.py": SUMMED, "bo_12_100_final.py": REFERENCE}
+    (note,) = roster_of(tmp_path, files | {"di_13_97_regression.py": SUMMED, "di_13_98_tools.py": "x = 1"}).unmatched
+    assert note.startswith("bo (12): more than one of regression.py, final.py")
+
+
+def test_dates_in_a_plain_folder_are_not_canvas_ids(tmp_path):
+    roster = roster_of(tmp_path, ["ana_2027_01_hw.py", "bo_2027_01_hw.py", "cy_2027_02_hw.py"])
+    assert (roster.source, len(roster.handins)) == ("a folder", 3)
+
+
 @pytest.mark.parametrize("seed", range(3))
 def test_canvas_names_round_trip(tmp_path, seed):
     rng = random.Random(seed)
@@ -155,6 +175,39 @@ def test_a_gradebook_reads_alike_however_saved(tmp_path, form):
     rows = [Row(Handin((Person("di_lee", "di_lee"),), None), "graded", 90.0)]
     assert "scaled" in book.fill(rows, tmp_path / "out.csv", keep_higher=False)[0]
     assert book.ids == {"101", "102", "103"} and (tmp_path / "out.csv").read_text().endswith("18\n")
+
+
+def test_keep_higher_with_a_gradebook_and_a_later_run_without(tmp_path):
+    book = "Student,ID,SIS User ID,Homework 1 (501)\nPoints Possible,,,20\n"
+    book += 'Ana,1,7,19\nBo,2,8,B+\nCy,3,9,4\nDi,4,10,30\n"Student, Test",5,,\n'
+    write(tmp_path, {"book.csv": book, "out/feedback/my-notes.html": ""})
+    export, out = write(tmp_path / "class", dict.fromkeys(["007.py", "008.py", "009.py"], SUMMED)), tmp_path / "out"
+    rows, report = grade_class(export, out, "--keep-higher", "--gradebook", tmp_path / "book.csv")
+    assert {name: (row["score"], row["status"], row["previous"]) for name, row in rows.items()} == {
+        "007": ("95", "kept higher", "95"),
+        "008": ("90", "graded", ""),
+        "009": ("90", "graded", "20"),
+        "Di": ("150", "missing", "150"),
+    }
+    assert [row["Homework 1 (501)"] for row in table(out / "gradebook.csv")] == ["20", "19", "B+", "18", "30", ""]
+    assert "B+ in the gradebook" in report and "Has the total changed?" in report
+    (export / "009.py").unlink()
+    rows, report = grade_class(export, out)
+    pages = {f"feedback/{path.name}" for path in (out / "feedback").iterdir()}
+    assert pages == {row["feedback"] for row in rows.values()} | {"feedback/my-notes.html"}
+    assert "gradebook.csv is from an earlier run" in report
+
+
+@pytest.mark.parametrize("column", ["ID", "SIS User ID", "Current Score"])
+def test_scores_never_go_into_a_column_of_canvass_own(tmp_path, column):
+    path = write(tmp_path, {"in.csv": GRADEBOOK.replace("Section", "Current Score")}) / "in.csv"
+    with pytest.raises(GradeworkError, match="--column"):
+        Gradebook(path, HW01.manifest, column)
+
+
+def test_a_gradebook_without_points_possible_says_so(tmp_path):
+    book = Gradebook(write(tmp_path, {"in.csv": GRADEBOOK.replace("100.00", "0")}) / "in.csv", HW01.manifest, None)
+    assert "no points possible" in book.fill([], tmp_path / "out.csv", keep_higher=False)[0]
 
 
 def test_an_unclear_gradebook_column_is_not_guessed(tmp_path):

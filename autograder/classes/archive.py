@@ -1,4 +1,4 @@
-"""Unpacks a zipped class download so that one student's files can neither escape nor spoil the rest."""
+"""Lays out a class download on disk, so that one student's files can neither escape nor spoil the rest."""
 
 from __future__ import annotations
 
@@ -43,6 +43,17 @@ def unpack(path: Path, folder: Path) -> list[str]:
                 except (OSError, *upload.ZIP_ERRORS) as error:
                     failed.append(f"{name}: could not be unpacked ({type(error).__name__}).")
         return failed
+
+
+def gather(path: Path, folder: Path, name: str) -> Path:
+    """Put a student's file into their folder, under the name that they gave it."""
+    folder.mkdir(exist_ok=True)
+    target = folder / (name.lstrip(".") or "file")
+    try:
+        os.link(path, target, follow_symlinks=False)
+    except OSError:  # Another file system.
+        shutil.copyfile(path, target, follow_symlinks=False)
+    return folder
 
 
 def _name(member: zipfile.ZipInfo) -> str:

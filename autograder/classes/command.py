@@ -5,6 +5,7 @@ from __future__ import annotations
 import shutil
 import tempfile
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
@@ -48,23 +49,21 @@ def grade_class(assignment: Assignment, options: Options, console: Console) -> N
         shutil.rmtree(stale)
     with tempfile.TemporaryDirectory(prefix=UNPACKED, dir=out) as scratch:
         known = gradebook.ids if gradebook else ()
-        roster = intake.read(options.export, Path(scratch), manifest.filename, known, _moment(options.due))
+        roster = intake.read(options.export, Path(scratch), manifest, known, _moment(options.due))
         if gradebook:
-            roster.handins += gradebook.absent(roster.handins)
+            roster.handins = gradebook.completed(roster.handins)
         copies = Copies(assignment.solution.stubs(assignment.given), assignment.solution.text)
         rows = _grade(assignment, options, roster, copies, Path(scratch), console)
-    seen = Counter(person.id for row in rows for person in row.handin.people if person.id)
-    roster.unmatched += [f"The id {id_} has {count} rows." for id_, count in seen.items() if count > 1]
-    if options.keep_higher and not gradebook and roster.source != "Gradescope":
-        roster.unmatched.append("--keep-higher changed nothing: this download holds no earlier scores.")
+    roster.unmatched += _cautions(options, roster, manifest.total)
     if gradebook:
         roster.unmatched += gradebook.fill(rows, out / "gradebook.csv", options.keep_higher)
     sheets.write_grades(out / "grades.csv", manifest, rows)
     pages.write_report(out / "report.html", manifest, roster, rows, copies)
+    pages.remove_other_feedback(out, rows)
     for note in roster.unmatched:
         console.print(f"Look at: {results.bounded(note)}", soft_wrap=True)
     counts = ", ".join(f"{count} {status}" for status, count in Counter(row.status for row in rows).most_common())
-    console.print(f"{len(rows)} submissions from {roster.source}: {counts}.")
+    console.print(f"Read a class from {roster.source}: {counts}.")
     console.print(f"Wrote grades.csv, {'gradebook.csv, ' * bool(gradebook)}report.html and feedback/ in {out}")
     if any(row.status == STATUSES[results.GRADER_ERROR] for row in rows):
         raise GradeworkError("The grader failed on some submissions, which have no score. Run it again to retry them.")
@@ -76,6 +75,17 @@ def _check_paths(options: Options) -> None:
         raise GradeworkError("--out lies inside the download, where it would be taken for a submission.")
     if options.gradebook and options.gradebook.resolve() in (out / "gradebook.csv", out / "grades.csv"):
         raise GradeworkError(f"{options.gradebook} would be overwritten. Rename it, or choose another --out.")
+
+
+def _cautions(options: Options, roster: Roster, total: float) -> Iterator[str]:
+    seen = Counter(person.id for handin in roster.handins for person in handin.people if person.id)
+    yield from (f"The id {id_} has {count} rows." for id_, count in seen.items() if count > 1)
+    if options.keep_higher and not options.gradebook and roster.source != "Gradescope":
+        yield "--keep-higher changed nothing: this download holds no earlier scores."
+    if options.keep_higher and (above := sum((handin.earlier or 0) > total for handin in roster.handins)):
+        yield f"{above} earlier score(s) above the total of {total:g} were kept unscaled. Has the total changed?"
+    if not options.gradebook and (options.out / "gradebook.csv").exists():
+        yield "gradebook.csv is from an earlier run. Give --gradebook to bring it up to date."
 
 
 def _moment(text: str | None) -> datetime | None:
@@ -99,21 +109,23 @@ def _grade(
             copies.add(len(rows), text)
             rows.append(_row(handin, graded, assignment.manifest.names, options.keep_higher))
             pages.write_feedback(options.out, assignment.manifest, rows[-1], graded)
-            if graded:
-                failed = graded["extra_data"]["status"] == results.GRADER_ERROR
-                if (
-                    note := graded["tests"][-1]["output"] if failed else graded["extra_data"].get("warning", "")
-                ) not in said:
-                    said.add(note)
-                    roster.unmatched.append(note)
+            if graded and (note := _for_staff(graded)) not in said:
+                said.add(note)
+                roster.unmatched.append(note)
     return rows
+
+
+def _for_staff(graded: dict[str, Any]) -> str:
+    """Why the grader failed, or else what it could not confine."""
+    facts = graded["extra_data"]
+    return graded["tests"][-1]["output"] if facts["status"] == results.GRADER_ERROR else facts.get("warning", "")
 
 
 def _row(handin: Handin, graded: dict[str, Any] | None, names: list[str], keep_higher: bool) -> Row:
     page = pages.feedback_name(handin)
     status = STATUSES[graded["extra_data"]["status"]] if graded else "missing"
     if graded is None or graded["extra_data"]["status"] == results.GRADER_ERROR:
-        return Row(handin, status, handin.previous if keep_higher else None, page=page)
+        return Row(handin, status, handin.earlier if keep_higher else None, page=page)
     points, causes = dict.fromkeys(names, 0.0), dict[str, str]()
     for test in graded["tests"][1:]:
         (name,), facts = test["tags"], test["extra_data"]
@@ -121,6 +133,6 @@ def _row(handin: Handin, graded: dict[str, Any] | None, names: list[str], keep_h
         if facts["state"] in ("wrong", "timed out") and (name not in causes or facts["known"] or not causes[name]):
             causes[name] = facts["cause"]
     score = graded["score"]
-    if keep_higher and handin.previous is not None and handin.previous > score:
-        score, status = handin.previous, "kept higher"
+    if keep_higher and handin.earlier is not None and handin.earlier > score:
+        score, status = handin.earlier, "kept higher"
     return Row(handin, status, score, tuple(points.values()), tuple(causes.items()), page)

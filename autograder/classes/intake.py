@@ -3,13 +3,8 @@
 from __future__ import annotations
 
 import math
-import os
 import re
-import shutil
-import statistics
-from collections import defaultdict
 from collections.abc import Collection
-from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -17,35 +12,32 @@ from typing import Any
 import yaml
 
 from autograder import upload
-from autograder.classes import archive
+from autograder.classes import archive, canvas
 from autograder.classes.roster import Handin, Person, Roster
 from autograder.errors import GradeworkError
+from hwkit.manifest import Manifest
 
 METADATA = "submission_metadata.yml"
 MOODLE = re.compile(r"(?P<name>.+)_(?P<id>\d+)_assignsubmission_(?:file|onlinetext)_?(?P<file>.*)", re.DOTALL)
-CANVAS_IDS = re.compile(r"(?=_(\d+)_(\d+)_(.+))", re.DOTALL)
-CANVAS_RESUBMITTED = re.compile(r"(-\d+|-[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12})+(?=\.\w+$)")
 HANDED_IN = {".py", ".zip", ".ipynb", ".pdf"}
 
 
-def read(export: Path, scratch: Path, filename: str, canvas_ids: Collection[str], due: datetime | None) -> Roster:
-    """`scratch` is an empty folder for unpacked and regrouped files. `filename` is the answer file's name."""
+def read(export: Path, scratch: Path, manifest: Manifest, canvas_ids: Collection[str], due: datetime | None) -> Roster:
+    """`scratch` is an empty folder for unpacked and regrouped files."""
     root, failed = export, []
     if not export.is_dir():
         root = scratch / "export"
         root.mkdir()
         failed = archive.unpack(export, root)
     entries = _entries(root)
-    while _is_wrapper(entries, filename):
+    while _is_wrapper(entries, manifest.filename):
         entries = _entries(entries[0])
     if metadata := next((entry for entry in entries if entry.name == METADATA), None):
         roster = _gradescope(metadata, entries, due)
     elif any(MOODLE.fullmatch(entry.name) for entry in entries):
         roster = _moodle(entries, scratch)
-    elif entries and 2 * sum(bool(_canvas_readings(entry)) for entry in entries) >= len(entries):
-        roster = _canvas(entries, scratch, canvas_ids)
     else:
-        roster = _plain(entries)
+        roster = canvas.read(entries, scratch, manifest, canvas_ids) or _plain(entries)
     if not roster.handins:
         raise GradeworkError(f"{export} holds no submission.")
     roster.unmatched += failed
@@ -126,66 +118,6 @@ def _moodle(entries: list[Path], scratch: Path) -> Roster:
         elif entry.is_dir():
             paths[person] = entry
         else:  # Downloaded without folders.
-            paths[person] = _gather(entry, scratch / match["id"], match["file"] or entry.name)
+            paths[person] = archive.gather(entry, scratch / match["id"], match["file"] or entry.name)
     roster.handins = [Handin((person,), path) for person, path in paths.items()]
     return roster
-
-
-@dataclass(frozen=True)
-class _CanvasFile:
-    path: Path
-    name: str
-    late: bool
-    user: str
-    attachment: str
-    file: str
-
-
-def _canvas_readings(path: Path) -> list[_CanvasFile]:
-    """Every way to read the name: a student's name, and a file's, can hold numbers too."""
-    readings = []
-    for match in CANVAS_IDS.finditer(path.name) if not path.is_dir() else ():
-        words = path.name[: match.start()].split("_")
-        name = "_".join(word for word in words if word != "LATE")
-        readings.append(_CanvasFile(path, name, "LATE" in (words[0], words[-1]), match[1], match[2], match[3]))
-    return readings
-
-
-def _canvas(entries: list[Path], scratch: Path, known_ids: Collection[str]) -> Roster:
-    roster, by_user = Roster("Canvas"), defaultdict[str, list[_CanvasFile]](list)
-    readings = {entry: _canvas_readings(entry) for entry in entries}
-    certain = [options[0] for options in readings.values() if len(options) == 1]
-    usual = [statistics.median(len(getattr(f, part)) for f in certain) for part in ("user", "attachment") if certain]
-
-    def plausibility(file: _CanvasFile) -> tuple[float, ...]:
-        lengths = len(file.user), len(file.attachment)
-        oddness = sum(abs(length - typical) for length, typical in zip(lengths, usual, strict=False))
-        return file.user in known_ids, f"LATE_{file.user}_" in file.path.name, -oddness, min(lengths)
-
-    for entry, options in readings.items():
-        if not options:
-            roster.unmatched.append(f"{entry.name}: not named as Canvas names an uploaded file.")
-            continue
-        file = max(options, key=plausibility)
-        by_user[file.user].append(file)
-        if len(options) > 1 and not any(plausibility(file)[:2]):
-            roster.unmatched.append(f"{entry.name}: its numbers can be read in two ways; taken as user {file.user}.")
-    for user, files in by_user.items():
-        files.sort(key=lambda file: int(file.attachment))
-        newest = {CANVAS_RESUBMITTED.sub("", file.file): file for file in files}
-        for name, file in newest.items():
-            folder = _gather(file.path, scratch / user, name)
-        late = any(file.late for file in newest.values())
-        roster.handins.append(Handin((Person(files[-1].name, user, id_kind="canvas"),), folder, late=late))
-    return roster
-
-
-def _gather(path: Path, folder: Path, name: str) -> Path:
-    """Put a student's file into their folder, under the name that they gave it."""
-    folder.mkdir(exist_ok=True)
-    target = folder / (name.lstrip(".") or "file")
-    try:
-        os.link(path, target, follow_symlinks=False)
-    except OSError:  # Another file system.
-        shutil.copyfile(path, target, follow_symlinks=False)
-    return folder

@@ -33,6 +33,12 @@ def write_feedback(out: Path, manifest: Manifest, row: Row, graded: dict[str, An
     write_whole(out / row.page, page.encode(errors="replace"))
 
 
+def remove_other_feedback(out: Path, rows: list[Row]) -> None:
+    """An earlier run's page would show a score that no longer holds."""
+    for path in set(out.glob(f"feedback/*-{'[0-9a-f]' * 8}.html")) - {out / row.page for row in rows}:
+        path.unlink()
+
+
 def write_report(path: Path, manifest: Manifest, roster: Roster, rows: list[Row], copies: Copies) -> None:
     """Every count is of submissions: a group counts once."""
     scores = [row.score for row in rows if row.score is not None]

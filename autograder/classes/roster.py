@@ -18,13 +18,22 @@ class Person:
 
 @dataclass(frozen=True, slots=True)
 class Handin:
-    """One submission, by one person or a group. `path` is None if nothing was handed in."""
+    """One submission, by one person or a group. `path` is None if nothing was handed in.
+
+    `previous` is its score on Gradescope, and `entered` its score in the gradebook, out of our total.
+    """
 
     people: tuple[Person, ...]
     path: Path | None
     submitted: str = ""
     late: bool | None = None
     previous: float | None = None
+    entered: float | None = None
+
+    @property
+    def earlier(self) -> float | None:
+        """The score that --keep-higher keeps."""
+        return max((score for score in (self.previous, self.entered) if score is not None), default=None)
 
 
 @dataclass

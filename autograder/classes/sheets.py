@@ -41,7 +41,7 @@ def write_grades(path: Path, manifest: Manifest, rows: list[Row]) -> None:
             person.email,
             row.handin.submitted,
             {True: "yes", False: "no", None: ""}[row.handin.late],
-            number(row.handin.previous),
+            number(row.handin.earlier),
             row.page,
         ]
         for row in rows

@@ -131,16 +131,19 @@ class Grading:
             worker.close()
 
     def _to_lend(self, question: Question, hidden: bool, verdicts: dict[tuple[str, bool], Verdict]) -> list[str]:
-        """The earlier, failed answers that a failed one may depend on. Public credit looks at public verdicts only."""
+        """The failed or dropped answers that a failed one may depend on. Public credit looks at public verdicts."""
         if verdicts[question.name, hidden].passed or self.plan.is_broken(question.name):
             return []
-        earlier = self.manifest.names[: self.manifest.names.index(question.name)]
+        names, index = self.manifest.names, self.manifest.names.index(question.name)
+        earlier, uses = names[:index], self.suite.reference.solution.uses
+        # A file from before a question was dropped still holds the student's own answer to it.
+        given = [name for name in self.suite.job.given if uses(name).isdisjoint(names[index:])]
         if any(question.name in s.binds and not s.package for s in self.statements) or not self.found.helpers:
             used = source.reachable(self.statements, [question.name]) | self.suite.called(question)
             earlier = [name for name in earlier if name in used]
         if (question.name, hidden) in self._met_other_type:
-            return earlier
-        return [name for name in earlier if not (verdicts[name, False].passed and verdicts[name, hidden].passed)]
+            return earlier + given
+        return [x for x in earlier if not (verdicts[x, False].passed and verdicts[x, hidden].passed)] + given
 
     def _verdict(self, run: Run, hidden: bool) -> Verdict:
         name, kind = run.trial.question.name, "hidden" if hidden else "public"

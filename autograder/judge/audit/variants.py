@@ -105,13 +105,16 @@ class _Auditor:
         for variant in mistakes:
             self._check_mistake(variant)
         for variant in self._with_role("banned"):
-            for hidden in (False, True):
-                faults = [
-                    f.fault for _, f in self._run(self.reference.variant(variant), hidden, self.seeds[0]).failures
-                ]
-                if not any(fault and fault.kind is Kind.BANNED for fault in faults):
-                    self._problem(f"the banned call in {variant.name} is not refused.")
-                    break
+            self._check_banned(variant)
+
+    def _check_banned(self, variant: Variant) -> None:
+        for hidden in (False, True):
+            run = self._run(self.reference.variant(variant), hidden, self.seeds[0])
+            faults = [finding.fault for _, finding in run.failures if finding.fault]
+            if not any(fault.kind is Kind.BANNED for fault in faults):
+                why = f" {self.writer.fault(faults[0])}" if faults else ""
+                self._problem(f"the banned call in {variant.name} is not refused.{why}")
+                return
 
     def _check_mistake(self, variant: Variant) -> None:
         answer, caught = self.reference.variant(variant), True
