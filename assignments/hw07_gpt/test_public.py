@@ -32,6 +32,11 @@ def shuffled_vocabulary(rng):
     return {ALPHABET[i]: (7 * place + 3) % len(ALPHABET) for place, i in enumerate(order)}
 
 
+def large_vocabulary(rng):
+    """More ids than a byte can hold, for the first 300 code points."""
+    return {chr(code): int(number) for code, number in enumerate(rng.permutation(300))}
+
+
 def norm_weights(rng, D):
     return 1 + normal(rng, D, scale=0.3), normal(rng, D, scale=0.5)
 
@@ -135,7 +140,7 @@ def test_build_vocabulary_example(check):
 
 
 @question("build_vocabulary")
-@cases("text", ["banana", "", "z", " Zebra, zoo\tand Émile 42\n"])
+@cases("text", ["banana", "", "z", "🙂ﬁ", " Zebra, zoo\tand Émile 42\n"])
 def test_build_vocabulary(check, text):
     check(lambda hw: hw.build_vocabulary(text))
 
@@ -169,6 +174,13 @@ def test_encode_an_empty_text(check):
     check(lambda hw: {"ids": (ids := hw.encode("", {"a": 0})), "dtype": dtype_of(ids)})
 
 
+@question("encode")
+def test_encode_with_a_large_vocabulary(check, rng):
+    vocabulary = large_vocabulary(rng)
+    text = "".join(vocabulary)
+    check(lambda hw: hw.encode(text, vocabulary), exact_dtype=True)
+
+
 @question("decode")
 def test_decode_example(check):
     ids, vocabulary = torch.tensor([1, 2, 2, 4]), {" ": 0, "b": 1, "e": 2, "o": 3, "t": 4}
@@ -185,6 +197,12 @@ def test_decode(check, rng, T):
 @question("decode")
 def test_decode_keeps_whitespace(check):
     ids, vocabulary = torch.tensor([2, 0, 2, 2, 0, 1]), {"\n": 1, " ": 2, "a": 0}
+    check(lambda hw: hw.decode(ids, vocabulary))
+
+
+@question("decode")
+def test_decode_with_a_large_vocabulary(check, rng):
+    ids, vocabulary = torch.arange(300), large_vocabulary(rng)
     check(lambda hw: hw.decode(ids, vocabulary))
 
 
@@ -255,6 +273,13 @@ def test_feed_forward_gradients(check, rng):
     check(with_gradients(lambda hw: hw.feed_forward(x, *weights, bent), inputs, upstream(rng, 2, 3, 4)))
 
 
+@question("feed_forward")
+def test_feed_forward_of_large_values(check, rng):
+    """Every term is positive, so no sum loses digits."""
+    x, weights = normal(rng, 2, 3, 4, scale=1000).abs(), [w.abs() for w in network_weights(rng, 4, 5)]
+    check(lambda hw: hw.feed_forward(x, *weights))
+
+
 @question("add_and_norm")
 @cases("norm_first", [False, True])
 @cases(("shape", "eps"), [((3, 5, 6), 1e-5), ((1, 1, 4), 0.5)])
@@ -276,6 +301,14 @@ def test_add_and_norm_gradients(check, rng, norm_first):
     x, w, (gamma, beta) = normal(rng, 2, 3, 5), normal(rng, 5, 5, scale=0.3), norm_weights(rng, 5)
     inputs, dout = {"x": x, "gamma": gamma, "beta": beta, "the sublayer's weights": w}, upstream(rng, 2, 3, 5)
     check(with_gradients(lambda hw: hw.add_and_norm(x, mixer(w), gamma, beta, norm_first), inputs, dout))
+
+
+@question("add_and_norm")
+@cases("norm_first", [False, True])
+def test_add_and_norm_when_autograd_needs_the_sublayers_output(check, rng, norm_first):
+    """The gradient of tanh is computed from its output, which must therefore stay as it is."""
+    x, (gamma, beta), dout = normal(rng, 2, 3, 4), norm_weights(rng, 4), upstream(rng, 2, 3, 4)
+    check(with_gradients(lambda hw: hw.add_and_norm(x, torch.tanh, gamma, beta, norm_first, 0.2), {"x": x}, dout))
 
 
 @question("decoder_block")
@@ -331,6 +364,13 @@ def test_unembed_gradients(check, rng):
     check(with_gradients(lambda hw: hw.unembed(h, words), {"h": h, "token_table": words}, upstream(rng, 2, 3, 5)))
 
 
+@question("unembed")
+def test_unembed_of_large_values(check, rng):
+    """Whole numbers keep every sum exact, in float32 too."""
+    h, words = normal(rng, 2, 3, 4, scale=100).round(), normal(rng, 5, 4, scale=30).round()
+    check(lambda hw: hw.unembed(h, words))
+
+
 @question("gpt_logits")
 def test_gpt_logits_defaults(check, rng):
     ids, params = tokens(rng, 11, 2, 5), model_weights(rng, 11, 8, 6, 7, depth=1, scale=0.003)
@@ -384,6 +424,12 @@ def test_the_unembedding_is_tied(observe, agree, rng):
 def three_quarters(ids):
     """Over the tokens 0 and 1, gives probability 3/4 to a repeat of the current token."""
     return floats([[0.75, 0.25], [0.25, 0.75]]).log()[ids]
+
+
+@question("gpt_logits")
+def test_gpt_logits_of_a_deep_model(check, rng):
+    ids, params = tokens(rng, 5, 1, 2), model_weights(rng, 5, 3, 4, 3, depth=12)
+    check(lambda hw: run(hw.gpt_logits, ids, params, 2, torch.tanh, 0.4), rtol=DEEP)
 
 
 @question("next_token_loss")
@@ -442,3 +488,10 @@ def test_perplexity_of_extreme_logits(check, rng):
     ids, table = tokens(rng, 2, 180), normal(rng, 3, 3) + floats([1000, 1000, 0])
     ids[77] = 2
     check(lambda hw: hw.perplexity(lambda window: table[window], ids, 20), rtol=1e-3)
+
+
+@question("perplexity")
+def test_perplexity_of_a_model_that_is_always_wrong(check, rng):
+    """The mean loss is about 60, and its exponential still fits in float32."""
+    ids, table = tokens(rng, 3, 8), normal(rng, 4, 4) + floats([0, 0, 0, 60])
+    check(lambda hw: hw.perplexity(lambda window: table[window], ids, 3), rtol=1e-3)

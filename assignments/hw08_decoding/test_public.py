@@ -88,6 +88,11 @@ def lopsided_model(rng, V):
     return TinyModel(random_logits(rng, STATES, V) - 1500 * (np.arange(V) < V - 2))
 
 
+def wide_model(rng):
+    """It has 300 tokens, and favours those whose ids do not fit in a byte."""
+    return TinyModel(np.hstack([np.full((STATES, 256), -30.0), random_logits(rng, STATES, 44)]))
+
+
 def tree_model(rng, prompt, tree):
     """Follows `tree` after the prompt. Beyond it, the four tokens are about equally probable."""
     model = random_model(rng, 4, spread=0.5)
@@ -124,6 +129,11 @@ def short_of_one(probs):
     return probs * (1 - 2.0**-48)
 
 
+def rare_tail():
+    """One row: token 0, and then 64 tokens below 1e-8. Together they hold 2**-21, which float32 can tell from 0."""
+    return floats([[1 - 2.0**-21] + [2.0**-27] * 64])
+
+
 def random_beams(rng, K, V):
     return torch.from_numpy(-rng.uniform(1, 2.5, K)), torch.from_numpy(np.log(rng.dirichlet(np.full(V, 2.0), K)))
 
@@ -143,6 +153,13 @@ def far_attention_case(rng, T, P):
     """The scores are near 20,000 in one head and near -20,000 in the other. Each is exact in float32 too."""
     q, k, v, k_cache, v_cache = ((2 * x).round() / 2 for x in attention_case(rng, 1, 2, T, P, 16, 3))
     q[:, 0, :, 0], q[:, 1, :, 0], k[..., 0], k_cache[..., 0] = 256, -256, 320, 320
+    return q, k, v, k_cache, v_cache
+
+
+def rising_attention_case(rng, T, P):
+    """The last position scores near 20,000, and all before it near -20,000."""
+    q, k, v, k_cache, v_cache = far_attention_case(rng, T, P)
+    q[..., 0], k[:, :, -1, 0] = -256, -320
     return q, k, v, k_cache, v_cache
 
 
@@ -196,6 +213,19 @@ def test_greedy_decode_returns_a_new_list_of_ints(check, rng, limit):
     check(lambda hw: form(hw.greedy_decode(model, prompt, limit), prompt))
 
 
+@question("greedy_decode")
+@pytest.mark.parametrize("eos_id", [None, 0])
+def test_greedy_decode_with_a_vocabulary_of_one(check, rng, eos_id):
+    model = random_model(rng, 1)
+    check(lambda hw: hw.greedy_decode(model, [0], 3, eos_id))
+
+
+@question("greedy_decode")
+def test_greedy_decode_with_a_long_prompt_and_large_ids(check, rng):
+    model, prompt = wide_model(rng), random_ids(rng, 300, 140)
+    check(lambda hw: hw.greedy_decode(model, prompt, 3))
+
+
 @question("batch_greedy_decode")
 def test_batch_greedy_decode_example(check, rng):
     model, prompts = scripted_batch(rng, [[1, 2], [3, 4]], [[6], [5, 1, 6]])
@@ -222,6 +252,20 @@ def test_batch_greedy_decode_with_ties(check, rng):
     check(lambda hw: hw.batch_greedy_decode(model, prompts, 5))
 
 
+@question("batch_greedy_decode")
+@pytest.mark.parametrize("eos_id", [None, 0])
+@pytest.mark.parametrize(("rows", "T"), [(3, 2), (1, 1)])
+def test_batch_greedy_decode_with_a_vocabulary_of_one(check, rng, rows, T, eos_id):
+    model, prompts = random_model(rng, 1), torch.zeros(rows, T, dtype=torch.long)
+    check(lambda hw: hw.batch_greedy_decode(model, prompts, 3, eos_id))
+
+
+@question("batch_greedy_decode")
+def test_batch_greedy_decode_with_long_prompts_and_large_ids(check, rng):
+    model, prompts = wide_model(rng), torch.tensor(random_ids(rng, 300, 2, 140))
+    check(lambda hw: hw.batch_greedy_decode(model, prompts, 3))
+
+
 @question("sequence_log_prob")
 def test_sequence_log_prob_example(check, rng):
     model = tree_model(rng, [C], FIGURE)
@@ -239,6 +283,13 @@ def test_sequence_log_prob(check, rng, V, T, n):
 def test_sequence_log_prob_of_very_improbable_tokens(check, rng):
     model = random_model(rng, 6, spread=4096)
     check(lambda hw: hw.sequence_log_prob(model, [2, 5], [1, 0, 4, 3, 3, 5]))
+
+
+@question("sequence_log_prob")
+@pytest.mark.parametrize(("V", "T"), [(1, 2), (9, 140)])
+def test_sequence_log_prob_with_a_vocabulary_of_one_or_a_long_prompt(check, rng, V, T):
+    model, prompt, continuation = random_model(rng, V), random_ids(rng, V, T), random_ids(rng, V, 3)
+    check(lambda hw: hw.sequence_log_prob(model, prompt, continuation))
 
 
 @question("temperature_probs")
@@ -261,6 +312,12 @@ def test_temperature_probs_of_rows_far_apart(check, scale, temperature):
     check(lambda hw: hw.temperature_probs(logits, temperature))
 
 
+@question("temperature_probs")
+def test_temperature_probs_at_a_tiny_temperature(check, rng):
+    logits = torch.from_numpy(random_logits(rng, 2, 5) * 2.0**-30)
+    check(lambda hw: hw.temperature_probs(logits, 2.0**-30))
+
+
 @question("top_k_filter")
 def test_top_k_filter_example(check):
     probs = floats([[0.15, 0.5, 0.05, 0.3]])
@@ -279,6 +336,12 @@ def test_top_k_filter(check, rng, rows, V, k):
 def test_top_k_filter_with_ties(check, rng, counts, k):
     probs = shuffled_probs(rng, 4, counts)
     check(lambda hw: hw.top_k_filter(probs, k))
+
+
+@question("top_k_filter")
+def test_top_k_filter_keeps_tiny_probabilities(check, rng):
+    probs = shuffled_probs(rng, 2, [2**40 - 7, 4, 2, 1, 0])
+    check(lambda hw: support(hw.top_k_filter(probs, 3)))
 
 
 @question("top_p_filter")
@@ -319,6 +382,12 @@ def test_top_p_filter_when_a_total_is_just_below_p(check, rng):
     check(lambda hw: support(hw.top_p_filter(probs, 1.0)))
 
 
+@question("top_p_filter")
+def test_top_p_filter_when_tiny_probabilities_are_needed(check):
+    probs, p = rare_tail(), 1 - 2.0**-22
+    check(lambda hw: {"keeps a rare token": torch.as_tensor(hw.top_p_filter(probs, p)).count_nonzero() > 1})
+
+
 @question("sample_tokens")
 def test_sample_tokens_example(check):
     probs, uniforms = floats([[0.15, 0.5, 0.05, 0.3]] * 3), floats([0.1, 0.6, 0.8])
@@ -343,6 +412,20 @@ def test_sample_tokens_when_rounding_leaves_the_total_below_u(check):
     probs = short_of_one(floats([[0.5, 0, 0.25, 0.25, 0], [0.75, 0.25, 0, 0, 0], [0, 0.5, 0.25, 0, 0.25]]))
     uniforms = floats([1 - 2.0**-53] * 3)
     check(lambda hw: hw.sample_tokens(probs, uniforms))
+
+
+@question("sample_tokens")
+def test_sample_tokens_of_tiny_probability(check):
+    tiny = 2.0**-40
+    probs, uniforms = floats([[tiny, 0, tiny, 1 - 2 * tiny]] * 3), tiny * floats([0, 1.5, 2.5])
+    check(lambda hw: hw.sample_tokens(probs, uniforms))
+
+
+@question("sample_tokens")
+def test_sample_tokens_from_a_tail_of_tiny_probabilities(check):
+    """Which of the rare tokens is picked depends on the precision of the totals, so any of them will do."""
+    probs, uniforms = short_of_one(rare_tail()).repeat(2, 1), floats([1 - 2.0**-22, 1 - 2.0**-53])
+    check(lambda hw: {"picks a rare token": np.isin(np.asarray(hw.sample_tokens(probs, uniforms)), range(1, 65))})
 
 
 @question("sample_decode")
@@ -374,6 +457,25 @@ def test_sample_decode_returns_a_new_list_of_ints(check, rng, uniforms):
     check(lambda hw: form(hw.sample_decode(model, prompt, uniforms), prompt))
 
 
+@question("sample_decode")
+@pytest.mark.parametrize("eos_id", [None, 0])
+def test_sample_decode_with_a_vocabulary_of_one(check, rng, eos_id):
+    model, uniforms = random_model(rng, 1), rng.uniform(0.1, 0.9, 3).tolist()
+    check(lambda hw: hw.sample_decode(model, [0], uniforms, 0.5, 2, 0.9, eos_id))
+
+
+@question("sample_decode")
+def test_sample_decode_with_a_long_prompt_and_large_ids(check, rng):
+    model, prompt, uniforms = wide_model(rng), random_ids(rng, 300, 140), rng.uniform(0.1, 0.9, 3).tolist()
+    check(lambda hw: hw.sample_decode(model, prompt, uniforms, 1.0, 1))
+
+
+@question("sample_decode")
+def test_sample_decode_at_a_tiny_temperature(check):
+    model = TinyModel(np.log([[0.15, 0.5, 0.05, 0.3]]) * 2.0**-30)
+    check(lambda hw: hw.sample_decode(model, [2], [0.1, 0.6, 0.8], 2.0**-30))
+
+
 @question("beam_step")
 def test_beam_step_example(check):
     scores, log_probs = floats([0.5, 0.4]).log(), floats([FIGURE[A,], FIGURE[B,]]).log()
@@ -392,6 +494,12 @@ def test_beam_step(check, rng, K, V, num_beams):
 def test_beam_step_with_ties(check, rng, K, V, num_beams):
     scores, log_probs = tied_beams(rng, K, V)
     check(lambda hw: hw.beam_step(scores, log_probs, num_beams))
+
+
+@question("beam_step")
+def test_beam_step_with_very_improbable_tokens(check, rng):
+    scores, log_probs = floats([-1, -2]), floats([rng.permutation([0, -900, -1500]).tolist() for _ in range(2)])
+    check(lambda hw: hw.beam_step(scores, log_probs, 5))
 
 
 @question("beam_search")
@@ -449,6 +557,20 @@ def test_beam_search_returns_a_new_list_of_ints(check, rng, limit):
     check(lambda hw: form(hw.beam_search(model, prompt, limit, 3)[0], prompt))
 
 
+@question("beam_search")
+@pytest.mark.parametrize("eos_id", [None, 0])
+def test_beam_search_with_a_vocabulary_of_one(check, rng, eos_id):
+    model = random_model(rng, 1)
+    check(lambda hw: hw.beam_search(model, [0], 3, 2, eos_id))
+
+
+@question("beam_search")
+def test_beam_search_with_a_long_prompt(check, rng):
+    prompt = random_ids(rng, 6, 140)
+    model = random_model(rng, 6)
+    check(lambda hw: hw.beam_search(model, prompt, 3, 2))
+
+
 @question("cached_attention")
 @pytest.mark.parametrize(
     ("batch", "H", "T", "P", "d_k", "d_v"),
@@ -462,4 +584,16 @@ def test_cached_attention(check, rng, batch, H, T, P, d_k, d_v):
 @question("cached_attention")
 def test_cached_attention_with_scores_far_from_zero(check, rng):
     tensors = far_attention_case(rng, 3, 2)
+    check(lambda hw: hw.cached_attention(*tensors))
+
+
+@question("cached_attention")
+def test_cached_attention_with_a_long_cache(check, rng):
+    tensors = attention_case(rng, 1, 1, 2, 140, 3, 2)
+    check(lambda hw: hw.cached_attention(*tensors))
+
+
+@question("cached_attention")
+def test_cached_attention_when_the_future_scores_far_higher(check, rng):
+    tensors = rising_attention_case(rng, 3, 2)
     check(lambda hw: hw.cached_attention(*tensors))

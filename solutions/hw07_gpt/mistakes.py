@@ -33,6 +33,12 @@ edit(
     {"character: number": "number: character"},
     "the dict leads from ids to characters, and should lead from characters to ids.",
 )
+edit(
+    "build_vocabulary",
+    "utf16_order",
+    {"set(text))": "set(text), key=lambda c: c.encode('utf-16-be'))"},
+    "the characters are not in order of code point: an emoji comes too early.",
+)
 
 edit("encode", "float_ids", {"torch.int64": "torch.float32"}, "the ids are floats, which cannot index a table.")
 edit("encode", "int32", {"torch.int64": "torch.int32"}, "the ids are int32. torch's losses need int64 targets.")
@@ -55,6 +61,12 @@ edit(
     {"in text]": r"in text.replace('\r\n', '\n')]"},
     "line endings are rewritten. A carriage return is a character like any other.",
 )
+edit(
+    "encode",
+    "one_byte",
+    {"torch.int64)": "torch.int64).byte().long()"},
+    "the ids pass through a type of one byte, so those above 255 wrap round.",
+)
 
 edit(
     "decode",
@@ -75,6 +87,12 @@ edit(
     "tensor_keys",
     {"ids.tolist()": "ids"},
     "the elements of a tensor are tensors, and a dict does not find them among its int keys.",
+)
+edit(
+    "decode",
+    "last_newline_dropped",
+    {"ids.tolist())": "ids.tolist()).rstrip('\\n')"},
+    "a line break at the end of the text is dropped.",
 )
 
 edit("embed", "no_positions", {" + position_table[:length]": ""}, "the position vectors are not added.")
@@ -196,6 +214,12 @@ edit(
     {"hidden @ w2": "x + hidden @ w2"},
     "x is added to the output. The residual connection is the next question's job.",
 )
+edit(
+    "feed_forward",
+    "clipped",
+    {"w1 + b1)": "w1 + b1).clamp(max=50)"},
+    "large hidden values are clipped. Apply the activation and nothing else.",
+)
 
 edit(
     "add_and_norm",
@@ -221,6 +245,12 @@ edit(
     "eps_dropped",
     {"(x, gamma, beta, eps)": "(x, gamma, beta)", "(x), gamma, beta, eps)": "(x), gamma, beta)"},
     "eps is not handed on to the layer norm.",
+)
+edit(
+    "add_and_norm",
+    "onto_the_output",
+    {"(x + sublayer(x),": "(sublayer(x).add_(x),"},
+    "x is added to the sublayer's output in place, as `+=` does. Autograd may still need that output.",
 )
 
 
@@ -300,6 +330,12 @@ edit(
     {"token_table.T": "token_table.detach().T"},
     "no gradient reaches the token table, so the weights are copied and not tied. Use the tensor itself.",
 )
+edit(
+    "unembed",
+    "clipped",
+    {"h @ token_table.T": "(h @ token_table.T).clamp(-100, 100)"},
+    "large logits are clipped. Return the dot products as they are.",
+)
 
 edit(
     "gpt_logits",
@@ -327,6 +363,12 @@ edit(
     "untied",
     {'unembed(h, params["token_table"])': 'unembed(h, params["token_table"].detach())'},
     "the un-embedding uses a copy of the token table, so the table gets only the embedding's gradient.",
+)
+edit(
+    "gpt_logits",
+    "first_blocks_only",
+    {'in params["blocks"]': 'in params["blocks"][:4]'},
+    "the later blocks of a deep model are skipped. There may be any number.",
 )
 
 
@@ -419,6 +461,12 @@ edit(
     "base_two",
     {"math.exp(": "2 ** ("},
     "2 is raised to a loss that is made of natural logarithms. The two bases must match.",
+)
+edit(
+    "perplexity",
+    "capped",
+    {"total / count)": "min(total / count, 20))"},
+    "the result is capped. A bad model's perplexity may be huge.",
 )
 
 

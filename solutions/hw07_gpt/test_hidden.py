@@ -11,6 +11,7 @@ from test_public import (
     by_name,
     dtype_of,
     floats,
+    large_vocabulary,
     mixer,
     model_weights,
     network_weights,
@@ -45,7 +46,7 @@ def both_signs(rng, B, T, D, H):
 
 
 @question("build_vocabulary")
-@cases("text", ["", "\n", "mississippi", "\tbB aA\r\n", "e\u0301é\u00a0ﬁ"], ids=range(5))
+@cases("text", ["", "\n", "mississippi", "\tbB aA\r\n", "e\u0301é\u00a0🙂ﬁ\0"], ids=range(5))
 def test_build_vocabulary(check, text):
     check(lambda hw: hw.build_vocabulary(text))
 
@@ -82,6 +83,13 @@ def test_encode_an_empty_text(check, rng):
     check(lambda hw: {"ids": (ids := hw.encode("", vocabulary)), "dtype": dtype_of(ids)})
 
 
+@question("encode")
+def test_encode_with_a_large_vocabulary(check, rng):
+    vocabulary = large_vocabulary(rng)
+    text = "".join(reversed(vocabulary))
+    check(lambda hw: hw.encode(text, vocabulary), exact_dtype=True)
+
+
 @question("decode")
 @cases("T", [0, 1, 2, 25, 150])
 def test_decode(check, rng, T):
@@ -92,7 +100,14 @@ def test_decode(check, rng, T):
 
 @question("decode")
 def test_decode_keeps_whitespace_and_repeats(check):
-    ids, vocabulary = torch.tensor([3, 1, 0, 0, 1, 1, 2, 0, 1]), {"Q": 2, " ": 1, "\n": 3, "k": 0}
+    ids, vocabulary = torch.tensor([3, 1, 0, 0, 1, 1, 2, 0, 1, 3]), {"Q": 2, " ": 1, "\n": 3, "k": 0}
+    check(lambda hw: hw.decode(ids, vocabulary))
+    check(lambda hw: hw.decode(ids[1:-1], vocabulary))
+
+
+@question("decode")
+def test_decode_with_a_large_vocabulary(check, rng):
+    ids, vocabulary = every_token(rng, 300, 300), large_vocabulary(rng)
     check(lambda hw: hw.decode(ids, vocabulary))
 
 
@@ -166,6 +181,13 @@ def test_feed_forward_gradients(check, rng):
     check(with_gradients(lambda hw: hw.feed_forward(x, *weights, torch.tanh), inputs, upstream(rng, 3, 2, 5)))
 
 
+@question("feed_forward")
+def test_feed_forward_of_large_values(check, rng):
+    """Every term is positive, so no sum loses digits."""
+    x, weights = normal(rng, 3, 2, 5, scale=1000).abs(), [w.abs() for w in network_weights(rng, 5, 4)]
+    check(lambda hw: hw.feed_forward(x, *weights))
+
+
 @question("add_and_norm")
 @cases("norm_first", [False, True])
 @cases(("shape", "eps"), [((2, 4, 5), 0.2), ((1, 1, 3), 1.5), ((3, 2, 1), 0.1)])
@@ -188,6 +210,14 @@ def test_add_and_norm_gradients(check, rng, norm_first):
     x, w, (gamma, beta) = normal(rng, 3, 2, 4), normal(rng, 4, 4, scale=0.3), norm_weights(rng, 4)
     inputs, dout = {"x": x, "gamma": gamma, "beta": beta, "the sublayer's weights": w}, upstream(rng, 3, 2, 4)
     check(with_gradients(lambda hw: hw.add_and_norm(x, mixer(w), gamma, beta, norm_first, 0.2), inputs, dout))
+
+
+@question("add_and_norm")
+@cases("norm_first", [False, True])
+def test_add_and_norm_when_autograd_needs_the_sublayers_output(check, rng, norm_first):
+    """The gradient of tanh is computed from its output, which must therefore stay as it is."""
+    x, (gamma, beta), dout = normal(rng, 3, 2, 4), norm_weights(rng, 4), upstream(rng, 3, 2, 4)
+    check(with_gradients(lambda hw: hw.add_and_norm(x, torch.tanh, gamma, beta, norm_first, 0.2), {"x": x}, dout))
 
 
 @question("decoder_block")
@@ -239,6 +269,13 @@ def test_unembed_gradients(check, rng):
     check(with_gradients(lambda hw: hw.unembed(h, words), {"h": h, "token_table": words}, upstream(rng, 3, 2, 7)))
 
 
+@question("unembed")
+def test_unembed_of_large_values(check, rng):
+    """Whole numbers keep every sum exact, in float32 too."""
+    h, words = normal(rng, 3, 2, 5, scale=100).round(), normal(rng, 6, 5, scale=30).round()
+    check(lambda hw: hw.unembed(h, words))
+
+
 @question("gpt_logits")
 def test_gpt_logits_defaults(check, rng):
     ids, params = every_token(rng, 9, 3, 4), model_weights(rng, 9, 5, 6, 7, depth=2, scale=0.003)
@@ -282,6 +319,12 @@ def test_the_unembedding_is_tied(observe, agree, rng):
     scaled = params | {"token_table": factors[:, None] * params["token_table"]}
     before, after = observe(lambda hw: [run(hw.gpt_logits, ids, weights, 2) for weights in (params, scaled)])
     agree(after, before * factors.numpy(), rtol=DEEP)
+
+
+@question("gpt_logits")
+def test_gpt_logits_of_a_deep_model(check, rng):
+    ids, params = tokens(rng, 5, 1, 2), model_weights(rng, 5, 3, 4, 2, depth=12)
+    check(lambda hw: run(hw.gpt_logits, ids, params, 2, torch.tanh, 0.4), rtol=DEEP)
 
 
 @question("next_token_loss")
@@ -332,3 +375,10 @@ def test_perplexity_of_extreme_logits(check, rng):
 def test_perplexity_of_an_improbable_text(check, rng):
     ids, model = every_token(rng, 23, 255), ToyModel(rng, 23, 30)
     check(lambda hw: hw.perplexity(model, ids, 30), rtol=1e-4)  # The exponential magnifies a long sum's rounding.
+
+
+@question("perplexity")
+def test_perplexity_of_a_model_that_is_always_wrong(check, rng):
+    """The mean loss is about 60, and its exponential still fits in float32."""
+    ids, table = tokens(rng, 3, 10), normal(rng, 4, 4) + floats([0, 0, 0, 60])
+    check(lambda hw: hw.perplexity(lambda window: table[window], ids, 4), rtol=1e-3)

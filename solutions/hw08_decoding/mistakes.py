@@ -14,6 +14,8 @@ PROMPT_CHANGED = "tokens are appended to the caller's prompt. Work on a copy."
 HIGHEST_ID = "a tie goes to the highest id, and should go to the lowest."
 NOT_RESCALED = "the kept probabilities are not rescaled to sum to 1."
 ALL_TIES = "every token that ties with the last kept one is kept too. Decide by rank, not by value."
+CROPPED = "the model is given only the end of a long text. Its logits depend on every token so far."
+TINY_IS_ZERO = "a tiny probability is treated as 0. Compare with 0 itself, with no allowance."
 STOP = "        if tokens[-1] == eos_id:\n            break\n"
 STOP_FIRST = "        if tokens[-1] == eos_id:\n            break\n        logits ="
 REVERSED_TIES = "order = probs.argsort(dim=-1, stable=True).flip(-1)"
@@ -44,6 +46,7 @@ edit(
     {"int(logits.argmax())": "logits.argmax()"},
     "the list holds tensors. Turn each chosen token into a Python int.",
 )
+edit("greedy_decode", "cropped", {"[tokens]": "[tokens[-128:]]"}, CROPPED)
 
 edit(
     "batch_greedy_decode",
@@ -88,6 +91,19 @@ edit(
     {"(best == eos_id)": "(best == eos_id) | (best == pad_id)"},
     "a row is ended when it generates the id pad_id, which is also an ordinary token.",
 )
+edit(
+    "batch_greedy_decode",
+    "one_byte",
+    {".argmax(dim=-1)": ".argmax(dim=-1).byte().long()"},
+    "the ids pass through a type of one byte, so those above 255 wrap round.",
+)
+edit(
+    "batch_greedy_decode",
+    "bare_squeeze",
+    {".argmax(dim=-1)": ".squeeze().argmax(dim=-1).reshape(len(tokens))"},
+    "the vocabulary's axis is lost when V is 1. A bare squeeze() drops every axis of size 1.",
+)
+edit("batch_greedy_decode", "cropped", {"model(tokens)": "model(tokens[:, -128:])"}, CROPPED)
 
 edit(
     "sequence_log_prob",
@@ -134,6 +150,12 @@ edit(
     "the probabilities are divided by the temperature. It applies to the logits, before the softmax.",
 )
 edit("temperature_probs", "over_batch", {"dim=-1": "dim=0"}, "the softmax runs over the batch, not the vocabulary.")
+edit(
+    "temperature_probs",
+    "floored",
+    {"/ temperature": "/ max(temperature, 1e-5)"},
+    "a tiny temperature is replaced by a larger one. It is above 0, so divide by it as it is.",
+)
 
 
 @mistake("temperature_probs", "the exponential overflows. Shift each row by its maximum, or use torch's softmax.")
@@ -181,6 +203,7 @@ edit(
     {"kept / kept.sum(dim=-1, keepdim=True)": "kept.masked_fill(kept == 0, -torch.inf).softmax(dim=-1)"},
     "a softmax is applied to numbers that are already probabilities. Divide them by their total.",
 )
+edit("top_k_filter", "tiny_is_zero", {"probs.scatter(": "(probs * (probs > 1e-8)).scatter("}, TINY_IS_ZERO)
 
 
 @mistake("top_k_filter", "torch.topk fails if k exceeds V, and promises nothing about ties. Use a stable sort.")
@@ -242,6 +265,7 @@ edit(
     {"(ahead < p)": "(torch.arange(probs.shape[1]) <= (ranked.cumsum(-1) >= p).int().argmax(-1, keepdim=True))"},
     "only one token is kept when rounding stops the total from ever reaching p. Keep them all.",
 )
+edit("top_p_filter", "tiny_is_zero", {"(ahead < p)": "(ahead < p) * (ranked > 1e-8)"}, TINY_IS_ZERO)
 
 edit(
     "sample_tokens",
@@ -272,6 +296,24 @@ edit(
     "first_uniform",
     {"uniforms[:, None]": "uniforms[0]"},
     "every row uses the first random number. Each has its own.",
+)
+edit(
+    "sample_tokens",
+    "u_clipped",
+    {"uniforms[:, None]": "uniforms[:, None].clamp(min=1e-9)"},
+    "a u at or near 0 is moved up, past tokens of tiny probability. Use it as it is.",
+)
+edit(
+    "sample_tokens",
+    "tiny_is_impossible",
+    {"(probs > 0)": "(probs > 1e-8)"},
+    "tokens of tiny probability at the end of a row are never picked. Any probability above 0 counts.",
+)
+edit(
+    "sample_tokens",
+    "tiny_is_zero",
+    {"probs.cumsum(": "(probs * (probs > 1e-8)).cumsum(", "(probs > 0)": "(probs > 1e-8)"},
+    TINY_IS_ZERO,
 )
 
 edit(
@@ -307,6 +349,13 @@ edit(
 edit("sample_decode", "last_token_only", {"[tokens]": "[tokens[-1:]]"}, LAST_TOKEN_ONLY)
 edit("sample_decode", "zero_is_false", {"if tokens[-1]": "if eos_id and tokens[-1]"}, ZERO_IS_FALSE)
 edit("sample_decode", "end_dropped", {"break": "return tokens[:-1]"}, END_DROPPED)
+edit(
+    "sample_decode",
+    "cold_is_greedy",
+    {"(logits, temperature)": "(logits, temperature)\n        top_k = 1 if temperature < 0.01 else top_k"},
+    "a low temperature is treated as greedy decoding. Close logits still share the probability.",
+)
+edit("sample_decode", "cropped", {"[tokens]": "[tokens[-128:]]"}, CROPPED)
 
 edit(
     "beam_step",
@@ -332,6 +381,12 @@ edit(
     "ties_reversed",
     {"argsort(descending=True, stable=True)": "argsort(stable=True).flip(0)"},
     "ties go to the higher beam and token. Reversing an ascending sort reverses its ties too.",
+)
+edit(
+    "beam_step",
+    "clipped",
+    {"None] + log_probs": "None] + log_probs.clamp(min=-100)"},
+    "very low log-probabilities are clipped. Add them as they are.",
 )
 
 
@@ -397,6 +452,7 @@ edit(
     "the winner is chosen by its score for each token. Here the total decides.",
 )
 edit("beam_search", "zero_is_false", {"if int(token)": "if eos_id and int(token)"}, ZERO_IS_FALSE)
+edit("beam_search", "cropped", {"torch.tensor(beams)": "torch.tensor(beams)[:, -128:]"}, CROPPED)
 
 edit(
     "cached_attention",
@@ -454,4 +510,16 @@ edit(
         "weights @ values": "weights @ values / weights.sum(dim=-1, keepdim=True)",
     },
     "the exponential overflows. Shift each row of scores by its maximum, or use torch's softmax.",
+)
+edit(
+    "cached_attention",
+    "cache_cropped",
+    {"    keys = torch": "    k_cache, v_cache = k_cache[:, :, -128:], v_cache[:, :, -128:]\n    keys = torch"},
+    "the oldest positions of a long cache are dropped. Keep them all.",
+)
+edit(
+    "cached_attention",
+    "weak_penalty",
+    {"scores.masked_fill(future, -math.inf)": "scores - 1e4 * future"},
+    "the penalty added to future scores is too small: a high enough score overcomes it.",
 )

@@ -31,6 +31,8 @@ from test_public import (
     random_logits,
     random_model,
     random_probs,
+    rare_tail,
+    rising_attention_case,
     scripted_batch,
     short_of_one,
     shuffled_probs,
@@ -38,6 +40,7 @@ from test_public import (
     tied_beams,
     tied_model,
     tree_model,
+    wide_model,
 )
 
 question = pytest.mark.question
@@ -146,6 +149,19 @@ def test_greedy_decode_with_ties(check, rng, V):
     check(lambda hw: hw.greedy_decode(model, prompt, 25))
 
 
+@question("greedy_decode")
+@pytest.mark.parametrize("eos_id", [None, 0])
+def test_greedy_decode_with_a_vocabulary_of_one(check, rng, eos_id):
+    model = random_model(rng, 1)
+    check(lambda hw: hw.greedy_decode(model, [0], 4, eos_id))
+
+
+@question("greedy_decode")
+def test_greedy_decode_with_a_long_prompt_and_large_ids(check, rng):
+    model, prompt = wide_model(rng), random_ids(rng, 300, 135)
+    check(lambda hw: hw.greedy_decode(model, prompt, 4))
+
+
 @question("batch_greedy_decode")
 @pytest.mark.parametrize(("rows", "T", "limit"), [(4, 3, 5), (1, 2, 3), (3, 1, 1), (2, 5, 0), (5, 11, 24)])
 def test_batch_greedy_decode(check, rng, rows, T, limit):
@@ -180,6 +196,20 @@ def test_batch_greedy_decode_with_ties(check, rng):
     check(lambda hw: hw.batch_greedy_decode(model, prompts, 10))
 
 
+@question("batch_greedy_decode")
+@pytest.mark.parametrize("eos_id", [None, 0])
+@pytest.mark.parametrize(("rows", "T"), [(2, 3), (4, 1), (1, 1)])
+def test_batch_greedy_decode_with_a_vocabulary_of_one(check, rng, rows, T, eos_id):
+    model, prompts = random_model(rng, 1), torch.zeros(rows, T, dtype=torch.long)
+    check(lambda hw: hw.batch_greedy_decode(model, prompts, 4, eos_id))
+
+
+@question("batch_greedy_decode")
+def test_batch_greedy_decode_with_long_prompts_and_large_ids(check, rng):
+    model, prompts = wide_model(rng), torch.tensor(random_ids(rng, 300, 2, 135))
+    check(lambda hw: hw.batch_greedy_decode(model, prompts, 4))
+
+
 @question("sequence_log_prob")
 @pytest.mark.parametrize(
     ("V", "T", "n"), [(8, 4, 6), (5, 1, 1), (6, 1, 4), (7, 5, 1), (6, 3, 0), (4, 1, 0), (9, 28, 44)]
@@ -195,6 +225,13 @@ def test_sequence_log_prob(check, rng, V, T, n):
 def test_sequence_log_prob_of_very_improbable_tokens(check, rng, penalty, n):
     model, prompt, continuation = random_model(rng, 6), random_ids(rng, 6, 2), random_ids(rng, 5, n)
     model.table[:, 5] += penalty
+    check(lambda hw: hw.sequence_log_prob(model, prompt, continuation))
+
+
+@question("sequence_log_prob")
+@pytest.mark.parametrize(("V", "T"), [(1, 3), (9, 135)])
+def test_sequence_log_prob_with_a_vocabulary_of_one_or_a_long_prompt(check, rng, V, T):
+    model, prompt, continuation = random_model(rng, V), random_ids(rng, V, T), random_ids(rng, V, 4)
     check(lambda hw: hw.sequence_log_prob(model, prompt, continuation))
 
 
@@ -215,6 +252,12 @@ def test_temperature_probs_of_rows_far_apart(check, rng, temperature):
     check(lambda hw: hw.temperature_probs(logits, temperature))
 
 
+@question("temperature_probs")
+def test_temperature_probs_at_a_tiny_temperature(check, rng):
+    logits = torch.from_numpy(random_logits(rng, 3, 5) * 2.0**-30)
+    check(lambda hw: hw.temperature_probs(logits, 2.0**-30))
+
+
 @question("top_k_filter")
 @pytest.mark.parametrize(
     ("rows", "V", "k"), [(4, 8, 3), (1, 6, 5), (3, 5, 1), (2, 4, 4), (2, 3, 7), (3, 1, 1), (7, 45, 20)]
@@ -230,6 +273,12 @@ def test_top_k_filter_with_ties(check, rng, counts):
     probs = shuffled_probs(rng, 9, counts)
     for k in (1, 2, 4, 7, 30):
         check(lambda hw: support(hw.top_k_filter(probs, k)))
+
+
+@question("top_k_filter")
+def test_top_k_filter_keeps_tiny_probabilities(check, rng):
+    probs = shuffled_probs(rng, 3, [2**40 - 7, 4, 2, 1, 0])
+    check(lambda hw: support(hw.top_k_filter(probs, 3)))
 
 
 @question("top_p_filter")
@@ -267,6 +316,12 @@ def test_top_p_filter_when_a_total_is_just_below_p(check, rng):
     check(lambda hw: support(hw.top_p_filter(probs, 1.0)))
 
 
+@question("top_p_filter")
+def test_top_p_filter_when_tiny_probabilities_are_needed(check):
+    probs, p = rare_tail().flip(1), 1 - 2.0**-22
+    check(lambda hw: {"keeps a rare token": torch.as_tensor(hw.top_p_filter(probs, p)).count_nonzero() > 1})
+
+
 @question("sample_tokens")
 @pytest.mark.parametrize(("rows", "V"), [(6, 9), (1, 5), (4, 1), (5, 5), (28, 45)])
 def test_sample_tokens(check, rng, rows, V):
@@ -288,6 +343,20 @@ def test_sample_tokens_when_rounding_leaves_the_total_below_u(check, rng):
     order = rng.permutation(5)
     probs, uniforms = short_of_one(floats(rows) / 8)[order], floats([1 - 2.0**-53] * 4 + [0.2])[order]
     check(lambda hw: hw.sample_tokens(probs, uniforms))
+
+
+@question("sample_tokens")
+def test_sample_tokens_of_tiny_probability(check):
+    tiny = 2.0**-40
+    probs, uniforms = floats([[0, tiny, 2 * tiny, 0, 1 - 3 * tiny]] * 3), tiny * floats([2, 0.5, 4])
+    check(lambda hw: hw.sample_tokens(probs, uniforms))
+
+
+@question("sample_tokens")
+def test_sample_tokens_from_a_tail_of_tiny_probabilities(check):
+    """Which of the rare tokens is picked depends on the precision of the totals, so any of them will do."""
+    probs, uniforms = short_of_one(rare_tail()).repeat(2, 1), floats([1 - 2.0**-53, 1 - 2.0**-23])
+    check(lambda hw: {"picks a rare token": np.isin(np.asarray(hw.sample_tokens(probs, uniforms)), range(1, 65))})
 
 
 @question("sample_decode")
@@ -322,6 +391,26 @@ def test_sample_decode_with_an_end_token(check, rng, eos_id):
             check(lambda hw: form(hw.sample_decode(model, prompt, used, 1.0, 1, None, eos_id), prompt))
 
 
+@question("sample_decode")
+@pytest.mark.parametrize("eos_id", [None, 0])
+def test_sample_decode_with_a_vocabulary_of_one(check, rng, eos_id):
+    model, uniforms = random_model(rng, 1), rng.uniform(0.1, 0.9, 4).tolist()
+    check(lambda hw: hw.sample_decode(model, [0], uniforms, 0.5, 2, 0.9, eos_id))
+
+
+@question("sample_decode")
+def test_sample_decode_with_a_long_prompt_and_large_ids(check, rng):
+    model, prompt, uniforms = wide_model(rng), random_ids(rng, 300, 135), rng.uniform(0.1, 0.9, 4).tolist()
+    check(lambda hw: hw.sample_decode(model, prompt, uniforms, 1.0, 1))
+
+
+@question("sample_decode")
+def test_sample_decode_at_a_tiny_temperature(check, rng):
+    model = TinyModel(rng.permutation(np.log(LEVELS))[None] * 2.0**-30)
+    uniforms = edge_uniforms(model, [3], 14, (2.0**-30,))
+    check(lambda hw: hw.sample_decode(model, [3], uniforms, 2.0**-30))
+
+
 @question("beam_step")
 @pytest.mark.parametrize(
     ("K", "V", "num_beams"), [(4, 7, 6), (1, 5, 3), (3, 6, 1), (3, 2, 9), (4, 1, 3), (4, 4, 4), (5, 36, 8)]
@@ -347,6 +436,12 @@ def test_beam_step_with_ties(check, rng, K, V):
     scores, log_probs = tied_beams(rng, K, V)
     for num_beams in (1, 3, 5, 30):
         check(lambda hw: hw.beam_step(scores, log_probs, num_beams))
+
+
+@question("beam_step")
+def test_beam_step_with_very_improbable_tokens(check, rng):
+    scores, log_probs = floats([-3, -1.5]), floats([rng.permutation([0, -900, -1500]).tolist() for _ in range(2)])
+    check(lambda hw: hw.beam_step(scores, log_probs, 5))
 
 
 @question("beam_search")
@@ -418,6 +513,20 @@ def test_beam_search_with_very_improbable_tokens(check, rng):
     check(lambda hw: hw.beam_search(model, [2], 3, 3)[0])
 
 
+@question("beam_search")
+@pytest.mark.parametrize("eos_id", [None, 0])
+def test_beam_search_with_a_vocabulary_of_one(check, rng, eos_id):
+    model = random_model(rng, 1)
+    check(lambda hw: hw.beam_search(model, [0], 4, 2, eos_id))
+
+
+@question("beam_search")
+def test_beam_search_with_a_long_prompt(check, rng):
+    prompt = random_ids(rng, 6, 135)
+    model = decisive_model(lambda: random_model(rng, 6), prompt, 4, 2)
+    check(lambda hw: hw.beam_search(model, prompt, 4, 2))
+
+
 @question("cached_attention")
 @pytest.mark.parametrize(
     ("batch", "H", "T", "P", "d_k", "d_v"),
@@ -446,4 +555,16 @@ def test_cached_attention_with_zero_scores(check, rng):
 @question("cached_attention")
 def test_cached_attention_with_scores_far_from_zero(check, rng):
     tensors = far_attention_case(rng, 4, 3)
+    check(lambda hw: hw.cached_attention(*tensors))
+
+
+@question("cached_attention")
+def test_cached_attention_with_a_long_cache(check, rng):
+    tensors = attention_case(rng, 1, 1, 2, 135, 3, 2)
+    check(lambda hw: hw.cached_attention(*tensors))
+
+
+@question("cached_attention")
+def test_cached_attention_when_the_future_scores_far_higher(check, rng):
+    tensors = rising_attention_case(rng, 4, 2)
     check(lambda hw: hw.cached_attention(*tensors))
