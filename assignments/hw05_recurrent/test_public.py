@@ -36,6 +36,14 @@ def memory_case(rng, N, T, D, H, gain=1.0, drive=0.05):
     return drive * x, drive * h0, W, drive * b
 
 
+def saturated_case(rng, N, T, D, H):
+    """At the first sequence's last step, the argument of tanh is near 1000 or -1000 in every unit."""
+    x, h0, W, b = sequence_case(rng, N, T, D, H)
+    W[0] = 0.5 * (-1) ** np.arange(H)
+    x[0, -1, 0] = 2000
+    return x, h0, W, b
+
+
 def norms_in_decades(hw, *arguments):
     """Logarithms make an error in a tiny norm count as much as one in a large norm."""
     return {"log10 of each norm": np.log10(np.asarray(hw.gradient_norms(*arguments), dtype=float))}
@@ -44,6 +52,12 @@ def norms_in_decades(hw, *arguments):
 def gradients_case(rng, shapes, size):
     """Arrays whose entries have random signs, and magnitudes from `size` to twice that."""
     return {name: size * rng.uniform(1, 2, shape) * rng.choice([-1, 1], shape) for name, shape in shapes.items()}
+
+
+def clipped_in_millionths(hw, grads, max_norm):
+    """The comparison forgives errors of 1e-8, so tiny gradients are scaled up first."""
+    clipped = hw.clip_gradients(grads, max_norm)
+    return {f"{name} in millionths": 1e6 * np.asarray(clipped[name]) for name in grads}
 
 
 def read_out_case(rng, lengths, T, H, C):
@@ -94,6 +108,12 @@ def test_embedding_forward(check, rng, N, T, V, D):
     check(lambda hw: hw.embedding_forward(tokens, table))
 
 
+@question("embedding_forward")
+def test_embedding_forward_with_a_large_vocabulary(check, rng):
+    tokens, table = rng.randint(256, 300, (2, 4)), rng.randn(300, 2)
+    check(lambda hw: hw.embedding_forward(tokens, table))
+
+
 @question("embedding_backward")
 def test_embedding_backward_example(check):
     dout, tokens = np.array([[[1.0, 2.0], [3.0, 4.0], [5.0, 6.0]]]), np.array([[2, 0, 2]])
@@ -106,6 +126,12 @@ def test_embedding_backward_example(check):
 def test_embedding_backward(check, rng, N, T, V, D):
     tokens, table = lookup_case(rng, N, T, V, D)
     dout = rng.randn(N, T, D)
+    check(lambda hw: hw.embedding_backward(dout, tokens, table))
+
+
+@question("embedding_backward")
+def test_embedding_backward_with_a_large_vocabulary(check, rng):
+    dout, tokens, table = rng.randn(2, 4, 2), rng.randint(256, 300, (2, 4)), rng.randn(300, 2)
     check(lambda hw: hw.embedding_backward(dout, tokens, table))
 
 
@@ -143,6 +169,13 @@ def test_rnn_step_backward(check, rng, N, D, H):
     check(lambda hw: hw.rnn_step_backward(dh, *case))
 
 
+@question("rnn_step_backward")
+def test_rnn_step_backward_with_a_huge_argument(check, rng):
+    dh, (x, h_prev, W, b) = rng.randn(2, 4), step_case(rng, 2, 3, 4)
+    b[:2], dh[:, :2] = (1000, -1000), 100
+    check(lambda hw: hw.rnn_step_backward(dh, x, h_prev, W, b))
+
+
 @question("rnn_forward")
 @pytest.mark.parametrize(("N", "T", "D", "H"), [*SEQUENCES, (2, 50, 3, 4)])
 def test_rnn_forward(check, rng, N, T, D, H):
@@ -154,6 +187,25 @@ def test_rnn_forward(check, rng, N, T, D, H):
 def test_rnn_forward_from_a_large_state(check, rng):
     x, h0, W, b = sequence_case(rng, 2, 3, 3, 4)
     h0[0, :2] = 2.5, -2
+    check(lambda hw: hw.rnn_forward(x, h0, W, b))
+
+
+@question("rnn_forward")
+def test_rnn_forward_with_a_huge_argument(check, rng):
+    case = saturated_case(rng, 2, 3, 2, 4)
+    check(lambda hw: hw.rnn_forward(*case))
+
+
+@question("rnn_forward")
+def test_rnn_forward_leaves_an_earlier_result_alone(check, rng):
+    first, second = (sequence_case(rng, 2, 3, 2, 4) for _ in range(2))
+    check(lambda hw: {"first call": hw.rnn_forward(*first), "second call": hw.rnn_forward(*second)})
+
+
+@question("rnn_forward")
+def test_rnn_forward_with_inputs_of_zero(check, rng):
+    x, h0, W, b = sequence_case(rng, 2, 4, 3, 4)
+    x[:, 1] = x[0, 3] = 0
     check(lambda hw: hw.rnn_forward(x, h0, W, b))
 
 
@@ -185,6 +237,18 @@ def test_rnn_backward_when_the_last_steps_are_padding(check, rng):
     check(lambda hw: hw.rnn_backward(dout, *case))
 
 
+@question("rnn_backward")
+def test_rnn_backward_with_a_huge_argument(check, rng):
+    dout, case = rng.randn(2, 3, 4), saturated_case(rng, 2, 3, 2, 4)
+    check(lambda hw: hw.rnn_backward(dout, *case))
+
+
+@question("rnn_backward")
+def test_rnn_backward_of_a_large_gradient(check, rng):
+    dout, case = 1000 * rng.randn(2, 3, 4), sequence_case(rng, 2, 3, 3, 4)
+    check(lambda hw: hw.rnn_backward(dout, *case))
+
+
 @question("gradient_norms")
 def test_gradient_norms_example(check):
     dh_last, x, h0 = np.array([[8.0]]), np.zeros((1, 3, 1)), np.zeros((1, 1))
@@ -206,6 +270,14 @@ def test_gradient_norms_that_vanish_and_explode(check, rng, gain, drive):
     check(lambda hw: norms_in_decades(hw, dh_last, *case))
 
 
+@question("gradient_norms")
+def test_gradient_norms_with_a_huge_argument(check, rng):
+    """Where tanh is flat, not even a large gradient gets through."""
+    dh_last, case = rng.randn(2, 4), saturated_case(rng, 2, 3, 2, 4)
+    dh_last[0] *= 1e8
+    check(lambda hw: hw.gradient_norms(dh_last, *case))
+
+
 @question("clip_gradients")
 def test_clip_gradients_example(check):
     grads = {"W": np.array([[6.0, 0.0]]), "b": np.array([-8.0])}
@@ -224,6 +296,13 @@ def test_clip_gradients(check, rng, size, max_norm):
 def test_clip_gradients_of_any_shape(check, rng, shapes):
     grads = gradients_case(rng, shapes, 50.0)
     check(lambda hw: hw.clip_gradients(grads, 0.5))
+
+
+@question("clip_gradients")
+@pytest.mark.parametrize("size", [1e-7, 1e-6], ids=["within", "beyond"])
+def test_clip_gradients_with_a_tiny_limit(check, rng, size):
+    grads = gradients_case(rng, {"W": (2, 3), "b": (3,)}, size) | {"unused": np.zeros(2)}
+    check(lambda hw: clipped_in_millionths(hw, grads, 1e-6))
 
 
 @question("read_out")
@@ -280,10 +359,17 @@ def test_masked_cross_entropy_with_steps_on_different_scales(check, rng):
     check(lambda hw: hw.masked_cross_entropy(logits, targets, lengths))
 
 
+@question("masked_cross_entropy")
+def test_masked_cross_entropy_with_a_large_vocabulary(check, rng):
+    """The highest ids are never targets."""
+    logits, targets, lengths = rng.randn(2, 2, 300), rng.randint(256, 290, (2, 2)), np.array([2, 1])
+    check(lambda hw: hw.masked_cross_entropy(logits, targets, lengths))
+
+
 @question("greedy_caption")
 @pytest.mark.parametrize(
     ("start_id", "end_id", "max_length", "caption"),
-    [(0, 1, 9, [3, 2, 4]), (0, 1, 2, [3, 2]), (0, 1, 0, []), (4, 1, 5, []), (2, 2, 9, [4, 1, 0, 3])],
+    [(0, 1, 9, [3, 2, 4]), (0, 1, 2, [3, 2]), (0, 1, 0, []), (4, 1, 5, []), (2, 2, 9, [4, 1, 0, 3]), (2, 0, 9, [4, 1])],
 )
 def test_greedy_caption_of_a_fixed_chain(check, start_id, end_id, max_length, caption):
     feature, params = chain_case([3, 0, 4, 2, 1])
@@ -308,4 +394,12 @@ def test_greedy_caption(check, rng, F, V, D, H, max_length):
 def test_greedy_caption_with_a_narrow_lead(check, rng):
     feature, params = tied_case(rng, 6, [2, 4])
     params["b_out"][4] += 2e-5  # Small, yet float32 keeps it.
+    check(lambda hw: hw.greedy_caption(feature, params, 0, 1, 3))
+
+
+@question("greedy_caption")
+@pytest.mark.parametrize("offset", [1000, -1000])
+def test_greedy_caption_with_large_scores_and_ids(check, rng, offset):
+    feature, params = tied_case(rng, 300, [270])
+    params["b_out"] += offset
     check(lambda hw: hw.greedy_caption(feature, params, 0, 1, 3))

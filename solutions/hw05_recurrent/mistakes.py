@@ -4,6 +4,8 @@ import numpy as np
 
 from autograder.catalog import banned, edit, mistake, reference
 
+OVERFLOW = "tanh is built from exponentials, which overflow for a large argument. numpy has its own."
+
 edit(
     "embedding_forward",
     "time_first",
@@ -33,6 +35,12 @@ edit(
     "flattened",
     {"table[tokens]": "table[tokens.ravel()]"},
     "the batch and time axes are merged into one, and not parted again.",
+)
+edit(
+    "embedding_forward",
+    "ids_in_one_byte",
+    {"table[tokens]": "table[tokens.astype(np.uint8)]"},
+    "the ids are cast to a type that is too small, so those above 255 wrap round.",
 )
 
 ADD_AT = "np.add.at(dtable, tokens, dout)"
@@ -97,7 +105,7 @@ edit(
 )
 
 
-@mistake("rnn_step_forward", "tanh is built from exponentials, which overflow for a large argument. numpy has its own.")
+@mistake("rnn_step_forward", OVERFLOW)
 def tanh_overflows(x, h_prev, W, b):
     z = np.hstack([x, h_prev]) @ W + b
     return (np.exp(z) - np.exp(-z)) / (np.exp(z) + np.exp(-z))
@@ -139,6 +147,18 @@ edit(
     {"djoined[:, :D], djoined[:, D:]": "djoined[:, -D:], djoined[:, :-D]"},
     "the joined gradient is cut as if h_prev came first. Its first D columns belong to x.",
 )
+edit(
+    "rnn_step_backward",
+    "tanh_overflows",
+    {"rnn_step_forward(x, h_prev, W, b)": "np.sinh(z := np.hstack([x, h_prev]) @ W + b) / np.cosh(z)"},
+    OVERFLOW,
+)
+edit(
+    "rnn_step_backward",
+    "slope_never_zero",
+    {"1 - h**2": "1 - h.clip(-0.9999, 0.9999) ** 2"},
+    "the slope of tanh is kept above 0. Where tanh is flat, no gradient passes.",
+)
 
 edit(
     "rnn_forward",
@@ -177,6 +197,28 @@ edit(
     {"np.stack(states, axis=1)": "h"},
     "only the last state is returned. The result holds the state after every step.",
 )
+edit(
+    "rnn_forward",
+    "squeezed",
+    {"axis=1)": "axis=1).squeeze()"},
+    "an axis of size 1 is dropped. The result always has three axes.",
+)
+edit(
+    "rnn_forward",
+    "tanh_overflows",
+    {"rnn_step_forward(x[:, t], h, W, b)": "np.sinh(z := np.hstack([x[:, t], h]) @ W + b) / np.cosh(z)"},
+    OVERFLOW,
+)
+BUFFERS = {}
+
+
+@mistake("rnn_forward", "one array is reused between calls, so a later call overwrites an earlier result.")
+def buffer_reused(x, h0, W, b):
+    h = reference.rnn_forward(x, h0, W, b)
+    buffer = BUFFERS.setdefault(h.shape, h)
+    buffer[:] = h
+    return buffer
+
 
 edit(
     "rnn_backward",
@@ -222,6 +264,12 @@ edit(
     {"reversed(range(x.shape[1]))": "reversed(range(x.shape[1] if dout[:, -1].any() else 0))"},
     "the loop stops at a gradient of zero. Earlier steps may still get one from dout.",
 )
+edit(
+    "rnn_backward",
+    "skips_steps_without_a_loss",
+    {"reversed(range(x.shape[1]))": "np.flatnonzero(dout.any(axis=(0, 2)))[::-1]"},
+    "a step whose slice of dout is zero is skipped. The carried gradient must still go through it.",
+)
 
 
 @mistake("rnn_backward", "the carried gradient is added into dout itself. A slice is a view, so += on it changes dout.")
@@ -246,6 +294,7 @@ def with_autograd(dout, x, h0, W, b):
     return tuple(leaf.grad.numpy() for leaf in leaves)
 
 
+STEP_BACK = "_, dh, _, _ = rnn_step_backward(dh, x[:, t], h_prev, W, b)"
 edit(
     "gradient_norms",
     "last_first",
@@ -279,8 +328,14 @@ edit(
 edit(
     "gradient_norms",
     "no_slope",
-    {"_, dh, _, _ = rnn_step_backward(dh, x[:, t], h_prev, W, b)": "dh = dh @ W[x.shape[2] :].T"},
+    {STEP_BACK: "dh = dh @ W[x.shape[2] :].T"},
     "the gradient goes back through the recurrent weights but not through the slope of tanh.",
+)
+edit(
+    "gradient_norms",
+    "slope_never_zero",
+    {STEP_BACK: "dh = dh * np.maximum(1 - h[:, t] ** 2, 1e-7) @ W[x.shape[2] :].T"},
+    "the slope of tanh is kept above 0. Where tanh is flat, no gradient passes.",
 )
 
 edit(
@@ -308,6 +363,18 @@ edit(
     "the arrays' norms are added. Add their squares, and take one root at the end.",
 )
 edit("clip_gradients", "no_root", {"np.sqrt": ""}, "the sum of squares is used as the norm, without its square root.")
+edit(
+    "clip_gradients",
+    "epsilon_on_the_norm",
+    {"max(norm, max_norm)": "max(norm + 1e-6, max_norm)"},
+    "a small constant is added to the norm, so a tiny gradient comes out too short. Compare before you divide.",
+)
+edit(
+    "clip_gradients",
+    "epsilon_under_the_root",
+    {"grads.values())": "grads.values()) + 1e-8"},
+    "a small constant under the square root swamps the squares of a tiny gradient. None is needed.",
+)
 
 
 @mistake("clip_gradients", "the caller's arrays are scaled in place. *= changes an array, even in a copy of the dict.")
@@ -405,6 +472,12 @@ edit(
     {"-np.sum(weights * one_hot * log_probs)": "-np.log(np.exp(log_probs)[one_hot & real[:, :, None]]).mean()"},
     "the target's probability underflows to 0 before its logarithm is taken. Work with log-probabilities.",
 )
+edit(
+    "masked_cross_entropy",
+    "size_from_the_targets",
+    {"np.arange(V)": "np.arange(targets.max() + 1)"},
+    "the number of tokens is taken from the highest target. The logits may score more.",
+)
 
 edit(
     "greedy_caption",
@@ -465,4 +538,10 @@ edit(
     "first_state_without_tanh",
     {"np.tanh(feature": "(feature"},
     "the first state is not passed through tanh.",
+)
+edit(
+    "greedy_caption",
+    "softmax_overflows",
+    {"argmax(h @": "argmax((e := np.exp(h @", '["b_out"])': '["b_out"])) / e.sum())'},
+    "the scores go through an exponential, which overflows or underflows. Compare the scores themselves.",
 )

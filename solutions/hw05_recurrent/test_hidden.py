@@ -5,12 +5,14 @@ import pytest
 from test_public import (
     captioner_case,
     chain_case,
+    clipped_in_millionths,
     gradients_case,
     lookup_case,
     loss_case,
     memory_case,
     norms_in_decades,
     read_out_case,
+    saturated_case,
     sequence_case,
     step_case,
     tied_case,
@@ -84,6 +86,12 @@ def test_embedding_forward_of_every_token(check, rng):
     check(lambda hw: hw.embedding_forward(tokens, table))
 
 
+@question("embedding_forward")
+def test_embedding_forward_with_a_large_vocabulary(check, rng):
+    tokens, table = rng.randint(256, 300, (3, 4)), rng.randn(300, 2)
+    check(lambda hw: hw.embedding_forward(tokens, table))
+
+
 @question("embedding_backward")
 @pytest.mark.parametrize(("N", "T", "V", "D"), LOOKUPS)
 def test_embedding_backward(check, rng, N, T, V, D):
@@ -96,6 +104,12 @@ def test_embedding_backward(check, rng, N, T, V, D):
 def test_embedding_backward_of_every_token(check, rng):
     tokens, table = every_token_case(rng)
     dout = rng.randn(2, 5, 3)
+    check(lambda hw: hw.embedding_backward(dout, tokens, table))
+
+
+@question("embedding_backward")
+def test_embedding_backward_with_a_large_vocabulary(check, rng):
+    dout, tokens, table = rng.randn(3, 4, 2), rng.randint(256, 300, (3, 4)), rng.randn(300, 2)
     check(lambda hw: hw.embedding_backward(dout, tokens, table))
 
 
@@ -133,6 +147,13 @@ def test_rnn_step_backward_of_a_large_gradient(check, rng):
     check(lambda hw: in_thousands(hw.rnn_step_backward(dh, *case)))
 
 
+@question("rnn_step_backward")
+def test_rnn_step_backward_with_a_huge_argument(check, rng):
+    dh, (x, h_prev, W, b) = rng.randn(3, 4), step_case(rng, 3, 3, 4)
+    b[:2], dh[:, :2] = (1000, -1000), 100
+    check(lambda hw: hw.rnn_step_backward(dh, x, h_prev, W, b))
+
+
 @question("rnn_forward")
 @pytest.mark.parametrize(("N", "T", "D", "H"), SEQUENCES)
 def test_rnn_forward(check, rng, N, T, D, H):
@@ -152,6 +173,18 @@ def test_rnn_forward_from_a_large_state(check, rng):
     x, h0, W, b = sequence_case(rng, 3, 3, 2, 4)
     h0[0, :2] = 2.5, -2
     check(lambda hw: hw.rnn_forward(x, h0, W, b))
+
+
+@question("rnn_forward")
+def test_rnn_forward_with_a_huge_argument(check, rng):
+    case = saturated_case(rng, 3, 3, 2, 4)
+    check(lambda hw: hw.rnn_forward(*case))
+
+
+@question("rnn_forward")
+def test_rnn_forward_leaves_an_earlier_result_alone(check, rng):
+    first, second = (sequence_case(rng, 3, 3, 2, 4) for _ in range(2))
+    check(lambda hw: {"first call": hw.rnn_forward(*first), "second call": hw.rnn_forward(*second)})
 
 
 @question("rnn_backward")
@@ -181,6 +214,12 @@ def test_rnn_backward_when_the_last_steps_are_padding(check, rng):
     check(lambda hw: hw.rnn_backward(dout, *case))
 
 
+@question("rnn_backward")
+def test_rnn_backward_with_a_huge_argument(check, rng):
+    dout, case = rng.randn(3, 3, 4), saturated_case(rng, 3, 3, 2, 4)
+    check(lambda hw: hw.rnn_backward(dout, *case))
+
+
 @question("gradient_norms")
 @pytest.mark.parametrize(("N", "T", "D", "H"), SEQUENCES)
 def test_gradient_norms(check, rng, N, T, D, H):
@@ -194,6 +233,14 @@ def test_gradient_norms_that_vanish_and_explode(check, rng, gain, drive):
     dh_last = gradients_case(rng, {"dh": (2, 4)}, 1.0)["dh"]
     case = memory_case(rng, 2, 48, 3, 4, gain, drive)
     check(lambda hw: norms_in_decades(hw, dh_last, *case))
+
+
+@question("gradient_norms")
+def test_gradient_norms_with_a_huge_argument(check, rng):
+    """Where tanh is flat, not even a large gradient gets through."""
+    dh_last, case = rng.randn(3, 4), saturated_case(rng, 3, 3, 2, 4)
+    dh_last[0] *= 1e8
+    check(lambda hw: hw.gradient_norms(dh_last, *case))
 
 
 @question("clip_gradients")
@@ -224,6 +271,13 @@ def test_clip_gradients_near_the_limit(check, rng, ratio):
 def test_clip_gradients_below_length_one(check, rng):
     grads = {name: rng.uniform(0.3, 0.34, shape) for name, shape in {"W": (3, 2), "b": (2,)}.items()}
     check(lambda hw: hw.clip_gradients(grads, 0.5))
+
+
+@question("clip_gradients")
+@pytest.mark.parametrize("size", [1e-7, 1e-6], ids=["within", "beyond"])
+def test_clip_gradients_with_a_tiny_limit(check, rng, size):
+    grads = gradients_case(rng, {"W": (3, 3), "b": (3,)}, size) | {"unused": np.zeros(2)}
+    check(lambda hw: clipped_in_millionths(hw, grads, 1e-6))
 
 
 @question("read_out")
@@ -294,6 +348,13 @@ def test_masked_cross_entropy_with_wild_padding(check, rng):
     check(lambda hw: hw.masked_cross_entropy(logits, targets, lengths))
 
 
+@question("masked_cross_entropy")
+def test_masked_cross_entropy_with_a_large_vocabulary(check, rng):
+    """The highest ids are never targets."""
+    logits, targets, lengths = rng.randn(2, 2, 300), rng.randint(256, 290, (2, 2)), np.array([1, 2])
+    check(lambda hw: hw.masked_cross_entropy(logits, targets, lengths))
+
+
 @question("greedy_caption")
 @pytest.mark.parametrize(("sizes", "start_id"), [((4, 11, 5, 8), 3), ((6, 13, 4, 9), 0), ((8, 8, 8, 8), 7)])
 def test_greedy_caption(check, rng, sizes, start_id):
@@ -335,4 +396,12 @@ def test_greedy_caption_with_axes_of_size_one(check, rng):
 def test_greedy_caption_with_a_narrow_lead(check, rng):
     feature, params = tied_case(rng, 8, [2, 5])
     params["b_out"][5] += 2e-5  # Small, yet float32 keeps it.
+    check(lambda hw: hw.greedy_caption(feature, params, 0, 1, 3))
+
+
+@question("greedy_caption")
+@pytest.mark.parametrize("offset", [1000, -1000])
+def test_greedy_caption_with_large_scores_and_ids(check, rng, offset):
+    feature, params = tied_case(rng, 300, [280])
+    params["b_out"] += offset
     check(lambda hw: hw.greedy_caption(feature, params, 0, 1, 3))
