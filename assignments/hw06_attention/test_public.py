@@ -19,6 +19,12 @@ def eighths(rng, *shape):
     return torch.from_numpy(rng.randint(-16, 17, shape) / 8)
 
 
+def transposed_in_memory(x):
+    """The same numbers with the axes stored in reverse order, so that the tensor is not contiguous."""
+    axes = tuple(reversed(range(x.ndim)))
+    return x.permute(axes).contiguous().permute(axes)
+
+
 def random_mask(rng, *shape):
     """Each row keeps a key, hides a key, and differs from the five rows before it. A lone key is kept."""
     if shape[-1] == 1:
@@ -122,6 +128,18 @@ def test_softmax_gradients(check, rng):
     check(lambda hw: gradients(hw.softmax, {"x": x}, dout))
 
 
+@question("softmax")
+def test_minus_infinity_gets_no_weight_at_all(check, rng):
+    x = randn(rng, 2, 5).masked_fill(~random_mask(rng, 2, 5), -np.inf)
+    check(lambda hw: {"weight is exactly 0": torch.as_tensor(hw.softmax(x)) == 0})
+
+
+@question("softmax")
+def test_softmax_of_a_transposed_tensor(check, rng):
+    x = randn(rng, 2, 4, 5)
+    check(lambda hw: hw.softmax(transposed_in_memory(x)))
+
+
 @question("causal_mask")
 def test_causal_mask_example(check):
     check(lambda hw: hw.causal_mask(3), example=np.array([[1, 0, 0], [1, 1, 0], [1, 1, 1]], dtype=bool))
@@ -146,6 +164,12 @@ def test_padding_mask_example(check):
 def test_padding_mask(check, lengths, max_len):
     lengths = torch.tensor(lengths)
     check(lambda hw: hw.padding_mask(lengths, max_len))
+
+
+@question("padding_mask")
+def test_padding_mask_of_long_sequences(check, rng):
+    lengths = torch.from_numpy(rng.randint(256, 300, 2)).long()
+    check(lambda hw: hw.padding_mask(lengths, 300))
 
 
 @question("scaled_dot_product_attention")
@@ -194,6 +218,18 @@ def test_attention_gradients(check, rng):
     check(lambda hw: gradients(lambda *qkv: hw.scaled_dot_product_attention(*qkv, mask), inputs, *upstream))
 
 
+@question("scaled_dot_product_attention")
+def test_hidden_keys_get_no_weight_at_all(check, rng):
+    (q, k, v), mask = attention_case(rng, (), 2, 5, 4, 3), random_mask(rng, 2, 5)
+    check(lambda hw: {"weight is exactly 0": torch.as_tensor(hw.scaled_dot_product_attention(q, k, v, mask)[1]) == 0})
+
+
+@question("scaled_dot_product_attention")
+def test_attention_on_transposed_tensors(check, rng):
+    case = attention_case(rng, (2, 2), 3, 5, 4, 6)
+    check(lambda hw: hw.scaled_dot_product_attention(*map(transposed_in_memory, case)))
+
+
 @question("split_heads")
 def test_split_heads_example(check):
     x = torch.arange(12, dtype=torch.float64).reshape(1, 3, 4)
@@ -214,6 +250,12 @@ def test_split_heads_gradients(check, rng):
     check(lambda hw: gradients(lambda x: hw.split_heads(x, 3), {"x": x}, dout))
 
 
+@question("split_heads")
+def test_split_heads_of_a_transposed_tensor(check, rng):
+    x = randn(rng, 2, 5, 8)
+    check(lambda hw: hw.split_heads(transposed_in_memory(x), 2))
+
+
 @question("merge_heads")
 @pytest.mark.parametrize("shape", [(1, 2, 3, 2), (2, 3, 5, 4), (2, 3, 1, 4), (3, 1, 4, 5), (3, 4, 7, 6)], ids=str)
 def test_merge_heads(check, rng, shape):
@@ -225,6 +267,12 @@ def test_merge_heads(check, rng, shape):
 def test_merge_heads_gradients(check, rng):
     x, dout = randn(rng, 2, 3, 5, 4), randn(rng, 2, 5, 12)
     check(lambda hw: gradients(hw.merge_heads, {"x": x}, dout))
+
+
+@question("merge_heads")
+def test_merge_heads_of_a_transposed_tensor(check, rng):
+    x = randn(rng, 2, 4, 5, 2)
+    check(lambda hw: hw.merge_heads(transposed_in_memory(x)))
 
 
 @question("multi_head_attention")
@@ -261,6 +309,28 @@ def test_multi_head_gradients(check, rng):
     check(lambda hw: gradients(lambda *tensors: hw.multi_head_attention(*tensors, 3, mask), inputs, dout))
 
 
+@question("multi_head_attention")
+def test_multi_head_attention_on_transposed_tensors(check, rng):
+    inputs = heads_case(rng, 2, 4, 5, 6)
+    check(lambda hw: hw.multi_head_attention(*map(transposed_in_memory, inputs.values()), 2))
+
+
+@question("multi_head_attention")
+def test_padded_queries_still_attend(check, rng):
+    x, _, *weights = heads_case(rng, 2, 4, 4, 6).values()
+    mask = torch.tensor([[[1, 1, 1, 0]], [[1, 1, 0, 0]]]) == 1
+    check(lambda hw: hw.multi_head_attention(x, x, *weights, 3, mask))
+
+
+@question("multi_head_attention")
+def test_multi_head_attention_with_large_scores(check, rng):
+    q, k, _, mask = extreme_case(rng, 2, 4)
+    x_q, x_kv, identity = q.repeat(1, 1, 2), k.repeat(1, 1, 2), torch.eye(8, dtype=torch.float64)
+    w_v, w_o = randn(rng, 8, 8), randn(rng, 8, 8) / 8
+    w_v[::4] = 0  # The large features make the scores, and stay out of the values.
+    check(lambda hw: hw.multi_head_attention(x_q, x_kv, identity, identity, w_v, w_o, 2, mask))
+
+
 @question("binary_encoding")
 def test_binary_encoding_lecture_example(check):
     codes = "0000 0001 0010 0011 0100 0101 0110 0111 1000 1001 1010 1011 1100 1101 1110 1111"
@@ -288,3 +358,9 @@ def test_sinusoidal_encoding(check, length, dim):
 @question("sinusoidal_encoding")
 def test_sinusoidal_encoding_with_another_base(check):
     check(lambda hw: hw.sinusoidal_encoding(9, 6, 12.5), atol=ANGLE_ROUNDING)
+
+
+@question("sinusoidal_encoding")
+def test_sinusoidal_encoding_has_no_longest_length(check):
+    """Only the shape is compared, because float32 angles this large are coarse."""
+    check(lambda hw: {"shape": list(np.shape(hw.sinusoidal_encoding(5020, 2)))})

@@ -8,6 +8,8 @@ from torch.nn import functional as F
 from autograder.catalog import banned, edit, mistake, reference
 
 CUT = "the values are right, but no gradient arrives. detach(), item(), numpy and torch.tensor(...) all cut the graph."
+VIEW = "view cannot join axes that a transpose has moved apart in memory. reshape can."
+MILD = "the score given to hidden keys is not low enough: real scores can be lower still."
 MAXIMUM = "x.amax(dim=dim, keepdim=True)"
 
 edit("softmax", "no_shift", {f" - {MAXIMUM}": ""}, "exp overflows for large scores. Shift each slice first.")
@@ -40,6 +42,18 @@ edit(
     "sum_loses_axis",
     {"exps.sum(dim=dim, keepdim=True)": "exps.sum(dim=dim)"},
     "the sum drops its axis, so the division lines it up with the wrong one. Look up keepdim.",
+)
+edit(
+    "softmax",
+    "zero_is_no_dim",
+    {"amax(dim=dim": "amax(dim=dim or -1", "sum(dim=dim": "sum(dim=dim or -1"},
+    "dim=0 is taken for no dim, and the last axis is normalised. In a condition, 0 is false.",
+)
+edit(
+    "softmax",
+    "clamped",
+    {"torch.exp(shifted)": "torch.exp(shifted.clamp(min=-20))"},
+    "low scores are raised to a floor, so a score of -inf keeps a little weight. It should get none.",
 )
 edit("softmax", "detached", {"torch.exp(shifted)": "torch.exp(shifted.detach())"}, CUT)
 
@@ -111,6 +125,12 @@ edit(
     {"arange(max_len)": "arange(max_len).flip(0)"},
     "the padding is put at the start of each sequence; it is at the end.",
 )
+edit(
+    "padding_mask",
+    "lengths_in_one_byte",
+    {"lengths[": "lengths.byte()["},
+    "the lengths are cast to a type that is too small, so those above 255 wrap round.",
+)
 
 
 @mistake("padding_mask", "padded queries are hidden too, which leaves them no key. Hide keys only, in a single row.")
@@ -152,7 +172,7 @@ edit(
     ATTENTION,
     "mild_penalty",
     {"-math.inf": "-1000.0"},
-    "the score given to hidden keys is not low enough: real scores can be lower still.",
+    MILD,
 )
 edit(
     ATTENTION,
@@ -178,6 +198,7 @@ edit(
     {"v, weights": "v, weights.detach()"},
     "the returned weights are cut off from the graph, and gradients must flow from both results.",
 )
+edit(ATTENTION, "view", {"q @ k.mT": "q.view(-1, q.shape[-1]).view(q.shape) @ k.mT"}, VIEW)
 edit(ATTENTION, "detached", {"weights @ v, weights": "(weights @ v).detach(), weights.detach()"}, CUT)
 
 
@@ -222,6 +243,7 @@ def split_interleaved(x, num_heads):
 
 
 edit("split_heads", "heads_after_tokens", {".transpose(1, 2)": ""}, "the heads' axis belongs before the tokens' axis.")
+edit("split_heads", "view", {"x.reshape": "x.view(B * T, D).view"}, VIEW)
 edit("split_heads", "detached", {"x.reshape": "x.detach().reshape"}, CUT)
 
 edit(
@@ -240,7 +262,13 @@ edit(
     "merge_heads",
     "view",
     {"by_token.reshape": "by_token.view"},
-    "view cannot join axes that a transpose has moved apart in memory. reshape can.",
+    VIEW,
+)
+edit(
+    "merge_heads",
+    "view_of_the_argument",
+    {"x.transpose": "x.view(B * H, T, d).view(x.shape).transpose"},
+    "view is used on x, which need not be contiguous. reshape takes any tensor.",
 )
 edit("merge_heads", "detached", {"x.transpose": "x.detach().transpose"}, CUT)
 
@@ -317,6 +345,15 @@ def heads_without_transpose(x_q, x_kv, w_q, w_k, w_v, w_o, num_heads, mask=None)
     return heads.reshape(x_q.shape) @ w_o
 
 
+@mistake(HEADS, MILD)
+def mild_penalty_in_the_heads(x_q, x_kv, w_q, w_k, w_v, w_o, num_heads, mask=None):
+    q, k, v = (reference.split_heads(x, num_heads) for x in (x_q @ w_q, x_kv @ w_k, x_kv @ w_v))
+    scores = q @ k.mT / math.sqrt(q.shape[-1])
+    if mask is not None:
+        scores = scores.masked_fill(~mask.unsqueeze(-3), -1000.0)
+    return reference.merge_heads(scores.softmax(-1) @ v) @ w_o
+
+
 @banned(HEADS)
 def attention_module(x_q, x_kv, w_q, w_k, w_v, w_o, num_heads, mask=None):
     layer = torch.nn.MultiheadAttention(len(w_q), num_heads, bias=False, batch_first=True, dtype=x_q.dtype)
@@ -389,7 +426,18 @@ edit(
     {"angles.sin(), angles.cos()": "angles.cos(), angles.sin()"},
     "the cosines are in the even columns, where the sines belong.",
 )
-edit(SINUSOID, "fixed_base", {"/ base **": "/ 10000.0 **"}, "base is ignored, and 10000 is always used.")
+edit(
+    SINUSOID,
+    "fixed_base",
+    {"/ base **": "/ 10000.0 **"},
+    "base has no effect: 10000 is always used, or a table from an earlier call is reused.",
+)
+edit(
+    SINUSOID,
+    "fixed_table",
+    {"pairs.reshape(length, dim)": "pairs.reshape(length, dim)[:5000]"},
+    "the codes are cut from a table of a fixed size, and length may be larger.",
+)
 edit(SINUSOID, "from_one", {"arange(length)": "arange(1, length + 1)"}, "the positions start at 1, not at 0.")
 
 

@@ -15,6 +15,7 @@ from test_public import (
     limit_case,
     randn,
     random_mask,
+    transposed_in_memory,
 )
 
 question = pytest.mark.question
@@ -57,6 +58,18 @@ def test_softmax_with_minus_infinity(check, rng, dim):
     check(lambda hw: gradients(lambda x: hw.softmax(x, dim), {"x": x}, dout))
 
 
+@question("softmax")
+def test_minus_infinity_gets_no_weight_at_all(check, rng):
+    x = randn(rng, 3, 5).masked_fill(~random_mask(rng, 3, 5), -np.inf)
+    check(lambda hw: {"weight is exactly 0": torch.as_tensor(hw.softmax(x)) == 0})
+
+
+@question("softmax")
+def test_softmax_of_a_transposed_tensor(check, rng):
+    x = randn(rng, 3, 4, 5)
+    check(lambda hw: hw.softmax(transposed_in_memory(x)))
+
+
 @question("causal_mask")
 @pytest.mark.parametrize("sizes", [(1, 2), (2, 3), (3, 6), (6, 13), (33, 40), (131, 150)], ids=str)
 def test_causal_mask(check, rng, sizes):
@@ -80,6 +93,12 @@ def test_padding_mask_with_a_full_sequence(check, lengths, max_len):
     check(lambda hw: hw.padding_mask(lengths, max_len))
 
 
+@question("padding_mask")
+def test_padding_mask_of_long_sequences(check, rng):
+    lengths = torch.from_numpy(rng.randint(256, 300, 3)).long()
+    check(lambda hw: hw.padding_mask(lengths, 300))
+
+
 @question("scaled_dot_product_attention")
 @pytest.mark.parametrize(
     ("leading", "Tq", "Tk", "d_k", "d_v"),
@@ -88,7 +107,8 @@ def test_padding_mask_with_a_full_sequence(check, lengths, max_len):
         ((3,), 6, 4, 5, 2),
         ((3, 3), 3, 3, 3, 3),
         ((2, 1, 3), 4, 5, 6, 2),
-        ((1,), 1, 5, 1, 3),
+        ((1,), 1, 5, 6, 7),
+        ((3,), 4, 5, 1, 3),
         ((2,), 3, 1, 4, 1),
     ],
     ids=str,
@@ -96,6 +116,8 @@ def test_padding_mask_with_a_full_sequence(check, lengths, max_len):
 def test_attention_and_its_gradients(check, rng, leading, Tq, Tk, d_k, d_v):
     inputs = dict(zip("qkv", attention_case(rng, leading, Tq, Tk, d_k, d_v)))
     upstream, mask = (randn(rng, *leading, Tq, d_v), randn(rng, *leading, Tq, Tk)), random_mask(rng, *leading, Tq, Tk)
+    if Tk == 1:  # The gradient of v is then a plain sum. Terms of one sign keep rounding small beside it.
+        upstream = tuple(dout.abs() for dout in upstream)
     check(lambda hw: hw.scaled_dot_product_attention(*inputs.values(), None))
     check(lambda hw: gradients(hw.scaled_dot_product_attention, inputs, *upstream))
     check(lambda hw: gradients(lambda *qkv: hw.scaled_dot_product_attention(*qkv, mask), inputs, *upstream))
@@ -131,6 +153,18 @@ def test_a_score_of_zero_is_not_masked(check, rng):
     check(lambda hw: hw.scaled_dot_product_attention(q, k, v, mask))
 
 
+@question("scaled_dot_product_attention")
+def test_hidden_keys_get_no_weight_at_all(check, rng):
+    (q, k, v), mask = attention_case(rng, (), 3, 5, 4, 3), random_mask(rng, 3, 5)
+    check(lambda hw: {"weight is exactly 0": torch.as_tensor(hw.scaled_dot_product_attention(q, k, v, mask)[1]) == 0})
+
+
+@question("scaled_dot_product_attention")
+def test_attention_on_transposed_tensors(check, rng):
+    case = attention_case(rng, (3, 2), 3, 5, 4, 6)
+    check(lambda hw: hw.scaled_dot_product_attention(*map(transposed_in_memory, case)))
+
+
 HEAD_SHAPES = [(2, 4, 5, 3), (3, 3, 3, 3), (1, 2, 4, 5), (2, 1, 3, 4), (3, 2, 1, 4), (2, 5, 3, 1), (1, 1, 1, 1)]
 
 
@@ -142,12 +176,24 @@ def test_split_heads(check, rng, B, H, T, d):
     check(lambda hw: gradients(lambda x: hw.split_heads(x, H), {"x": x}, dout))
 
 
+@question("split_heads")
+def test_split_heads_of_a_transposed_tensor(check, rng):
+    x = randn(rng, 3, 5, 8)
+    check(lambda hw: hw.split_heads(transposed_in_memory(x), 2))
+
+
 @question("merge_heads")
 @pytest.mark.parametrize(("B", "H", "T", "d"), HEAD_SHAPES)
 def test_merge_heads(check, rng, B, H, T, d):
     x, dout = randn(rng, B, H, T, d), randn(rng, B, T, H * d)
     check(lambda hw: hw.merge_heads(x))
     check(lambda hw: gradients(hw.merge_heads, {"x": x}, dout))
+
+
+@question("merge_heads")
+def test_merge_heads_of_a_transposed_tensor(check, rng):
+    x = randn(rng, 3, 4, 5, 2)
+    check(lambda hw: hw.merge_heads(transposed_in_memory(x)))
 
 
 @question("multi_head_attention")
@@ -207,6 +253,12 @@ def test_self_attention_is_blind_to_order(observe, agree, rng):
     agree(observe(lambda hw: hw.multi_head_attention(shuffled, shuffled, *weights, 3)), before[:, order])
 
 
+@question("multi_head_attention")
+def test_multi_head_attention_on_transposed_tensors(check, rng):
+    inputs = heads_case(rng, 3, 4, 5, 6)
+    check(lambda hw: hw.multi_head_attention(*map(transposed_in_memory, inputs.values()), 2))
+
+
 @question("binary_encoding")
 @pytest.mark.parametrize(
     ("length", "bits"), [(1, 1), (2, 1), (1, 3), (4, 4), (8, 3), (33, 6), (270, 9), (7, 16), (1030, 13)]
@@ -227,3 +279,9 @@ def test_sinusoidal_encoding(check, rng, length, dim):
     base = float(rng.randint(2, 60)) + 0.5
     check(lambda hw: hw.sinusoidal_encoding(length, dim), atol=ANGLE_ROUNDING)
     check(lambda hw: hw.sinusoidal_encoding(length, dim, base), atol=ANGLE_ROUNDING)
+
+
+@question("sinusoidal_encoding")
+def test_sinusoidal_encoding_has_no_longest_length(check):
+    """Only the shape is compared, because float32 angles this large are coarse."""
+    check(lambda hw: {"shape": list(np.shape(hw.sinusoidal_encoding(5030, 2)))})
