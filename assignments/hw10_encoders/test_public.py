@@ -7,6 +7,8 @@ import torch.nn.functional as F
 
 question = pytest.mark.question
 ACTIVATIONS = {"gelu": F.gelu, "relu": torch.relu, "tanh": torch.tanh}
+QUESTIONS = ["mask_tokens", "masked_loss", "bert_embed", "encoder_block", "bert_encode", "mlm_logits"]
+QUESTIONS += ["fill_mask", "mean_pool", "classify_cls", "patchify", "vit_embed", "vit_classify"]
 
 
 def randn(rng, *shape):
@@ -96,10 +98,12 @@ def blanks_case(rng, T, V, mask_id, blanks):
 
 
 def with_round_logsumexp(logits):
-    """Raise each position's lowest logit a little, so that float32 holds its log-sum-exp even after adding 990."""
+    """Move each position's lowest logit, so that float32 holds its log-sum-exp even after adding 990."""
+    lowest, place = logits.min(-1, keepdim=True)
+    lowest = lowest - 3  # So unlikely that its own rounding does not show in the others' probabilities.
+    logits = logits.scatter(-1, place, lowest)
     total = logits.logsumexp(-1, keepdim=True)
     rounded = (total * 2**14).ceil() / 2**14
-    lowest, place = logits.min(-1, keepdim=True)
     return logits.scatter(-1, place, (lowest.exp() + rounded.exp() - total.exp()).log())
 
 
@@ -130,7 +134,8 @@ def float_tensors(value, name):
 
 def gradients(rng, function, shape, **arguments):
     """A probe for the gradient of every float tensor among the arguments. One that is not reached gives zeros."""
-    upstream = torch.from_numpy(np.asarray(rng.uniform(0.5, 1.5, shape) * rng.choice([-1, 1], shape)))
+    # Small, because the tolerance follows the largest entry of a gradient only up to 1.
+    upstream = torch.from_numpy(np.asarray(rng.uniform(0.01, 0.03, shape) * rng.choice([-1, 1], shape)))
 
     def probe(hw):
         leaves = {name: tensor.requires_grad_() for name, tensor in float_tensors(arguments, "")}
@@ -140,6 +145,45 @@ def gradients(rng, function, shape, **arguments):
         return {f"gradient of {name}": torch.zeros_like(t) if t.grad is None else t.grad for name, t in leaves.items()}
 
     return probe
+
+
+def reversed_in_memory(value):
+    """A tensor of the same shape and values that is not contiguous. Anything else is returned as it is."""
+    if not torch.is_tensor(value):
+        return value
+    axes = list(range(value.dim()))[::-1]
+    return value.permute(axes).contiguous().permute(axes)
+
+
+def with_raw_pixels(rng, images, p=None):
+    """Images of the same shape with pixels from 0 to 255. The patch weights shrink to suit them."""
+    if p:
+        p.get("embed", p)["patch"]["weight"] /= 256
+    return torch.from_numpy(rng.randint(0, 256, images.shape).astype(float))
+
+
+def small_case(rng, name, B, T):
+    """The arguments of any question. An image has T patches in each of its two rows."""
+    image, options = (B, 3, 4, 2 * T, 2), (2, F.gelu, 0.1)
+    return {
+        "mask_tokens": lambda: (*masking_case(rng, B, T), [0], 4, 0.7),
+        "masked_loss": lambda: loss_case(rng, B, T, 7),
+        "bert_embed": lambda: (*text_case(rng, B, T, 8, T + 1), 0.1),
+        "encoder_block": lambda: (randn(rng, B, T, 8), random_real(rng, B, T), block_weights(rng, 8), *options, True),
+        "bert_encode": lambda: (*bert_case(rng, B, T, 8, 1), *options),
+        "mlm_logits": lambda: (*mlm_case(rng, B, T, 8, 7), F.gelu, 0.1),
+        "fill_mask": lambda: (*blanks_case(rng, T, 7, 3, [[0, T - 1]] * B), 3, 2),
+        "mean_pool": lambda: (randn(rng, B, T, 6), random_real(rng, B, T)),
+        "classify_cls": lambda: cls_case(rng, B, T, 6, 5),
+        "patchify": lambda: image_case(rng, *image, 6)[:2],
+        "vit_embed": lambda: image_case(rng, *image, 6),
+        "vit_classify": lambda: (*vit_case(rng, *image, 8, 1, 5), *options),
+    }[name]()
+
+
+def each(names):
+    """Run a test once for each name, as part of that question."""
+    return pytest.mark.parametrize("name", [pytest.param(name, marks=question(name)) for name in names])
 
 
 def masking_counts(observe, rng):
@@ -429,3 +473,64 @@ def test_vit_classify(check, rng, sizes, heads, activation, eps):
 def test_vit_classify_gradients(check, rng):
     inputs = dict(zip(["images", "patch_size", "p"], vit_case(rng, 3, 1, 4, 6, 2, 8, 2, 5)))
     check(gradients(rng, "vit_classify", (3, 5), **inputs, num_heads=2, activation=F.gelu, eps=0.1))
+
+
+@each(QUESTIONS)
+def test_tensors_that_are_not_contiguous(check, rng, name):
+    case = small_case(rng, name, 2, 3)
+    check(lambda hw: getattr(hw, name)(*map(reversed_in_memory, case)))
+
+
+@each(["patchify", "vit_embed", "vit_classify"])
+def test_pixels_up_to_255(check, rng, name):
+    images, P, *rest = small_case(rng, name, 2, 3)
+    images = with_raw_pixels(rng, images, *rest[:1])
+    check(lambda hw: getattr(hw, name)(images, P, *rest))
+
+
+@question("encoder_block")
+@pytest.mark.parametrize("padded", [False, True])
+def test_encoder_block_with_a_real_zero(check, rng, padded):
+    x, p = randn(rng, 2, 3, 8), block_weights(rng, 8)
+    x[1, 1] = 0
+    real = random_real(rng, 2, 3) if padded else None
+    check(lambda hw: hw.encoder_block(x, real, p, 2, F.gelu, 0.1, False))
+
+
+@question("bert_encode")
+def test_bert_encode_with_many_blocks(check, rng):
+    case = bert_case(rng, 1, 3, 6, 13)
+    check(lambda hw: hw.bert_encode(*case, 2, torch.tanh, 1.0))
+
+
+@question("vit_classify")
+def test_vit_classify_with_many_blocks(check, rng):
+    case = vit_case(rng, 1, 1, 2, 6, 2, 6, 13, 5)
+    check(lambda hw: hw.vit_classify(*case, 2, torch.tanh, 10.0))
+
+
+@question("fill_mask")
+def test_fill_mask_ranks_very_unlikely_tokens(check, rng):
+    _, ids = blanks_case(rng, 3, 9, 3, [[0, 2], [1]])
+    logits = torch.from_numpy(-6.0 * rng.rand(2, 3, 9).argsort(axis=-1))
+    check(lambda hw: hw.fill_mask(logits, ids, 3, 9))
+
+
+@question("mean_pool")
+def test_mean_pool_of_long_rows(check, rng):
+    hidden, real = randn(rng, 2, 300, 2) + 1, random_real(rng, 2, 300)
+    check(lambda hw: hw.mean_pool(hidden, real))
+
+
+@question("classify_cls")
+def test_classify_cls_with_a_saturated_tanh(check, rng):
+    hidden, p = cls_case(rng, 2, 3, 6, 5)
+    p["pooler"]["bias"][:2] += torch.tensor([1000, -1000])
+    check(lambda hw: hw.classify_cls(hidden, p))
+
+
+@question("masked_loss")
+def test_masked_loss_with_one_position(check, rng):
+    logits, targets, chosen = loss_case(rng, 4, 1, 5)
+    chosen[1] = False
+    check(lambda hw: hw.masked_loss(logits, targets, chosen))

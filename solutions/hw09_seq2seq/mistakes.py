@@ -485,3 +485,57 @@ def with_transformers(x, source_mask, weights, num_heads, max_distance, memory=N
     from transformers import T5Config, T5EncoderModel
 
     return T5EncoderModel(T5Config(d_model=x.shape[-1]))(inputs_embeds=x)
+
+
+VIEW = "view fails on a tensor that is not contiguous, such as a slice or a transpose. reshape does not."
+edit("encoder_layer", "viewed", {"attention(x, x,": "attention(x, x.view(-1).view(x.shape),"}, VIEW)
+edit(
+    "sequence_loss",
+    "viewed",
+    {"logits.log_softmax(dim=-1)": "logits.view(-1, logits.shape[-1]).log_softmax(-1).view(logits.shape)"},
+    VIEW,
+)
+edit("rms_norm", "viewed", {"x.square()": "x.view(-1, len(gain)).square().view(x.shape)"}, VIEW)
+edit(
+    "relative_buckets",
+    "viewed",
+    {"    if bidirectional:": "    offsets = offsets.view(-1).view(offsets.shape)\n    if bidirectional:"},
+    VIEW,
+)
+edit("t5_block", "viewed", {"visible, bias,": "visible, bias.view(-1).view(bias.shape),"}, VIEW)
+
+FIXED_MASK = "the causal mask is cut from one of a fixed size, and the target may be longer."
+edit(
+    "decoder_layer",
+    "fixed_mask",
+    {"_causal_mask(y.shape[1])": "_causal_mask(64)[: y.shape[1], : y.shape[1]]"},
+    FIXED_MASK,
+)
+edit("t5_block", "fixed_mask", {"_causal_mask(x.shape[1])": "_causal_mask(64)[: x.shape[1], : x.shape[1]]"}, FIXED_MASK)
+edit(
+    "encoder_decoder",
+    "last_position_refused",
+    {"    source_mask =": '    assert source.shape[1] < len(weights["positions"])\n    source_mask ='},
+    "a source as long as the table of positions is refused, but it fits.",
+)
+edit(
+    "greedy_translate",
+    "limited_by_the_source",
+    {"range(max_tokens)": "range(min(max_tokens, 2 * source.shape[1] + 10))"},
+    "a long translation is cut short. Only <e> and max_tokens end a row.",
+)
+edit(
+    "rms_norm",
+    "root_then_square",
+    {"mean_square + eps": "mean_square.sqrt().square() + eps"},
+    "a square root is taken before epsilon is added, and its gradient at a zero vector is not finite.",
+)
+edit(
+    "t5_stack",
+    "stale_buckets",
+    {
+        "    bias = table": "    buckets = vars(t5_stack).setdefault(str((x.shape, len(table), memory is None)), "
+        "buckets)\n    bias = table"
+    },
+    "the buckets of an earlier call are reused, although max_distance has changed.",
+)

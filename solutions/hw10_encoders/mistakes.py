@@ -416,3 +416,57 @@ edit(
     {'p["blocks"]:': 'p["blocks"][:1]:'},
     "only the first block is applied.",
 )
+
+VIEW = "view fails on a tensor that is not contiguous, such as a slice or a transpose. reshape does not."
+edit("mask_tokens", "viewed", {"torch.isin(ids,": "torch.isin(ids.view(-1).view(ids.shape),"}, VIEW)
+edit("masked_loss", "viewed", {"logits[chosen]": "logits.view(-1, logits.shape[-1])[chosen.flatten()]"}, VIEW)
+edit("bert_embed", "viewed", {"[ids]": "[ids.view(-1)].view(*ids.shape, -1)"}, VIEW)
+edit("mlm_logits", "viewed", {"linear(hidden,": "linear(hidden.view(-1).view(hidden.shape),"}, VIEW)
+edit(
+    "fill_mask",
+    "viewed",
+    {"logits[ids == mask_id]": "logits.view(-1, logits.shape[-1])[ids.flatten() == mask_id]"},
+    VIEW,
+)
+edit("patchify", "viewed", {"images.reshape(": "images.view(B * C, H, W).view("}, VIEW)
+edit("vit_embed", "viewed", {"patchify(images,": "patchify(images.view(len(images), -1).view(images.shape),"}, VIEW)
+
+edit(
+    "encoder_block",
+    "zeros_as_padding",
+    {"None if real is None": "(x != 0).any(-1)[:, None] if real is None"},
+    "a vector of zeros is taken for padding. When `real` is None, there is no padding.",
+)
+TWELVE = "only the first 12 blocks are applied. The list may hold any number."
+edit("bert_encode", "twelve_blocks", {'p["blocks"]:': 'p["blocks"][:12]:'}, TWELVE)
+edit("vit_classify", "twelve_blocks", {'p["blocks"]:': 'p["blocks"][:12]:'}, TWELVE)
+edit(
+    "fill_mask",
+    "clamped",
+    {".softmax(dim=-1)": ".softmax(dim=-1).clamp(min=1e-9)"},
+    "tiny probabilities are raised to a floor, where they tie and lose their order.",
+)
+edit(
+    "mean_pool",
+    "narrow_count",
+    {"keep.sum(dim=1)  #": "keep.sum(dim=1, dtype=torch.uint8)  #"},
+    "the real positions are counted in 8 bits, which overflow on a long row.",
+)
+edit(
+    "classify_cls",
+    "tanh_by_exponentials",
+    {"torch.tanh": "(lambda a: (a.exp() - (-a).exp()) / (a.exp() + (-a).exp()))"},
+    "tanh is built from exponentials, which overflow for large inputs. Torch's own tanh does not.",
+)
+edit(
+    "vit_embed",
+    "rescaled",
+    {"patchify(images,": "patchify(images / 255 if images.max() > 20 else images,"},
+    "large pixels are divided by 255. Use the images as they are given.",
+)
+
+
+@mistake("masked_loss", "squeeze also removes a T of 1, so the losses broadcast against `chosen`. Name the axis.")
+def squeezed_losses(logits, targets, chosen):
+    losses = -logits.log_softmax(-1).gather(-1, targets[..., None]).squeeze()
+    return (losses * chosen).sum() / chosen.sum().clamp(min=1)

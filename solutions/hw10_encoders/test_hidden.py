@@ -5,11 +5,13 @@ import torch
 import torch.nn.functional as F
 from test_public import (
     ACTIVATIONS,
+    QUESTIONS,
     bert_alone_and_padded,
     bert_case,
     blanks_case,
     block_weights,
     cls_case,
+    each,
     gradients,
     image_case,
     influence,
@@ -20,8 +22,11 @@ from test_public import (
     mlm_case,
     randn,
     random_real,
+    reversed_in_memory,
+    small_case,
     text_case,
     vit_case,
+    with_raw_pixels,
     with_round_logsumexp,
 )
 
@@ -71,6 +76,8 @@ def test_masked_loss(check, rng, B, T, V):
     logits, targets, chosen = loss_case(rng, B, T, V)
     logits.scatter_(2, targets[..., None], -1.0)  # Never a loss so near 0 that its digits are all rounding.
     logits[..., -1] = logits[..., -1].abs()
+    if B > 1 and T == 1:
+        chosen[0] = False  # With all rows chosen, broadcasting (B,) against (B, 1) would look like a plain sum.
     check(lambda hw: hw.masked_loss(logits, targets, chosen))
 
 
@@ -334,3 +341,57 @@ def test_vit_classify(check, rng, sizes, heads, activation, eps):
 def test_vit_classify_gradients(check, rng):
     inputs = dict(zip(["images", "patch_size", "p"], vit_case(rng, 4, 2, 6, 3, 3, 9, 2, 5)))
     check(gradients(rng, "vit_classify", (4, 5), **inputs, num_heads=3, activation=torch.tanh, eps=0.2))
+
+
+@each(QUESTIONS)
+def test_tensors_that_are_not_contiguous(check, rng, name):
+    case = small_case(rng, name, 3, 4)
+    check(lambda hw: getattr(hw, name)(*map(reversed_in_memory, case)))
+
+
+@each(["patchify", "vit_embed", "vit_classify"])
+def test_pixels_up_to_255(check, rng, name):
+    images, P, *rest = small_case(rng, name, 3, 4)
+    images = with_raw_pixels(rng, images, *rest[:1])
+    check(lambda hw: getattr(hw, name)(images, P, *rest))
+
+
+@question("encoder_block")
+@pytest.mark.parametrize("padded", [False, True])
+def test_encoder_block_with_a_real_zero(check, rng, padded):
+    x, p = randn(rng, 3, 4, 8), block_weights(rng, 8)
+    x[1, 1] = 0
+    real = random_real(rng, 3, 4) if padded else None
+    check(lambda hw: hw.encoder_block(x, real, p, 2, F.gelu, 0.1, False))
+
+
+@question("bert_encode")
+def test_bert_encode_with_many_blocks(check, rng):
+    case = bert_case(rng, 1, 4, 6, 13)
+    check(lambda hw: hw.bert_encode(*case, 2, torch.tanh, 1.0))
+
+
+@question("vit_classify")
+def test_vit_classify_with_many_blocks(check, rng):
+    case = vit_case(rng, 1, 1, 2, 8, 2, 6, 13, 5)
+    check(lambda hw: hw.vit_classify(*case, 2, torch.tanh, 10.0))
+
+
+@question("fill_mask")
+def test_fill_mask_ranks_very_unlikely_tokens(check, rng):
+    _, ids = blanks_case(rng, 4, 9, 3, [[0, 2], [1]])
+    logits = torch.from_numpy(-6.0 * rng.rand(2, 4, 9).argsort(axis=-1))
+    check(lambda hw: hw.fill_mask(logits, ids, 3, 9))
+
+
+@question("mean_pool")
+def test_mean_pool_of_long_rows(check, rng):
+    hidden, real = randn(rng, 2, 290, 2) + 1, random_real(rng, 2, 290)
+    check(lambda hw: hw.mean_pool(hidden, real))
+
+
+@question("classify_cls")
+def test_classify_cls_with_a_saturated_tanh(check, rng):
+    hidden, p = cls_case(rng, 3, 4, 6, 5)
+    p["pooler"]["bias"][:2] += torch.tensor([1000, -1000])
+    check(lambda hw: hw.classify_cls(hidden, p))
