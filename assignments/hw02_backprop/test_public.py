@@ -285,7 +285,7 @@ def test_relu_backward(check, rng, shape):
 
 @question("relu_backward")
 def test_relu_backward_barely_above_zero(check):
-    dout, z = np.array([2.0, -3.0, 4.0]), np.array([1e-200, 1.0, -1e-200])
+    dout, z = np.array([2.0, -3.0, 4.0]), np.array([1e-20, 1.0, -1e-20])
     check(lambda hw: hw.relu_backward(dout, z))
 
 

@@ -77,18 +77,6 @@ def small_arguments(rng, name):
     }[name]
 
 
-def in_column_order(arguments):
-    """The same values, laid out in memory as those of a transposed array are."""
-    return [np.asfortranarray(value) if isinstance(value, np.ndarray) else value for value in arguments]
-
-
-def near_ties(rng, shape):
-    """Tiles of 2 x 2 whose pixels float32 cannot tell apart. It holds each maximum exactly, so a result may use it."""
-    maxima = distinct(rng, (*shape[:2], shape[2] // 2, shape[3] // 2)) + 1 / 128
-    gaps = rng.permutation(np.resize(1 - np.eye(4), (maxima.size, 4))).reshape(*maxima.shape, 2, 2)
-    return (maxima[..., None, None] - 2.0**-40 * gaps).swapaxes(3, 4).reshape(shape)
-
-
 ARRAY_QUESTIONS = [
     pytest.param(name, marks=question(name))
     for name in (
@@ -359,12 +347,6 @@ def test_two_calls_do_not_affect_each_other(check, rng, name):
     check(lambda hw: {call: getattr(hw, name)(*arguments) for call, arguments in calls.items()})
 
 
-@pytest.mark.parametrize("name", ARRAY_QUESTIONS)
-def test_transposed_arrays(check, rng, name):
-    arguments = small_arguments(rng, name)
-    check(lambda hw: getattr(hw, name)(*in_column_order(arguments)))
-
-
 @question("conv2d_forward")
 def test_conv_is_not_clipped(check, rng):
     x, w = 1024.0 * rng.randint(-9, 10, (2, 2, 3, 4)), rng.randint(1, 4, (2, 2, 2, 2)).astype(float)
@@ -378,12 +360,6 @@ def test_conv_gradients_are_not_clipped(check, rng, sign):
     x, w = rng.uniform(1, 2, (2, 2, 3, 4)), rng.uniform(1, 2, (3, 2, 2, 2))
     dout = sign * rng.uniform(1e4, 2e4, (2, 3, 2, 3))
     check(lambda hw: hw.conv2d_backward(dout, x, w))
-
-
-@question("max_pool2d_backward")
-def test_pool_backward_with_nearly_equal_pixels(check, rng):
-    x, dout = near_ties(rng, (2, 2, 4, 4)), rng.uniform(1, 2, (2, 2, 2, 2))
-    check(lambda hw: hw.max_pool2d_backward(dout, x, 2, 2))
 
 
 @question("gaussian_blur")

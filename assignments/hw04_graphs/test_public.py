@@ -140,13 +140,6 @@ def small_arguments(rng, name):
     }[name]
 
 
-def in_column_order(arguments):
-    """The same values, laid out in memory as those of a transposed tensor are."""
-    return [
-        torch.from_numpy(np.asfortranarray(value.numpy())) if torch.is_tensor(value) else value for value in arguments
-    ]
-
-
 TENSOR_QUESTIONS = [
     pytest.param(name, marks=question(name))
     for name in (
@@ -385,12 +378,6 @@ def test_readout_averages_by_default(check, rng, sizes, D):
 def test_two_calls_do_not_affect_each_other(check, rng, name):
     calls = {"first call": small_arguments(rng, name), "second call": small_arguments(rng, name)}
     check(lambda hw: {call: getattr(hw, name)(*arguments) for call, arguments in calls.items()})
-
-
-@pytest.mark.parametrize("name", TENSOR_QUESTIONS)
-def test_transposed_tensors(check, rng, name):
-    arguments = small_arguments(rng, name)
-    check(lambda hw: getattr(hw, name)(*in_column_order(arguments)))
 
 
 @question("grid_graph")

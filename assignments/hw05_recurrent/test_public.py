@@ -54,12 +54,6 @@ def gradients_case(rng, shapes, size):
     return {name: size * rng.uniform(1, 2, shape) * rng.choice([-1, 1], shape) for name, shape in shapes.items()}
 
 
-def clipped_in_millionths(hw, grads, max_norm):
-    """The comparison forgives errors of 1e-8, so tiny gradients are scaled up first."""
-    clipped = hw.clip_gradients(grads, max_norm)
-    return {f"{name} in millionths": 1e6 * np.asarray(clipped[name]) for name in grads}
-
-
 def read_out_case(rng, lengths, T, H, C):
     return rng.uniform(-1, 1, (len(lengths), T, H)), np.array(lengths), rng.randn(H, C), rng.randn(C)
 
@@ -296,13 +290,6 @@ def test_clip_gradients(check, rng, size, max_norm):
 def test_clip_gradients_of_any_shape(check, rng, shapes):
     grads = gradients_case(rng, shapes, 50.0)
     check(lambda hw: hw.clip_gradients(grads, 0.5))
-
-
-@question("clip_gradients")
-@pytest.mark.parametrize("size", [1e-7, 1e-6], ids=["within", "beyond"])
-def test_clip_gradients_with_a_tiny_limit(check, rng, size):
-    grads = gradients_case(rng, {"W": (2, 3), "b": (3,)}, size) | {"unused": np.zeros(2)}
-    check(lambda hw: clipped_in_millionths(hw, grads, 1e-6))
 
 
 @question("read_out")

@@ -19,12 +19,6 @@ def eighths(rng, *shape):
     return torch.from_numpy(rng.randint(-16, 17, shape) / 8)
 
 
-def transposed_in_memory(x):
-    """The same numbers with the axes stored in reverse order, so that the tensor is not contiguous."""
-    axes = tuple(reversed(range(x.ndim)))
-    return x.permute(axes).contiguous().permute(axes)
-
-
 def random_mask(rng, *shape):
     """Each row keeps a key, hides a key, and differs from the five rows before it. A lone key is kept."""
     if shape[-1] == 1:
@@ -134,12 +128,6 @@ def test_minus_infinity_gets_no_weight_at_all(check, rng):
     check(lambda hw: {"weight is exactly 0": torch.as_tensor(hw.softmax(x)) == 0})
 
 
-@question("softmax")
-def test_softmax_of_a_transposed_tensor(check, rng):
-    x = randn(rng, 2, 4, 5)
-    check(lambda hw: hw.softmax(transposed_in_memory(x)))
-
-
 @question("causal_mask")
 def test_causal_mask_example(check):
     check(lambda hw: hw.causal_mask(3), example=np.array([[1, 0, 0], [1, 1, 0], [1, 1, 1]], dtype=bool))
@@ -224,12 +212,6 @@ def test_hidden_keys_get_no_weight_at_all(check, rng):
     check(lambda hw: {"weight is exactly 0": torch.as_tensor(hw.scaled_dot_product_attention(q, k, v, mask)[1]) == 0})
 
 
-@question("scaled_dot_product_attention")
-def test_attention_on_transposed_tensors(check, rng):
-    case = attention_case(rng, (2, 2), 3, 5, 4, 6)
-    check(lambda hw: hw.scaled_dot_product_attention(*map(transposed_in_memory, case)))
-
-
 @question("split_heads")
 def test_split_heads_example(check):
     x = torch.arange(12, dtype=torch.float64).reshape(1, 3, 4)
@@ -250,12 +232,6 @@ def test_split_heads_gradients(check, rng):
     check(lambda hw: gradients(lambda x: hw.split_heads(x, 3), {"x": x}, dout))
 
 
-@question("split_heads")
-def test_split_heads_of_a_transposed_tensor(check, rng):
-    x = randn(rng, 2, 5, 8)
-    check(lambda hw: hw.split_heads(transposed_in_memory(x), 2))
-
-
 @question("merge_heads")
 @pytest.mark.parametrize("shape", [(1, 2, 3, 2), (2, 3, 5, 4), (2, 3, 1, 4), (3, 1, 4, 5), (3, 4, 7, 6)], ids=str)
 def test_merge_heads(check, rng, shape):
@@ -267,12 +243,6 @@ def test_merge_heads(check, rng, shape):
 def test_merge_heads_gradients(check, rng):
     x, dout = randn(rng, 2, 3, 5, 4), randn(rng, 2, 5, 12)
     check(lambda hw: gradients(hw.merge_heads, {"x": x}, dout))
-
-
-@question("merge_heads")
-def test_merge_heads_of_a_transposed_tensor(check, rng):
-    x = randn(rng, 2, 4, 5, 2)
-    check(lambda hw: hw.merge_heads(transposed_in_memory(x)))
 
 
 @question("multi_head_attention")
@@ -307,12 +277,6 @@ def test_causal_self_attention(check, rng):
 def test_multi_head_gradients(check, rng):
     inputs, mask, dout = heads_case(rng, 2, 4, 5, 6), random_mask(rng, 4, 5), randn(rng, 2, 4, 6)
     check(lambda hw: gradients(lambda *tensors: hw.multi_head_attention(*tensors, 3, mask), inputs, dout))
-
-
-@question("multi_head_attention")
-def test_multi_head_attention_on_transposed_tensors(check, rng):
-    inputs = heads_case(rng, 2, 4, 5, 6)
-    check(lambda hw: hw.multi_head_attention(*map(transposed_in_memory, inputs.values()), 2))
 
 
 @question("multi_head_attention")

@@ -13,7 +13,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from hwkit.hub import FOLDER_HELP
-from hwkit.lab import Lab, LabError, run
+from hwkit.lab import Lab, LabError, read_own_text, run
 
 Model = Callable[[Tensor], Tensor]
 SHORTEST, LONGEST, HELD_OUT = 5_000, 2_000_000, 20_000  # In characters.
@@ -42,13 +42,7 @@ def read_text(path: Path | None) -> str:
         # Topics repeat one another. Keep each paragraph once, or held-out text would be in the training text.
         paragraphs = (" ".join(part.split()) for name in sorted(topics) for part in topics[name].split("\n\n"))
         return "\n".join(dict.fromkeys(part for part in paragraphs if part and "---" not in part and "***" not in part))
-    try:
-        with path.open(encoding="utf-8-sig") as file:
-            text = file.read(LONGEST + 1)
-    except UnicodeDecodeError:
-        raise LabError(f"{path} is not UTF-8 text. Save it as plain text in UTF-8.") from None
-    except OSError as error:
-        raise LabError(f"Could not read {path}: {error.strerror}.") from None
+    text = read_own_text(path, LONGEST + 1)
     if "\0" in text:
         raise LabError(f"{path} is not UTF-8 text. Save it as plain text in UTF-8.")
     if len(text) < SHORTEST or len(set(text)) < 2:

@@ -5,8 +5,7 @@ inside a feed-forward network, H the number of heads and V the size of the targe
 
 The float tensors of a call are all float32 or all float64, and token tensors are int64. A weight matrix is
 applied as ``x @ w``. Gradients must flow from every float result to the float tensors that it depends on,
-weights included. There is no dropout, and no function changes its arguments. A tensor may be a slice or a
-transpose of another, so it need not be contiguous: ``reshape`` always works, and ``view`` may not.
+weights included. There is no dropout, and no function changes its arguments.
 
 A ``source_mask`` is a bool tensor, True at a real token and False at padding. Padding may stand anywhere in a
 row, and every row has a real token. It is hidden as a key only: a padded position's own output is computed

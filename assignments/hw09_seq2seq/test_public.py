@@ -122,18 +122,6 @@ def call(name, case):
     return lambda hw: getattr(hw, name)(**case)
 
 
-def reversed_in_memory(value):
-    """A tensor of the same shape and values that is not contiguous. Anything else is returned as it is."""
-    if not torch.is_tensor(value):
-        return value
-    axes = list(range(value.dim()))[::-1]
-    return value.permute(axes).contiguous().permute(axes)
-
-
-def call_not_contiguous(name, case):
-    return lambda hw: getattr(hw, name)(**{key: reversed_in_memory(value) for key, value in case.items()})
-
-
 def floats(value, path=""):
     """Every float tensor inside dicts and lists, by its path."""
     if isinstance(value, dict | list):
@@ -461,11 +449,6 @@ def test_relative_buckets_beyond_the_defaults(check, bidirectional):
     check(lambda hw: hw.relative_buckets(offsets, bidirectional, 48, 500))
 
 
-@each(NETWORKS)
-def test_tensors_that_are_not_contiguous(check, rng, kind):
-    check(call_not_contiguous(*network(rng, kind, (2, 5, 3, 6, 2))))
-
-
 @each(WITHOUT_BUCKETS)
 def test_long_sequences(check, rng, kind):
     check(call(*network(rng, kind, (1, 70, 70, 6, 1))))
@@ -478,20 +461,10 @@ def test_t5_stack_twice_with_other_distances(check, rng, decoder):
     check(lambda hw: {f"with max_distance={m}": hw.t5_stack(**case | {"max_distance": m}) for m in (7, 29)})
 
 
-@question("sequence_loss")
-def test_sequence_loss_of_tensors_that_are_not_contiguous(check, rng):
-    check(call_not_contiguous("sequence_loss", loss_case(rng, 3, 4, 6, 1)))
-
-
 @question("greedy_translate")
 def test_greedy_translate_far_beyond_the_length_of_the_source(check, rng):
     scripts = [[*rng.randint(3, 9, length).tolist(), 2] for length in (70, 3)]
-    check(call_not_contiguous("greedy_translate", translation_case(rng, scripts, 1, 2, 80)))
-
-
-@question("rms_norm")
-def test_rms_norm_of_a_tensor_that_is_not_contiguous(check, rng):
-    check(call_not_contiguous("rms_norm", {"x": normal(rng, 2, 3, 5), "gain": gains(rng, 5)}))
+    check(call("greedy_translate", translation_case(rng, scripts, 1, 2, 80)))
 
 
 @question("rms_norm")
@@ -499,10 +472,3 @@ def test_rms_norm_gradients_at_a_zero_vector(check, rng):
     case = {"x": normal(rng, 2, 3, 4), "gain": gains(rng, 4), "eps": 0.2}
     case["x"][1, 0] = 0
     check(gradients(rng, "rms_norm", case))
-
-
-@question("relative_buckets")
-@pytest.mark.parametrize("bidirectional", [True, False])
-def test_relative_buckets_of_a_tensor_that_is_not_contiguous(check, rng, bidirectional):
-    offsets = torch.from_numpy(rng.permutation(offsets_up_to(10).numpy())).reshape(3, 7)
-    check(call_not_contiguous("relative_buckets", {"offsets": offsets, "bidirectional": bidirectional}))

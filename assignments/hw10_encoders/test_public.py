@@ -7,8 +7,6 @@ import torch.nn.functional as F
 
 question = pytest.mark.question
 ACTIVATIONS = {"gelu": F.gelu, "relu": torch.relu, "tanh": torch.tanh}
-QUESTIONS = ["mask_tokens", "masked_loss", "bert_embed", "encoder_block", "bert_encode", "mlm_logits"]
-QUESTIONS += ["fill_mask", "mean_pool", "classify_cls", "patchify", "vit_embed", "vit_classify"]
 
 
 def randn(rng, *shape):
@@ -145,14 +143,6 @@ def gradients(rng, function, shape, **arguments):
         return {f"gradient of {name}": torch.zeros_like(t) if t.grad is None else t.grad for name, t in leaves.items()}
 
     return probe
-
-
-def reversed_in_memory(value):
-    """A tensor of the same shape and values that is not contiguous. Anything else is returned as it is."""
-    if not torch.is_tensor(value):
-        return value
-    axes = list(range(value.dim()))[::-1]
-    return value.permute(axes).contiguous().permute(axes)
 
 
 def with_raw_pixels(rng, images, p=None):
@@ -473,12 +463,6 @@ def test_vit_classify(check, rng, sizes, heads, activation, eps):
 def test_vit_classify_gradients(check, rng):
     inputs = dict(zip(["images", "patch_size", "p"], vit_case(rng, 3, 1, 4, 6, 2, 8, 2, 5)))
     check(gradients(rng, "vit_classify", (3, 5), **inputs, num_heads=2, activation=F.gelu, eps=0.1))
-
-
-@each(QUESTIONS)
-def test_tensors_that_are_not_contiguous(check, rng, name):
-    case = small_case(rng, name, 2, 3)
-    check(lambda hw: getattr(hw, name)(*map(reversed_in_memory, case)))
 
 
 @each(["patchify", "vit_embed", "vit_classify"])

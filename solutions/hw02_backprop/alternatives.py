@@ -142,7 +142,7 @@ def gate_by_loops(dout, z):
 
 @alternative("relu_backward")
 def gate_by_step_function(dout, z):
-    return np.heaviside(z, 0) * single(dout)
+    return np.heaviside(single(z), 0) * dout
 
 
 @alternative("numerical_gradient")

@@ -220,12 +220,6 @@ edit(
     "the sign of dout decides what passes. It is z that says whether a unit was on.",
 )
 edit("relu_backward", "passes_at_zero", {"z > 0": "z >= 0"}, "the gradient passes at z = 0, where the slope is 0.")
-edit(
-    "relu_backward",
-    "compared_in_float32",
-    {"z > 0": "z.astype(np.float32) > 0"},
-    "a tiny positive z is treated as 0. Compare z itself with 0: a cast to float32 or a small constant loses it.",
-)
 edit("relu_backward", "slope_alone", {"dout, 0.0": "1.0, 0.0"}, "this is the slope alone, not yet multiplied by dout.")
 edit(
     "relu_backward",

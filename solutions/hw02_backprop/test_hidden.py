@@ -264,7 +264,7 @@ def test_relu_backward(check, rng, shape):
 
 @question("relu_backward")
 def test_relu_backward_at_and_beside_zero(check, rng):
-    z = np.tile([-500, -1e-20, -1e-300, -0.0, 0.0, 1e-300, 1e-20, 0.5, 500], (3, 1))
+    z = np.tile([-500, -1e-20, -0.0, 0.0, 1e-20, 0.5, 500], (3, 1))
     dout = rng.uniform(0.5, 2, z.shape) * np.array([[1], [-1], [100]])
     check(lambda hw: hw.relu_backward(dout, z))
 

@@ -509,31 +509,6 @@ edit(
     CLIPPED,
 )
 edit(
-    "conv2d_forward",
-    "memory_order",
-    {"_pad(x, padding)": "_pad(x.ravel('K').reshape(x.shape), padding)"},
-    "the pixels are read in memory order, which for a transposed array is not the order of its rows.",
-)
-LOST = "flattening a transposed array makes a copy, so what you write into it is lost. zeros_like keeps the layout."
-edit(
-    "conv2d_backward",
-    "writes_to_a_copy",
-    {"return dx, dw, db": "flat = np.zeros_like(w); flat.ravel()[:] = dw.ravel(); return dx, flat, db"},
-    LOST,
-)
-edit(
-    "max_pool2d_backward",
-    "writes_to_a_copy",
-    {"return dx": "flat = np.zeros_like(x); flat.ravel()[:] = dx.ravel(); return flat"},
-    LOST,
-)
-edit(
-    "max_pool2d_backward",
-    "compared_in_float32",
-    {"candidates.argmax": "candidates.astype(np.float32).argmax"},
-    "nearly equal pixels count as tied. Compare them exactly, in float64, with no rounding or tolerance.",
-)
-edit(
     "gaussian_blur",
     "cut_at_four_sigma",
     {"radius = size // 2": "radius = min(size // 2, int(4 * sigma + 0.5))"},

@@ -8,8 +8,6 @@ from test_public import (
     ARRAY_QUESTIONS,
     conv_case,
     distinct,
-    in_column_order,
-    near_ties,
     picture,
     small_arguments,
     uneven_layer,
@@ -316,12 +314,6 @@ def test_two_calls_do_not_affect_each_other(check, rng, name):
     check(lambda hw: {call: getattr(hw, name)(*arguments) for call, arguments in calls.items()})
 
 
-@pytest.mark.parametrize("name", ARRAY_QUESTIONS)
-def test_transposed_arrays(check, rng, name):
-    arguments = small_arguments(rng, name)
-    check(lambda hw: getattr(hw, name)(*in_column_order(arguments)))
-
-
 @question("conv2d_forward")
 def test_conv_is_not_clipped(check, rng):
     x, w = 1024.0 * rng.randint(-9, 10, (2, 2, 3, 5)), rng.randint(1, 4, (2, 2, 2, 2)).astype(float)
@@ -335,12 +327,6 @@ def test_conv_gradients_are_not_clipped(check, rng, sign):
     x, w = rng.uniform(1, 2, (2, 2, 3, 5)), rng.uniform(1, 2, (3, 2, 2, 2))
     dout = sign * rng.uniform(1e4, 2e4, (2, 3, 2, 4))
     check(lambda hw: hw.conv2d_backward(dout, x, w))
-
-
-@question("max_pool2d_backward")
-def test_pool_backward_with_nearly_equal_pixels(check, rng):
-    x, dout = near_ties(rng, (2, 2, 4, 6)), rng.uniform(1, 2, (2, 2, 2, 3))
-    check(lambda hw: hw.max_pool2d_backward(dout, x, 2, 2))
 
 
 @question("gaussian_blur")

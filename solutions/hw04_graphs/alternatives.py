@@ -114,7 +114,7 @@ def conv_by_loops(image, kernel):
 def channels_last(image, kernel):
     (C, H, W), (F, _, KH, KW) = image.shape, kernel.shape
     weights = torch.stack([kernel[:, :, u, v].t() for u, v in indices(KH, KW)])
-    nodes = reference.typed_message_passing(image.reshape(C, -1).t(), *reference.grid_graph(H, W, KH, KW), weights)
+    nodes = reference.typed_message_passing(image.view(C, -1).t(), *reference.grid_graph(H, W, KH, KW), weights)
     return nodes.view(H, W, F).permute(2, 0, 1)
 
 

@@ -4,9 +4,8 @@ A graph has N nodes, numbered from 0, and E directed edges. An *edge list* is an
 edge e goes from its source edges[0, e] to its target edges[1, e]. The edges come in any order, none is listed
 twice, one may join a node to itself, and there may be none at all. Every other size is at least 1.
 
-Tensors of real numbers are passed as float64, and no function changes its arguments. A tensor need not be
-contiguous in memory: it may be the transpose of another. Where a docstring says that gradients flow, calling
-backward() on a loss computed from the result must give the right gradients.
+Tensors of real numbers are passed as float64, and no function changes its arguments. Where a docstring says
+that gradients flow, calling backward() on a loss computed from the result must give the right gradients.
 """
 
 from collections.abc import Callable

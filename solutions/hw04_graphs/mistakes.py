@@ -445,11 +445,6 @@ def mean_over_the_batch(x, graph_ids, num_graphs, reduce="mean"):
     return reference.readout(x, graph_ids, num_graphs, reduce)
 
 
-VIEW = "view fails on a tensor that is not contiguous, such as a transposed one. reshape works on any."
-edit("message_passing", "viewed", {"x[sources]": "x.view(-1).view(x.shape)[sources]"}, VIEW)
-edit(TYPED, "viewed", {"x @ weights": "x @ weights.view(-1, weights.shape[2]).view(weights.shape)"}, VIEW)
-edit(CONV, "viewed", {"image.flatten(1)": "image.view(len(image), -1)"}, VIEW)
-edit("relabel", "viewed", {"new_labels[edges]": "new_labels[edges.view(-1)].view(edges.shape)"}, VIEW)
 edit(
     "grid_graph",
     "short_reach",

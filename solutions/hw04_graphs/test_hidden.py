@@ -11,7 +11,6 @@ from test_public import (
     distinct,
     edge_type,
     gradients,
-    in_column_order,
     in_order,
     integers,
     layer_case,
@@ -296,12 +295,6 @@ def test_readout_is_invariant(observe, agree, rng, reduce):
 def test_two_calls_do_not_affect_each_other(check, rng, name):
     calls = {"first call": small_arguments(rng, name), "second call": small_arguments(rng, name)}
     check(lambda hw: {call: getattr(hw, name)(*arguments) for call, arguments in calls.items()})
-
-
-@pytest.mark.parametrize("name", TENSOR_QUESTIONS)
-def test_transposed_tensors(check, rng, name):
-    arguments = small_arguments(rng, name)
-    check(lambda hw: getattr(hw, name)(*in_column_order(arguments)))
 
 
 @question("grid_graph")

@@ -177,9 +177,9 @@ def clip_by_loops(grads, max_norm):
 
 
 @alternative("clip_gradients")
-def clip_with_a_guarded_division(grads, max_norm):
+def clip_with_an_epsilon(grads, max_norm):
     norm = np.linalg.norm([np.linalg.norm(grad) for grad in grads.values()])
-    return {name: grad * min(1.0, max_norm / max(norm, 1e-12)) for name, grad in grads.items()}
+    return {name: grad * min(1.0, max_norm / (norm + 1e-6)) for name, grad in grads.items()}
 
 
 @alternative("read_out")

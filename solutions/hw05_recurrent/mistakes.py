@@ -363,18 +363,6 @@ edit(
     "the arrays' norms are added. Add their squares, and take one root at the end.",
 )
 edit("clip_gradients", "no_root", {"np.sqrt": ""}, "the sum of squares is used as the norm, without its square root.")
-edit(
-    "clip_gradients",
-    "epsilon_on_the_norm",
-    {"max(norm, max_norm)": "max(norm + 1e-6, max_norm)"},
-    "a small constant is added to the norm, so a tiny gradient comes out too short. Compare before you divide.",
-)
-edit(
-    "clip_gradients",
-    "epsilon_under_the_root",
-    {"grads.values())": "grads.values()) + 1e-8"},
-    "a small constant under the square root swamps the squares of a tiny gradient. None is needed.",
-)
 
 
 @mistake("clip_gradients", "the caller's arrays are scaled in place. *= changes an array, even in a copy of the dict.")

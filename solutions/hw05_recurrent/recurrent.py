@@ -169,12 +169,11 @@ def gradient_norms(dh_last: Array, x: Array, h0: Array, W: Array, b: Array) -> A
 def clip_gradients(grads: dict[str, Array], max_norm: float) -> dict[str, Array]:
     """Shorten a model's gradient to the length ``max_norm`` if it is longer, keeping its direction.
 
-    The length is the global norm: the square root of the sum of squares of every entry of every array. Results
-    are judged relative to their own size, however small the limit, so add no epsilon to the norm.
+    The length is the global norm: the square root of the sum of squares of every entry of every array.
 
     Args:
         grads: One or more arrays, by name, each with one or more axes. They may all be zero.
-        max_norm: The limit, at least 1e-6.
+        max_norm: The limit, above 0.
 
     Returns:
         A dict with the same keys and shapes. If the global norm is at most max_norm, the values are the same.

@@ -5,7 +5,6 @@ import pytest
 from test_public import (
     captioner_case,
     chain_case,
-    clipped_in_millionths,
     gradients_case,
     lookup_case,
     loss_case,
@@ -271,13 +270,6 @@ def test_clip_gradients_near_the_limit(check, rng, ratio):
 def test_clip_gradients_below_length_one(check, rng):
     grads = {name: rng.uniform(0.3, 0.34, shape) for name, shape in {"W": (3, 2), "b": (2,)}.items()}
     check(lambda hw: hw.clip_gradients(grads, 0.5))
-
-
-@question("clip_gradients")
-@pytest.mark.parametrize("size", [1e-7, 1e-6], ids=["within", "beyond"])
-def test_clip_gradients_with_a_tiny_limit(check, rng, size):
-    grads = gradients_case(rng, {"W": (3, 3), "b": (3,)}, size) | {"unused": np.zeros(2)}
-    check(lambda hw: clipped_in_millionths(hw, grads, 1e-6))
 
 
 @question("read_out")

@@ -92,7 +92,7 @@ def einsum_and_a_large_penalty(q, k, v, mask=None):
 @alternative("scaled_dot_product_attention")
 def flattened_batches(q, k, v, mask=None):
     shape = (*q.shape[:-1], k.shape[-2])
-    queries, keys, values = (x.reshape(-1, *x.shape[-2:]) for x in (q, k, v))
+    queries, keys, values = (x.view(-1, *x.shape[-2:]) for x in (q, k, v))
     scores = torch.bmm(queries * q.shape[-1] ** -0.5, keys.transpose(1, 2)).view(shape)
     if mask is not None:
         scores = torch.where(mask, scores, torch.finfo(scores.dtype).min)

@@ -2,7 +2,7 @@
 
 B is the number of sequences in a batch, T a sequence's length (Tq for queries, Tk for keys), D the model's
 width and H the number of heads. Every size is at least 1. Tensors of real numbers are passed as float64,
-not always contiguous, and no function changes its arguments. In every mask, True means "may attend".
+and no function changes its arguments. In every mask, True means "may attend".
 
 Where a docstring says that gradients flow, calling backward() on a loss computed from the result must give
 the right gradients. Use torch operations throughout, and autograd does that for you.

@@ -8,7 +8,6 @@ from torch.nn import functional as F
 from autograder.catalog import banned, edit, mistake, reference
 
 CUT = "the values are right, but no gradient arrives. detach(), item(), numpy and torch.tensor(...) all cut the graph."
-VIEW = "view cannot join axes that a transpose has moved apart in memory. reshape can."
 MILD = "the score given to hidden keys is not low enough: real scores can be lower still."
 MAXIMUM = "x.amax(dim=dim, keepdim=True)"
 
@@ -198,7 +197,6 @@ edit(
     {"v, weights": "v, weights.detach()"},
     "the returned weights are cut off from the graph, and gradients must flow from both results.",
 )
-edit(ATTENTION, "view", {"q @ k.mT": "q.view(-1, q.shape[-1]).view(q.shape) @ k.mT"}, VIEW)
 edit(ATTENTION, "detached", {"weights @ v, weights": "(weights @ v).detach(), weights.detach()"}, CUT)
 
 
@@ -243,7 +241,6 @@ def split_interleaved(x, num_heads):
 
 
 edit("split_heads", "heads_after_tokens", {".transpose(1, 2)": ""}, "the heads' axis belongs before the tokens' axis.")
-edit("split_heads", "view", {"x.reshape": "x.view(B * T, D).view"}, VIEW)
 edit("split_heads", "detached", {"x.reshape": "x.detach().reshape"}, CUT)
 
 edit(
@@ -262,13 +259,7 @@ edit(
     "merge_heads",
     "view",
     {"by_token.reshape": "by_token.view"},
-    VIEW,
-)
-edit(
-    "merge_heads",
-    "view_of_the_argument",
-    {"x.transpose": "x.view(B * H, T, d).view(x.shape).transpose"},
-    "view is used on x, which need not be contiguous. reshape takes any tensor.",
+    "view cannot join axes that a transpose has moved apart in memory. reshape can.",
 )
 edit("merge_heads", "detached", {"x.transpose": "x.detach().transpose"}, CUT)
 

@@ -15,7 +15,6 @@ from test_public import (
     limit_case,
     randn,
     random_mask,
-    transposed_in_memory,
 )
 
 question = pytest.mark.question
@@ -62,12 +61,6 @@ def test_softmax_with_minus_infinity(check, rng, dim):
 def test_minus_infinity_gets_no_weight_at_all(check, rng):
     x = randn(rng, 3, 5).masked_fill(~random_mask(rng, 3, 5), -np.inf)
     check(lambda hw: {"weight is exactly 0": torch.as_tensor(hw.softmax(x)) == 0})
-
-
-@question("softmax")
-def test_softmax_of_a_transposed_tensor(check, rng):
-    x = randn(rng, 3, 4, 5)
-    check(lambda hw: hw.softmax(transposed_in_memory(x)))
 
 
 @question("causal_mask")
@@ -159,12 +152,6 @@ def test_hidden_keys_get_no_weight_at_all(check, rng):
     check(lambda hw: {"weight is exactly 0": torch.as_tensor(hw.scaled_dot_product_attention(q, k, v, mask)[1]) == 0})
 
 
-@question("scaled_dot_product_attention")
-def test_attention_on_transposed_tensors(check, rng):
-    case = attention_case(rng, (3, 2), 3, 5, 4, 6)
-    check(lambda hw: hw.scaled_dot_product_attention(*map(transposed_in_memory, case)))
-
-
 HEAD_SHAPES = [(2, 4, 5, 3), (3, 3, 3, 3), (1, 2, 4, 5), (2, 1, 3, 4), (3, 2, 1, 4), (2, 5, 3, 1), (1, 1, 1, 1)]
 
 
@@ -176,24 +163,12 @@ def test_split_heads(check, rng, B, H, T, d):
     check(lambda hw: gradients(lambda x: hw.split_heads(x, H), {"x": x}, dout))
 
 
-@question("split_heads")
-def test_split_heads_of_a_transposed_tensor(check, rng):
-    x = randn(rng, 3, 5, 8)
-    check(lambda hw: hw.split_heads(transposed_in_memory(x), 2))
-
-
 @question("merge_heads")
 @pytest.mark.parametrize(("B", "H", "T", "d"), HEAD_SHAPES)
 def test_merge_heads(check, rng, B, H, T, d):
     x, dout = randn(rng, B, H, T, d), randn(rng, B, T, H * d)
     check(lambda hw: hw.merge_heads(x))
     check(lambda hw: gradients(hw.merge_heads, {"x": x}, dout))
-
-
-@question("merge_heads")
-def test_merge_heads_of_a_transposed_tensor(check, rng):
-    x = randn(rng, 3, 4, 5, 2)
-    check(lambda hw: hw.merge_heads(transposed_in_memory(x)))
 
 
 @question("multi_head_attention")
@@ -251,12 +226,6 @@ def test_self_attention_is_blind_to_order(observe, agree, rng):
     shuffled = x[:, order].contiguous()
     before = observe(lambda hw: hw.multi_head_attention(x, x, *weights, 3))
     agree(observe(lambda hw: hw.multi_head_attention(shuffled, shuffled, *weights, 3)), before[:, order])
-
-
-@question("multi_head_attention")
-def test_multi_head_attention_on_transposed_tensors(check, rng):
-    inputs = heads_case(rng, 3, 4, 5, 6)
-    check(lambda hw: hw.multi_head_attention(*map(transposed_in_memory, inputs.values()), 2))
 
 
 @question("binary_encoding")

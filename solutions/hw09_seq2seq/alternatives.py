@@ -64,7 +64,7 @@ def encoder_by_loops(x, source_mask, weights, num_heads, activation=torch.relu, 
 def encoder_from_scratch(x, source_mask, weights, num_heads, activation=torch.relu, eps=1e-5):
     allowed = source_mask.view(len(x), 1, 1, -1)
     x = own_norm(x + own_attention(x, x, weights["self_attention"], num_heads, allowed), weights["norm1"], eps)
-    flat = linears(x.reshape(-1, x.shape[-1]), weights["feed_forward"], activation)
+    flat = linears(x.view(-1, x.shape[-1]), weights["feed_forward"], activation)
     return own_norm(x + flat.view(x.shape), weights["norm2"], eps)
 
 
@@ -143,9 +143,7 @@ def loss_by_one_hot(logits, targets, pad_id):
 
 @alternative("sequence_loss")
 def loss_by_nll(logits, targets, pad_id):
-    return functional.nll_loss(
-        logits.reshape(-1, logits.size(-1)).log_softmax(1), targets.reshape(-1), ignore_index=pad_id
-    )
+    return functional.nll_loss(logits.view(-1, logits.size(-1)).log_softmax(1), targets.view(-1), ignore_index=pad_id)
 
 
 @alternative("greedy_translate")
@@ -234,7 +232,7 @@ def by_cuts(source, target, sentinels):
 
 @alternative("rms_norm")
 def norm_by_loops(x, gain, eps=1e-6):
-    rows = [row * gain / (sum(v * v for v in row) / len(row) + eps) ** 0.5 for row in x.reshape(-1, len(gain))]
+    rows = [row * gain / (sum(v * v for v in row) / len(row) + eps) ** 0.5 for row in x.view(-1, len(gain))]
     return torch.stack(rows).view(x.shape)
 
 

@@ -487,23 +487,6 @@ def with_transformers(x, source_mask, weights, num_heads, max_distance, memory=N
     return T5EncoderModel(T5Config(d_model=x.shape[-1]))(inputs_embeds=x)
 
 
-VIEW = "view fails on a tensor that is not contiguous, such as a slice or a transpose. reshape does not."
-edit("encoder_layer", "viewed", {"attention(x, x,": "attention(x, x.view(-1).view(x.shape),"}, VIEW)
-edit(
-    "sequence_loss",
-    "viewed",
-    {"logits.log_softmax(dim=-1)": "logits.view(-1, logits.shape[-1]).log_softmax(-1).view(logits.shape)"},
-    VIEW,
-)
-edit("rms_norm", "viewed", {"x.square()": "x.view(-1, len(gain)).square().view(x.shape)"}, VIEW)
-edit(
-    "relative_buckets",
-    "viewed",
-    {"    if bidirectional:": "    offsets = offsets.view(-1).view(offsets.shape)\n    if bidirectional:"},
-    VIEW,
-)
-edit("t5_block", "viewed", {"visible, bias,": "visible, bias.view(-1).view(bias.shape),"}, VIEW)
-
 FIXED_MASK = "the causal mask is cut from one of a fixed size, and the target may be longer."
 edit(
     "decoder_layer",

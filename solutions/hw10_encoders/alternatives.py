@@ -65,7 +65,7 @@ def loss_by_loops(logits, targets, chosen):
 def loss_by_ignore_index(logits, targets, chosen):
     if not chosen.any():
         return 0.0
-    return F.cross_entropy(logits.float().flatten(0, 1), targets.masked_fill(~chosen, -100).flatten())
+    return F.cross_entropy(logits.float().view(-1, logits.size(-1)), targets.masked_fill(~chosen, -100).view(-1))
 
 
 @alternative("masked_loss")
@@ -147,7 +147,7 @@ def logits_by_loops(hidden, tokens, p, activation, eps):
 
 @alternative("mlm_logits")
 def logits_by_a_tied_layer(hidden, tokens, p, activation, eps):
-    h = activation(reference.linear(hidden.reshape(-1, hidden.shape[-1]), p["dense"]))
+    h = activation(reference.linear(hidden.view(-1, hidden.shape[-1]), p["dense"]))
     return F.linear(reference.layer_norm(h, p["norm"], eps), tokens, p["bias"]).unflatten(0, hidden.shape[:2])
 
 

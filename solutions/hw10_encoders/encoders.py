@@ -2,8 +2,6 @@
 
 B is the batch size, T the number of positions, D the model's width and V the size of the vocabulary. Any
 of B, T and the number of classes may be 1. No function changes its arguments, and there is no dropout.
-A tensor may be a slice or a transpose of another, so it need not be contiguous: ``reshape`` always works,
-and ``view`` may not.
 
 Weights come in nested dicts, built from three kinds of layer. Each kind has a given function below.
 

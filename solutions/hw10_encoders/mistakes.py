@@ -417,19 +417,6 @@ edit(
     "only the first block is applied.",
 )
 
-VIEW = "view fails on a tensor that is not contiguous, such as a slice or a transpose. reshape does not."
-edit("mask_tokens", "viewed", {"torch.isin(ids,": "torch.isin(ids.view(-1).view(ids.shape),"}, VIEW)
-edit("masked_loss", "viewed", {"logits[chosen]": "logits.view(-1, logits.shape[-1])[chosen.flatten()]"}, VIEW)
-edit("bert_embed", "viewed", {"[ids]": "[ids.view(-1)].view(*ids.shape, -1)"}, VIEW)
-edit("mlm_logits", "viewed", {"linear(hidden,": "linear(hidden.view(-1).view(hidden.shape),"}, VIEW)
-edit(
-    "fill_mask",
-    "viewed",
-    {"logits[ids == mask_id]": "logits.view(-1, logits.shape[-1])[ids.flatten() == mask_id]"},
-    VIEW,
-)
-edit("patchify", "viewed", {"images.reshape(": "images.view(B * C, H, W).view("}, VIEW)
-edit("vit_embed", "viewed", {"patchify(images,": "patchify(images.view(len(images), -1).view(images.shape),"}, VIEW)
 
 edit(
     "encoder_block",

@@ -5,7 +5,6 @@ import torch
 import torch.nn.functional as F
 from test_public import (
     ACTIVATIONS,
-    QUESTIONS,
     bert_alone_and_padded,
     bert_case,
     blanks_case,
@@ -22,7 +21,6 @@ from test_public import (
     mlm_case,
     randn,
     random_real,
-    reversed_in_memory,
     small_case,
     text_case,
     vit_case,
@@ -341,12 +339,6 @@ def test_vit_classify(check, rng, sizes, heads, activation, eps):
 def test_vit_classify_gradients(check, rng):
     inputs = dict(zip(["images", "patch_size", "p"], vit_case(rng, 4, 2, 6, 3, 3, 9, 2, 5)))
     check(gradients(rng, "vit_classify", (4, 5), **inputs, num_heads=3, activation=torch.tanh, eps=0.2))
-
-
-@each(QUESTIONS)
-def test_tensors_that_are_not_contiguous(check, rng, name):
-    case = small_case(rng, name, 3, 4)
-    check(lambda hw: getattr(hw, name)(*map(reversed_in_memory, case)))
 
 
 @each(["patchify", "vit_embed", "vit_classify"])

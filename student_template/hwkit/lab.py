@@ -82,10 +82,11 @@ class Lab:
         return Path(self.args.out, name)
 
 
-def read_own_text(path: Path) -> str:
-    """A text file that the student named on the command line."""
+def read_own_text(path: Path, limit: int = -1) -> str:
+    """A text file that the student named on the command line, or its first `limit` characters."""
     try:
-        return path.read_text(encoding="utf-8-sig")
+        with path.open(encoding="utf-8-sig") as file:
+            return file.read(limit)
     except UnicodeDecodeError:
         raise LabError(f"{path} is not UTF-8 text. Save it with the encoding UTF-8.") from None
     except OSError as error:
