@@ -304,3 +304,8 @@ def test_a_wrong_factor_is_given_for_public_tests_only(grade):
     public, hidden = (entry(results, TARGET, hidden) for hidden in (False, True))
     assert "It is 7 times" in public["output"] and "constant factor" in hidden["output"]
     assert "7 times" not in json.dumps(hidden) and public["extra_data"]["cause"] == hidden["extra_data"]["cause"]
+
+
+def test_a_wrapper_may_name_its_starred_parameters_like_the_stubs(grade):
+    text = f"{REFERENCE}\nright = {TARGET}\ndef {TARGET}(*width, **x): return right(*width, **x)"
+    assert grade(text)["score"] == 100

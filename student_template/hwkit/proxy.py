@@ -62,7 +62,8 @@ def fit(question: Question, function: FunctionType, args: list[Any], kwargs: dic
         return kwargs
     signature = inspect.signature(function, follow_wrapped=False)
     own = list(signature.parameters)
-    renamed = dict(zip(parameters, own, strict=False))
+    named = [p.name for p in signature.parameters.values() if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)]
+    renamed = dict(zip(parameters, named, strict=False))
     if not code.co_flags & inspect.CO_VARKEYWORDS:
         kwargs = {key if key in own else renamed.get(key, key): value for key, value in kwargs.items()}
     try:
