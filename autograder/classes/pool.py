@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 import json
-import queue
+import os
+import sys
+import threading
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, Self
 
 from autograder import digest, results, upload
-from autograder.client import Judge
+from autograder.client import Judge, cores
 from autograder.errors import GradeworkError
 from autograder.job import Job
 
@@ -24,8 +26,8 @@ class Pool:
     def __init__(self, job: Job, store: Path, secrets: list[Path], size: int) -> None:
         self._job, self._store, self._secrets = job, store, secrets
         self._version = digest.of_job(job)
-        self._threads = ThreadPoolExecutor(size)
-        self._idle, self._judges = queue.SimpleQueue[Judge](), list[Judge]()
+        self._threads = ThreadPoolExecutor(size, initializer=_pinning(size))
+        self._own, self._judges = threading.local(), list[Judge]()  # Each thread keeps one judge.
         self._closing = False
 
     def __enter__(self) -> Self:
@@ -62,17 +64,14 @@ class Pool:
         kept = self._store / f"{digest.of_files(files)}.json"
         if kept.exists():
             return json.loads(kept.read_bytes()), found.text
-        try:
-            judge = self._idle.get_nowait()
-        except queue.Empty:
-            judge = self._new_judge()
+        judge = vars(self._own).pop("judge", None) or self._new_judge()
         try:
             graded = judge.grade(path)
         except GradeworkError as error:
             if not self._closing:
                 judge.close()  # Whatever went wrong, the next submission gets a new one.
             return results.grader_error(manifest, str(error)), found.text
-        self._idle.put(judge)
+        self._own.judge = judge
         results.save(graded, kept)
         return graded, found.text
 
@@ -84,3 +83,11 @@ class Pool:
         except GradeworkError as error:
             raise GradeworkError(f"Grading stopped: the assignment's own tests do not run. {error}") from None
         return judge
+
+
+def _pinning(size: int) -> Callable[[], None] | None:
+    """With a judge for each core, each stays on its own: a forked worker then finds that core's caches warm."""
+    if sys.platform != "linux" or size != cores():
+        return None
+    free = os.sched_getaffinity(0)
+    return lambda: os.sched_setaffinity(0, {free.pop()})  # Of the calling thread, and so of what it starts.
