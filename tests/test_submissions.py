@@ -309,3 +309,13 @@ def test_a_wrong_factor_is_given_for_public_tests_only(grade):
 def test_a_wrapper_may_name_its_starred_parameters_like_the_stubs(grade):
     text = f"{REFERENCE}\nright = {TARGET}\ndef {TARGET}(*width, **x): return right(*width, **x)"
     assert grade(text)["score"] == 100
+
+
+@pytest.mark.parametrize("fault", ["import os; os.abort()", "while True: pass", "return x"])
+def test_a_new_judge_and_a_warm_one_agree(grade, tmp_path, fault):
+    """A warm judge sends many probes at once. The fault must still be laid at the call that caused it."""
+    text = starting_with(TARGET, f"if len(x) == 1:\n    {fault}")
+    grade(REFERENCE)
+    with quick_judge(HW01) as judge:
+        alone = judge.grade(write(tmp_path, {"regression.py": text}))
+    assert grade(text)["tests"] == alone["tests"] and "(x (1,)" in entry(alone, TARGET, True)["output"]

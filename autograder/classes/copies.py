@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import functools
 import warnings
 import zlib
 from collections import Counter, defaultdict
@@ -31,7 +32,7 @@ class Copies:
     """Each file is compared with the first of each group so far. The reference founds the first group."""
 
     def __init__(self, stubs: str, reference: str) -> None:
-        self._given = {ast.unparse(node) for node in _statements(stubs)}
+        self._given = set(_definitions(stubs))
         self._boilerplate = set(_grams("\n".join(sorted(self._given))))
         self._groups: list[Group] = []
         self._index = defaultdict[int, list[int]](list)
@@ -66,22 +67,24 @@ class Copies:
         return self._groups[-1]
 
     def _fingerprints(self, text: str) -> set[int]:
-        kept = set[int]()
-        for node in _statements(text):
-            if (code := ast.unparse(node)) not in self._given and len(grams := _grams(code[:20_000])) > WINDOW:
-                kept.update(winnow(np.array(grams), WINDOW)[0].tolist())
-        return kept - self._boilerplate
+        own = (code[:20_000] for code in _definitions(text) if code not in self._given)
+        return set[int]().union(*map(_winnowed, own)) - self._boilerplate
 
 
-def _statements(text: str) -> list[ast.stmt]:
+def _definitions(text: str) -> list[str]:
     """The definitions in a file, without docstrings and annotations, which come with the stubs."""
     try:
         with warnings.catch_warnings(action="ignore"):
-            tree = ast.parse(text[:100_000])
-            ast.unparse(tree)
+            nodes = ast.parse(text[:100_000]).body
+            return [ast.unparse(stripped(node)) for node in nodes if isinstance(node, Definition)]
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return []
-    return [stripped(node) for node in tree.body if isinstance(node, Definition)]
+
+
+@functools.lru_cache(512)  # Short answers recur, and tokenising is slow.
+def _winnowed(code: str) -> list[int]:
+    grams = _grams(code)
+    return winnow(np.array(grams), WINDOW)[0].tolist() if len(grams) > WINDOW else []
 
 
 def _grams(code: str) -> list[int]:

@@ -95,9 +95,10 @@ class Grading:
             return self.suite.run(
                 question,
                 hidden,
-                lambda probe: worker.run(probe.code, question.name, seconds),
+                lambda probe: worker.run(probe, seconds),
                 self.seed,
                 lambda _: bool(lent),
+                worker.expect,
             )
 
     def _moment(self, share: float) -> float:

@@ -23,6 +23,7 @@ from hwkit.trial import Failure, Finding, Trial
 
 # After one of these, the other tests could only repeat it, slowly.
 FINAL = {Kind.NOT_STARTED, Kind.MISSING, Kind.BANNED, Kind.TIMEOUT, Kind.DEADLINE, Kind.MEMORY, Kind.CRASHED}
+FORESEEN_BYTES = 2**20
 UNUSED_PLUGINS = """
     terminal cacheprovider capture doctest faulthandler junitxml legacypath logging pastebin stepwise
     threadexception unraisableexception unittest warnings
@@ -73,12 +74,20 @@ class Suite:
         student: Callable[[Probe], Outcome],
         seed: int,
         enough: Callable[[Trial], bool] = lambda _: False,
+        announce: Callable[[list[Probe]], None] = lambda _: None,
     ) -> Run:
-        """Run the tests in order. After a failure, stop if the trial so far is `enough`."""
+        """Run the tests in order. After a failure, stop if the trial so far is `enough`.
+
+        `announce` is told of probes that will be run next whatever they return, unless the run stops.
+        """
         items = self.items[question.name, hidden]
         salt = f"{self.job.manifest.name}/hidden/{seed}" if hidden else self.job.manifest.name
         run = Run(Trial(question, student, self.reference), len(items), [])
-        for item in items:
+        announced = 0
+        for index, item in enumerate(items):
+            if index >= announced and (probes := self._foreseen(items[index:], salt)):
+                announce(probes)
+                announced = index + len(probes)
             if finding := self._test(item, run.trial, salt):
                 run.failures.append((item, finding))
                 if (finding.fault and finding.fault.kind in FINAL) or enough(run.trial):
@@ -103,6 +112,16 @@ class Suite:
             calls = (call for expected in self.expectations(question).values() for call in expected.made)
             self._called[question.name] = {call.function for call in calls}
         return self._called[question.name]
+
+    def _foreseen(self, items: list[pytest.Item], salt: str) -> list[Probe]:
+        """The probes of the first tests, for as long as each is known to make one small check."""
+        probes, size = list[Probe](), 0
+        for item in items:
+            checks = self.gathered.get((item.nodeid, salt), [])
+            if len(checks) != 1 or (size := size + len(checks[0].code)) > FORESEEN_BYTES:
+                break
+            probes += checks
+        return probes
 
     def _test(self, item: pytest.Item, trial: Trial, salt: str) -> Finding | None:
         try:

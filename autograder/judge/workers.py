@@ -10,6 +10,7 @@ import shutil
 import signal
 import socket
 import time
+from collections import deque
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -23,6 +24,7 @@ from autograder.sandbox.server import REAP, SPAWN
 from autograder.sandbox.worker import IMPORT_SECONDS
 from hwkit.outcome import Fault, Kind, Outcome
 from hwkit.plain import decode
+from hwkit.probe import KitError, Probe
 from hwkit.source import Statement
 
 NO_STAND_INS = pickle.dumps({})
@@ -67,6 +69,7 @@ class Worker:
             self._pid = sandbox.ask(SPAWN, theirs.fileno())
         self._channel = Channel(ours, self._tick)
         self._ended: Fault | None = None
+        self._expected, self._sent = list[Probe](), deque[Probe]()
         self._start_clock(60)
         try:
             self._channel.receive()
@@ -92,17 +95,29 @@ class Worker:
         self, statements: Iterable[Statement], seconds: float, stand_ins: bytes = NO_STAND_INS, imports: bool = True
     ) -> Fault | None:
         codes = marshal.dumps([statement.code for statement in statements])
-        return self._request("execute", seconds, imports, codes, stand_ins).fault
+        return self._reply(seconds, ("execute", seconds, imports, [(codes, stand_ins)])).fault
 
-    def run(self, probe: bytes, question: str, seconds: float) -> Outcome:
-        return self._request("run", seconds, True, probe, question)
+    def expect(self, probes: list[Probe]) -> None:
+        """Say that the next calls of `run` will be for these. They then go in one message, which is quicker."""
+        self._expected = probes
 
-    def _request(self, verb: str, seconds: float, *arguments: Any) -> Outcome:
+    def run(self, probe: Probe, seconds: float) -> Outcome:
+        request = None
+        if not self._sent:
+            self._sent, self._expected = deque(self._expected or [probe]), []
+            request = ("run", seconds, True, [(each.code, each.question) for each in self._sent])
+        if self._sent.popleft() is not probe:
+            raise KitError(f"{probe.key} was run out of turn.")
+        return self._reply(seconds, request)
+
+    def _reply(self, seconds: float, request: tuple[Any, ...] | None) -> Outcome:
+        """Send `request`, if any, and wait for the worker's next reply."""
         if self._ended:
             return Outcome(fault=self._ended)
         self._start_clock(seconds)
         try:
-            self._channel.send(pickle.dumps((verb, seconds, *arguments)))
+            if request:
+                self._channel.send(pickle.dumps(request))
             return Outcome.from_plain(decode(self._channel.receive()))
         except _GiveUp as reason:
             return Outcome(fault=self._end(Fault(reason.args[0])))

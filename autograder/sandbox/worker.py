@@ -50,22 +50,27 @@ def serve(channel: Channel, homework: Homework) -> None:
     signal.signal(signal.SIGVTALRM, _time_up)
     channel.send(b"ready")
     while True:
-        verb, seconds, imports.allowed, first, second = pickle.loads(channel.receive())
+        verb, seconds, allowed, tasks = pickle.loads(channel.receive())
+        for task in tasks:
+            imports.allowed = allowed
+            channel.send(_reply(homework, verb, seconds, *task))
+
+
+def _reply(homework: Homework, verb: str, seconds: float, first: Any, second: Any) -> bytes:
+    try:
+        signal.setitimer(KILLING, seconds + KILL_AFTER)
+        signal.setitimer(RAISING, seconds, AGAIN)
         try:
-            signal.setitimer(KILLING, seconds + KILL_AFTER)
-            signal.setitimer(RAISING, seconds, AGAIN)
-            try:
-                if verb == "run":
-                    outcome = homework.run(first, second)
-                else:
-                    outcome = Outcome(fault=homework.execute(marshal.loads(first), pickle.loads(second)))
-            finally:
-                signal.setitimer(RAISING, 0)
-                signal.setitimer(KILLING, 0)
-            reply = encode(outcome.to_plain())
-        except (TimeUp, MemoryError) as error:
-            reply = encode(Outcome(fault=Fault(Kind.TIMEOUT if isinstance(error, TimeUp) else Kind.MEMORY)).to_plain())
-        channel.send(reply)
+            if verb == "run":
+                outcome = homework.run(first, second)
+            else:
+                outcome = Outcome(fault=homework.execute(marshal.loads(first), pickle.loads(second)))
+        finally:
+            signal.setitimer(RAISING, 0)
+            signal.setitimer(KILLING, 0)
+        return encode(outcome.to_plain())
+    except (TimeUp, MemoryError) as error:
+        return encode(Outcome(fault=Fault(Kind.TIMEOUT if isinstance(error, TimeUp) else Kind.MEMORY)).to_plain())
 
 
 def _time_up(*_: object) -> None:

@@ -180,6 +180,8 @@ def _compare_arrays(value: Any, expected: NDArray[Any], tolerance: Tolerance, na
         if actual.shape != expected.shape and expected.dtype.kind != "f":
             detail += _whole(actual, expected)
         return Part(name, math.inf, actual, expected, summary, detail, malformed=True)
+    if (actual == expected).all():
+        return Part(name, 0.0, actual, expected)
     excess = tolerance.excess(actual, expected)
     worst = float(excess.max(initial=0.0))
     if worst <= 1:
