@@ -108,7 +108,7 @@ def whole_class(assignment: Assignment, folder: Path, size: int) -> None:
     invent_class(assignment, export, size)
     files = sorted(export.glob("*/*.py"))[:COMPARED]
     before = otter_seconds(folder, files[:SAMPLE])
-    cost = measure([BIN / "gradework", "grade-class", assignment.name, export, "--out", out], Path.cwd(), every=1)
+    cost = measure([BIN / "gradework", "grade-class", assignment.name, export, "--out", out], Path.cwd(), every=2)
     otter_rate = 2 * len(files[:SAMPLE]) / (before + otter_seconds(folder, files[-SAMPLE:]))
     with (out / "grades.csv").open(encoding="utf-8-sig") as table:
         scores = {row["name"]: row["score"] for row in csv.DictReader(table)}

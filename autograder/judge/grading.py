@@ -49,6 +49,7 @@ class Grading:
         self.manifest = manifest = suite.job.manifest
         self.started = time.monotonic()
         self._met_other_type = set[tuple[str, bool]]()
+        self._unused: Worker | None = None
         files = {**found.helpers, manifest.filename: found.text.encode()}
         sandbox.stage(files)
         self.statements = source.split(found.text, str(sandbox.folder / manifest.filename))
@@ -88,10 +89,7 @@ class Grading:
                 question, hidden, lambda _: Outcome(fault=Fault(Kind.MISSING, question.name)), self.seed
             )
         seconds = self.manifest.cpu_seconds
-        with Worker(self.sandbox, deadline) as worker:
-            worker.execute(
-                self.plan.kept, LOAD_FACTOR * seconds, self.suite.reference.lend(lent) if lent else NO_STAND_INS
-            )
+        with self._loaded(deadline, lent) as worker:
             return self.suite.run(
                 question,
                 hidden,
@@ -101,11 +99,22 @@ class Grading:
                 worker.expect,
             )
 
+    def _loaded(self, deadline: float, lent: list[str] | None) -> Worker:
+        """A worker that has loaded the file, and has run no test."""
+        if self._unused:
+            worker, self._unused = self._unused, None
+            worker.deadline = deadline
+            return worker
+        worker = Worker(self.sandbox, deadline)
+        stand_ins = self.suite.reference.lend(lent) if lent else NO_STAND_INS
+        worker.execute(self.plan.kept, LOAD_FACTOR * self.manifest.cpu_seconds, stand_ins)
+        return worker
+
     def _moment(self, share: float) -> float:
         return self.started + share * self.manifest.deadline_seconds
 
     def _vet(self) -> Plan:
-        """Try the top-level statements in a worker of their own, which sees no test."""
+        """Try the top-level statements, before any test. If all run, that worker serves for the first tests."""
         deadline, kept = self._moment(LOADING_SHARE), list[source.Statement]()
         worker = Worker(self.sandbox, deadline)
 
@@ -126,10 +135,12 @@ class Grading:
                 worker.close()
             return self.writer.top_level(fault)
 
-        try:
-            return vet(self.statements, self.manifest, self.found.helper_names, attempt)
-        finally:
+        plan = vet(self.statements, self.manifest, self.found.helper_names, attempt)
+        if plan.skipped or len(kept) < len(plan.kept):
             worker.close()
+        else:
+            self._unused = worker
+        return plan
 
     def _to_lend(self, question: Question, hidden: bool, verdicts: dict[tuple[str, bool], Verdict]) -> list[str]:
         """The failed or dropped answers that a failed one may depend on. Public credit looks at public verdicts."""

@@ -63,7 +63,7 @@ class Worker:
     """After a fault of the process itself, `alive` is false and every request returns that fault."""
 
     def __init__(self, sandbox: Sandbox, deadline: float) -> None:
-        self._sandbox, self._deadline = sandbox, math.inf
+        self._sandbox, self.deadline = sandbox, math.inf
         ours, theirs = socket.socketpair()
         with theirs:
             self._pid = sandbox.ask(SPAWN, theirs.fileno())
@@ -75,7 +75,7 @@ class Worker:
             self._channel.receive()
         except (EOFError, _GiveUp):  # No student code has run yet.
             raise GradeworkError(f"A worker could not start: it {self._end().text}.") from None
-        self._deadline = deadline
+        self.deadline = deadline
 
     def __enter__(self) -> Self:
         return self
@@ -140,7 +140,7 @@ class Worker:
         if os.getppid() != self._sandbox.parent:
             raise SystemExit
         now = time.monotonic()
-        if now > self._deadline:
+        if now > self.deadline:
             raise _GiveUp(Kind.DEADLINE)
         with suppress(psutil.Error):
             process = psutil.Process(self._pid)

@@ -1,4 +1,4 @@
-"""The few Linux calls that Python's standard library lacks."""
+"""The few system calls that Python's standard library lacks."""
 
 from __future__ import annotations
 
@@ -13,6 +13,12 @@ PR_SET_SECCOMP, SECCOMP_MODE_FILTER = 22, 2
 CAP_DAC_READ_SEARCH = 1 << 2
 CAPABILITY_VERSION = 0x20080522
 _libc = ctypes.CDLL(None, use_errno=True)
+_fork = ctypes.PyDLL(None, use_errno=True).fork
+
+
+def bare_fork() -> int:
+    """Fork without Python's after-fork hooks. They repair what other threads leave behind, and cost a millisecond."""
+    return _checked(_fork())
 
 
 def syscall(number: int, *arguments: int | bytes | None) -> int:

@@ -77,30 +77,31 @@ class _Server:
         sys.dont_write_bytecode = True
         bans.prepare(self.manifest.bans)
         pdb.set_trace = lambda *args, **kwargs: None
-        np.random.seed(0)
-        if self.manifest.framework == "torch":
-            sys.modules["torch"].default_generator.manual_seed(0)
         self.confinement = Confinement(self.work, sys.path, self.secrets, self.canary, self.manifest.memory_mb)
         self.homework = Homework(self.manifest, self.work / "submission" / self.manifest.filename, interruptible=False)
         self.home = tempfile.tempdir = str(self.work / "scratch" / "home")
         os.environ.update(HOME=self.home, TMPDIR=self.home, PYTHONPATH="")
+        random.seed(0)
+        np.random.seed(0)
+        if self.manifest.framework == "torch":
+            sys.modules["torch"].default_generator.manual_seed(0)
         gc.freeze()
         self.channel.send(pickle.dumps((self.work / "submission", self.confinement.layers, self.confinement.warning())))
 
     def _spawn(self, fd: int) -> int:
         # Every page that is touched after a fork gets copied, so all that can be is prepared once.
+        self._reap()  # In case the judge failed before it ended the last one.
         os.mkdir(self.home, 0o700)
         if self.confinement.uid:
             os.chown(self.home, self.confinement.uid, self.confinement.uid)
         self.started = time.time()
-        self.pid = os.fork()
+        self.pid = linux.bare_fork()  # Safe, since the server has one thread.
         if self.pid:
             os.close(fd)
             return self.pid
         try:
             os.setsid()
             os.chdir(self.home)
-            random.seed(0)
             linux.prctl(linux.PR_SET_DUMPABLE, 1)  # Or its own files in /proc belong to root.
             self.confinement.apply()
             os.dup2(1, 2)
