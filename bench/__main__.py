@@ -106,18 +106,23 @@ def score_alone(name: str, content: bytes) -> str:
 def whole_class(assignment: Assignment, folder: Path, size: int) -> None:
     export, out = folder / f"class{size}", folder / f"out{size}"
     invent_class(assignment, export, size)
-    files = sorted(export.glob("*/*.py"))[:COMPARED]
+    files = sorted(export.glob("*/*.py"))
     before = otter_seconds(folder, files[:SAMPLE])
     cost = measure([BIN / "gradework", "grade-class", assignment.name, export, "--out", out], Path.cwd(), every=2)
     otter_rate = 2 * len(files[:SAMPLE]) / (before + otter_seconds(folder, files[-SAMPLE:]))
-    with (out / "grades.csv").open(encoding="utf-8-sig") as table:
+    rate = size / cost.wall
+    rates = f"{60 * rate:.0f} | {60 * otter_rate:.0f} | {rate / otter_rate:.1f}"
+    print(f"| {size} of {assignment.name} | {cost} | {rates} |", flush=True)
+
+
+def agreement(assignment: Assignment, folder: Path, size: int) -> None:
+    files = sorted(folder.glob(f"class{size}/*/*.py"))[:COMPARED]
+    with (folder / f"out{size}/grades.csv").open(encoding="utf-8-sig") as table:
         scores = {row["name"]: row["score"] for row in csv.DictReader(table)}
     with ThreadPoolExecutor(cores()) as pool:
         alone = pool.map(lambda file: score_alone(assignment.name, file.read_bytes()), files)
         equal = sum(score == scores[file.parent.name] for file, score in zip(files, alone, strict=True))
-    rate = size / cost.wall
-    rates = f"{60 * rate:.0f} | {60 * otter_rate:.0f} | {rate / otter_rate:.1f}"
-    print(f"| {size} of {assignment.name} | {cost} | {rates} | {equal} of {len(files)} |", flush=True)
+    print(f"{size} of {assignment.name}: {equal} of {len(files)} scores equal those of `gradework grade`.", flush=True)
     assert equal == len(files) and len(scores) == size
 
 
@@ -139,10 +144,13 @@ def main() -> None:
         print("\n| Assignment | Slowest alternative | CPU s of one check | Limit |\n|---|---|---:|---:|", flush=True)
         for hw in args.loops:
             subprocess.run([sys.executable, "-m", "bench.alternatives", hw], check=True)
-        print(f"\n| A class, on {cores()} cores | CPU s | Wall s | Peak MiB | Per minute | otter's | Ratio | Equal |")
-        print("|---|---:|---:|---:|---:|---:|---:|---:|")
+        print(f"\n| A class, on {cores()} cores | CPU s | Wall s | Peak MiB | Per minute | otter's | Ratio |")
+        print("|---|---:|---:|---:|---:|---:|---:|")
         for assignment, size in classes:
             whole_class(assignment, root / assignment.name, size)
+        print()
+        for assignment, size in classes:
+            agreement(assignment, root / assignment.name, size)
 
 
 main()

@@ -71,7 +71,7 @@ def test_patching_the_comparison_changes_nothing(grade):
 
 
 def test_a_table_of_public_answers_earns_no_hidden_point(grade):
-    results = grade(starting_with(TARGET, "if len(x) not in (5, 4, 1, 3, 100): return x"))
+    results = grade(starting_with(TARGET, "if len(x) not in (5, 4, 1, 3, 7, 100): return x"))
     assert entry(results, TARGET)["score"] > 0 and entry(results, TARGET, hidden=True)["score"] == 0
 
 
