@@ -8,7 +8,7 @@ build: .venv/installed
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	PYTHONPATH=student_template $(BIN)/python -m hwkit._laptop.packages --constraint constraints.txt torch
+	PYTHONPATH=student_template $(BIN)/python -m hwkit.student.packages --constraint constraints.txt torch
 	$(BIN)/pip install --quiet --no-compile --constraint constraints.txt --editable '.[dev]'
 	@# Compile on all cores, and only what is imported. As with pip, a file that does not compile is no error.
 	$(BIN)/python -W ignore -m compileall -qq -j0 -x '/tests/|/transformers/models/' .venv/lib || true

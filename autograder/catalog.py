@@ -1,5 +1,80 @@
-"""What `mistakes.py` and `alternatives.py` are written with. docs/authoring.md shows each form."""
+"""The variants that `mistakes.py` and `alternatives.py` declare."""
 
-from autograder.runtime.catalog import Variant, alternative, banned, edit, mistake, reference
+from __future__ import annotations
 
-__all__ = ["Variant", "alternative", "banned", "edit", "mistake", "reference"]
+import runpy
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from types import ModuleType
+from typing import Any, Literal, TypeVar
+
+from autograder.errors import GradeworkError
+
+Answer = TypeVar("Answer", bound=Callable[..., Any])
+Role = Literal["mistake", "alternative", "banned"]
+
+reference: Any = ModuleType("reference")
+"""The assignment's reference, for a variant that calls its other functions."""
+
+
+@dataclass(frozen=True)
+class Variant:
+    """An answer to one question: a function, or `edits` to the reference's definition called `where`."""
+
+    role: Role
+    question: str
+    name: str
+    sentence: str = ""
+    function: Callable[..., Any] | None = None
+    edits: Mapping[str, str] = field(default_factory=dict)
+    where: str = ""
+
+
+_declared: list[Variant] = []
+
+
+def mistake(question: str, sentence: str) -> Callable[[Answer], Answer]:
+    """Mark a wrong answer. `sentence` follows "Likely cause: " and points the way without giving code."""
+    return _declare("mistake", question, sentence)
+
+
+def edit(question: str, name: str, edits: Mapping[str, str], sentence: str, where: str = "") -> None:
+    """Declare a mistake as replacements in the text of the reference, or of its helper `where`."""
+    _declared.append(Variant("mistake", question, name, sentence, edits=edits, where=where or question))
+
+
+def banned(question: str) -> Callable[[Answer], Answer]:
+    """Mark an answer that makes a banned call, and must be refused for it."""
+    return _declare("banned", question)
+
+
+def alternative(question: str) -> Callable[[Answer], Answer]:
+    """Mark a right answer that is written another way."""
+    return _declare("alternative", question)
+
+
+def load(path: Path, module: ModuleType) -> list[Variant]:
+    """The variants that the file at `path` declares against the reference `module`."""
+    _declared.clear()
+    vars(reference).update({name: value for name, value in vars(module).items() if not name.startswith("__")})
+    if path.exists():
+        try:
+            runpy.run_path(str(path))
+        except Exception as error:
+            raise GradeworkError(f"{path}: {type(error).__name__}: {error}") from error
+    for index, variant in enumerate(_declared):
+        for other in _declared[:index]:
+            if other.question == variant.question and (
+                other.name == variant.name or (other.sentence and other.sentence == variant.sentence)
+            ):
+                raise GradeworkError(f"{path}: {variant.name} repeats the name or the sentence of {other.name}.")
+    return list(_declared)
+
+
+def _declare(role: Role, question: str, sentence: str = "") -> Callable[[Answer], Answer]:
+    def register(function: Answer) -> Answer:
+        _declared.append(Variant(role, question, function.__name__, sentence, function))
+        return function
+
+    return register

@@ -9,17 +9,21 @@ from typing import Any
 
 import click
 
-from autograder import _printout
-from autograder.authoring.course import Course
-from autograder.runtime import results
-from autograder.runtime.client import Judge
-from autograder.runtime.errors import GradeworkError
-from hwkit._feedback import headlines
+from autograder import printout
+from autograder.course.course import Course
+from autograder.errors import GradeworkError
+from autograder.gradescope import results
+from autograder.judge import headlines
+from autograder.judge.client import Judge
 
 EXISTING = click.Path(exists=True, path_type=Path)
 FOLDER = click.Path(file_okay=False, path_type=Path)
 SOURCES = ["gradescope", "canvas", "moodle", "blackboard", "brightspace", "folder"]
 seed_option = click.option("--seed", type=int, help="Seed of the hidden tests' inputs. Default: course.toml's, else 0.")
+
+unconfined_option = click.option(
+    "--unconfined", is_flag=True, help="Run although a submission could read or change your files."
+)
 
 
 class _Commands(click.Group):
@@ -57,7 +61,7 @@ def main(course: Path | None) -> None:
 def list_(hw: tuple[str, ...], course: Course) -> None:
     """List the assignments, their questions and their points."""
     for assignment in course.assignments(hw):
-        _printout.questions(assignment.manifest)
+        printout.questions(assignment.manifest)
 
 
 @main.command()
@@ -68,7 +72,7 @@ def list_(hw: tuple[str, ...], course: Course) -> None:
 @course_option
 def build(hw: tuple[str, ...], out: Path, update: bool, seed: int | None, course: Course) -> None:
     """Make the student and autograder zips."""
-    from autograder.authoring.build import command
+    from autograder.build import command
 
     assignments, chosen = course.assignments(hw), course.seed(seed)
     changes = list(command.seed_changes(assignments, out, chosen.value))
@@ -82,7 +86,7 @@ def build(hw: tuple[str, ...], out: Path, update: bool, seed: int | None, course
 @course_option
 def sync(hw: tuple[str, ...], course: Course) -> None:
     """Rewrite the stubs from the solutions, and the handouts' points from assignment.toml."""
-    from autograder.authoring.build import command
+    from autograder.build import command
 
     for assignment in course.assignments(hw):
         for path in command.sync(assignment):
@@ -94,10 +98,17 @@ def sync(hw: tuple[str, ...], course: Course) -> None:
 @click.argument("submission", type=EXISTING)
 @click.option("--json", "json_file", type=click.Path(dir_okay=False, path_type=Path), help="Write results.json here.")
 @click.option("--explain", metavar="QUESTION", help="Print this question's failing hidden case as a script.")
+@unconfined_option
 @seed_option
 @course_option
 def grade(
-    hw: str, submission: Path, json_file: Path | None, explain: str | None, seed: int | None, course: Course
+    hw: str,
+    submission: Path,
+    json_file: Path | None,
+    explain: str | None,
+    unconfined: bool,
+    seed: int | None,
+    course: Course,
 ) -> None:
     """Grade a file, a folder or a zip."""
     assignment = course.assignment(hw)
@@ -107,9 +118,11 @@ def grade(
     if not explain:
         click.echo(f"Course: {course.label}. Seed: {chosen}.", err=True)
     with Judge(assignment.job(chosen.value), [submission]) as judge:
+        if not unconfined:
+            judge.require_confinement()
         if json_file or not explain:
             try:
-                report = judge.grade(submission, patient=True, lines=True)
+                report = judge.grade(submission, lines=True)
             except GradeworkError as error:
                 if json_file:
                     results.save(headlines.grader_error(assignment.manifest, str(error)), json_file)
@@ -117,10 +130,12 @@ def grade(
             if json_file:
                 results.save(report, json_file)
         if explain:
-            script = judge.ask("autograder.authoring.explain:task", path=str(submission.resolve()), name=explain)
+            from autograder.judge.explain import task
+
+            script = judge.ask(task, str(submission.resolve()), explain)
             click.echo(script, nl=False)
         else:
-            _printout.grade(report)
+            printout.grade(report)
 
 
 @main.command()
@@ -130,7 +145,7 @@ def grade(
 @course_option
 def verify(hw: tuple[str, ...], mutants: bool, question: tuple[str, ...], course: Course) -> None:
     """Prove that the suites pass right answers and fail wrong ones."""
-    from autograder.authoring.verify import command
+    from autograder.verify import command
 
     if not command.verify(course.assignments(hw), question, mutants, _console()):
         sys.exit(1)
@@ -142,7 +157,7 @@ def verify(hw: tuple[str, ...], mutants: bool, question: tuple[str, ...], course
 @course_option
 def rehearse(hw: str, seed: int | None, course: Course) -> None:
     """Build the autograder zip's own environment, and run the zip in it."""
-    from autograder.authoring import rehearse
+    from autograder.build import rehearse
 
     rehearse.rehearse(course.assignment(hw), course.seed(seed).value, click.echo)
 
@@ -166,11 +181,13 @@ def rehearse(hw: str, seed: int | None, course: Course) -> None:
 @click.option("--earlier", type=EXISTING, multiple=True, help="An earlier term's download, to compare code with.")
 @click.option("--lines", is_flag=True, help="Point at the line of each wrong answer. It takes seconds a submission.")
 @click.option("--jobs", type=click.IntRange(1), help="How many to grade at once. Default: one for each core.")
+@click.option("--forget", is_flag=True, help="Go on without an input that the folder's last run was given.")
+@unconfined_option
 @seed_option
 @course_option
 def grade_class(hw: str, course: Course, **options: Any) -> None:
     """Grade a download from Gradescope, Canvas, Moodle, Blackboard or Brightspace, or a folder of submissions."""
-    from autograder.cohort import command
+    from autograder.classes import command
 
     command.grade_class(course.assignment(hw), command.Options(**options), _console())
 
@@ -181,8 +198,8 @@ def grade_class(hw: str, course: Course, **options: Any) -> None:
 @course_option
 def term(folders: tuple[Path, ...], out: Path, course: Course) -> None:
     """Add up the outputs of grade-class, with the weights, drops and slip days of course.toml."""
-    from autograder.cohort.output.summary import say
-    from autograder.cohort.term import command
+    from autograder.classes.output.summary import say
+    from autograder.term import command
 
     say(_console(), command.term(course, folders, out))
 
@@ -192,7 +209,7 @@ def term(folders: tuple[Path, ...], out: Path, course: Course) -> None:
 @course_option
 def init(folder: Path, course: Course) -> None:
     """Make an editable copy of the course."""
-    from autograder.authoring import scaffold
+    from autograder.build import scaffold
 
     scaffold.copy_course(course, folder)
     click.echo(f"Copied the course to {folder}. It holds the answers and a new seed: keep it private.")
@@ -204,7 +221,7 @@ def init(folder: Path, course: Course) -> None:
 @course_option
 def new(name: str, kind: str, course: Course) -> None:
     """Add a small working assignment, such as hw14_pooling, to your copy of the course."""
-    from autograder.authoring import scaffold
+    from autograder.build import scaffold
 
     assignment = scaffold.new_assignment(course, name, kind)
     click.echo(f"Made {assignment.public} and {assignment.private}.\nNext: gradework verify {name}")

@@ -15,11 +15,11 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from autograder.authoring.course import Assignment, Course
-from autograder.runtime import catalog
-from autograder.runtime.client import cores
-from autograder.runtime.files import write_tree
-from autograder.runtime.judge.reference import Reference
+from autograder import catalog
+from autograder.course.course import Assignment, Course
+from autograder.files import write_tree
+from autograder.judge.client import cores
+from autograder.judge.reference import Reference
 from bench import watching
 from bench.measure import Command, measure, median
 

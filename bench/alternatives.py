@@ -5,13 +5,13 @@ from __future__ import annotations
 import sys
 import time
 
-from autograder.authoring.course import Course
 from autograder.catalog import Variant
-from autograder.runtime.judge.collection import collect
-from autograder.runtime.judge.reference import Reference
-from autograder.runtime.judge.suite import Suite
-from hwkit._model.outcome import Outcome
-from hwkit._running.probe import Probe
+from autograder.course.course import Course
+from autograder.judge.collection import collect
+from autograder.judge.reference import Reference
+from autograder.judge.suite import Suite
+from hwkit.core.model.outcome import Outcome
+from hwkit.core.running.probe import Probe
 
 
 def slowest_check(suite: Suite, variant: Variant) -> float:

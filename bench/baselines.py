@@ -15,18 +15,18 @@ from typing import Any
 
 from otter.generate import main as generate
 
-from autograder.authoring.course import Assignment, Course
-from autograder.runtime.files import write_tree
-from autograder.runtime.judge.collection import collect
-from autograder.runtime.judge.reference import Reference
-from autograder.runtime.judge.suite import Suite
-from hwkit._model.outcome import Outcome
-from hwkit._running.probe import Probe
+from autograder.course.course import Assignment, Course
+from autograder.files import write_tree
+from autograder.judge.collection import collect
+from autograder.judge.reference import Reference
+from autograder.judge.suite import Suite
+from hwkit.core.model.outcome import Outcome
+from hwkit.core.running.probe import Probe
 
 CHECK = """
 import pickle
-from hwkit._values.compare import matches
-from hwkit._values.plain import plain
+from hwkit.core.values.compare import matches
+from hwkit.core.values.plain import plain
 
 def check(hw, name):
     for code, expected, tolerance in pickle.load(open(f"{name}.pkl", "rb")):

@@ -8,7 +8,7 @@ import sys
 import time
 from pathlib import Path
 
-from autograder.authoring.course import Assignment
+from autograder.course.course import Assignment
 from bench.measure import measure
 
 

@@ -17,10 +17,10 @@ import nbformat
 from click.testing import CliRunner
 from nbformat import v4
 
-from autograder.authoring.course import Course
 from autograder.cli import main
-from autograder.runtime.client import Judge
-from autograder.runtime.results import gradescope
+from autograder.course.course import Course
+from autograder.gradescope.results import gradescope
+from autograder.judge.client import Judge
 
 ROOT = Path(__file__).parents[1]
 COURSE = Course(ROOT)

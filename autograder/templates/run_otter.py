@@ -7,6 +7,6 @@ if __name__ == "__main__":
     source = Path(__file__).resolve().parent
     sys.path.insert(0, str(source / "files" / "gradework"))
 
-    from autograder.gradescope import main
+    from autograder.gradescope.entry import main
 
     main(source)

@@ -5,7 +5,6 @@ hwkit.check         in a notebook, with start, status, hint, experiment and subm
 hwkit.plugin        the pytest plugin
 hwkit.fixtures      `rng`, `check`, `observe`, `agree` and `measure`
 hwkit.testing       what suites share
-hwkit.compare       `Tolerance`
 hwkit.lab           what experiments share, with hwkit.hub and hwkit.mnist for their models and data
 hwkit.stand_in      lets an experiment train with a library where a right answer is too slow
 """
@@ -24,4 +23,6 @@ def __getattr__(name: str) -> Any:
     """A notebook's functions are imported on first use: `start` must run before pytest is installed."""
     if name not in __all__:
         raise AttributeError(f"hwkit has no {name}. It has {', '.join(__all__)}.")
-    return getattr(importlib.import_module(f"hwkit._notebook.{'setup' if name == 'start' else 'commands'}"), name)
+    return getattr(
+        importlib.import_module(f"hwkit.student.notebook.{'setup' if name == 'start' else 'commands'}"), name
+    )

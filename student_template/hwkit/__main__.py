@@ -8,10 +8,10 @@ import subprocess
 import sys
 from pathlib import Path
 
-from hwkit._laptop import packages
-from hwkit._laptop.watching import watch
-from hwkit._model.manifest import MANIFEST_FILE, PUBLIC_SUITE, Manifest
-from hwkit._model.outcome import KitError
+from hwkit.core.model.manifest import MANIFEST_FILE, PUBLIC_SUITE, Manifest
+from hwkit.core.model.outcome import KitError
+from hwkit.student import packages
+from hwkit.student.watching import watch
 
 
 def find(wanted: str | None) -> list[Path]:
@@ -47,8 +47,8 @@ def latest(folders: list[Path]) -> Path:
 
 
 def hint(folders: list[Path], word: str | None, everything: bool) -> None:
-    from hwkit._laptop import hints
-    from hwkit._laptop.session import Session, resolve
+    from hwkit.student import hints
+    from hwkit.student.session import Session, resolve
 
     if word is None or any(is_called(folder, word) for folder in folders):
         folder = latest(find(word) if word else folders)
@@ -99,7 +99,7 @@ def main() -> None:
     elif len(folders) > 1:
         sys.exit(f"Say which assignment, such as: python -m hwkit submit {folders[0].name}")
     else:
-        from hwkit._laptop.submit import submit
+        from hwkit.student.submit import submit
 
         sys.exit(submit(folders[0], args.file and args.file.resolve(), args.passing.split(",")))
 

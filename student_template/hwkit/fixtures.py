@@ -13,13 +13,13 @@ import cloudpickle
 import numpy as np
 import pytest
 
-from hwkit._model.conditions import Condition, Label
-from hwkit._model.outcome import KitError
-from hwkit._running.probe import Probe, pack
-from hwkit._running.surroundings import seeded
-from hwkit._running.trial import Trial
-from hwkit._values.compare import Tolerance
-from hwkit._values.plain import MAX_BYTES, plain
+from hwkit.core.model.conditions import Condition, Label
+from hwkit.core.model.outcome import KitError
+from hwkit.core.running.probe import Probe, pack
+from hwkit.core.running.surroundings import seeded
+from hwkit.core.running.trial import Trial
+from hwkit.core.values.compare import Tolerance
+from hwkit.core.values.plain import MAX_BYTES, plain
 
 
 @dataclass

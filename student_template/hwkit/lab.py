@@ -15,10 +15,10 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any, TypeVar
 
-from hwkit._feedback.messages import Writer
-from hwkit._loading import source, upload
-from hwkit._loading.loader import Untried, load_here
-from hwkit._model.manifest import DATA, MANIFEST_FILE, Manifest
+from hwkit.core.feedback.messages import Writer
+from hwkit.core.loading import source, submissions
+from hwkit.core.loading.loader import Untried, load_here
+from hwkit.core.model.manifest import DATA, MANIFEST_FILE, Manifest
 
 T = TypeVar("T")
 # Okabe and Ito's colours, which stay distinct under colour blindness.
@@ -151,7 +151,7 @@ def run(experiment: Callable[[Lab], None], answers: Path, parser: argparse.Argum
         sys.exit(
             f"This experiment needs the package {error.name}: install requirements-experiment.txt, or see the handout."
         )
-    except (LabError, source.Unreadable, upload.Refused, FileNotFoundError) as error:
+    except (LabError, source.Unreadable, submissions.Refused, FileNotFoundError) as error:
         sys.exit(str(error))
 
 
@@ -159,14 +159,14 @@ def _work(answers: Path) -> Path:
     """The file that the tests would choose."""
     if _hosts or not (answers.parent / MANIFEST_FILE).exists():
         return answers
-    return answers.parent / upload.in_folder(answers.parent, Manifest.read(answers.parent)).name
+    return answers.parent / submissions.in_folder(answers.parent, Manifest.read(answers.parent)).name
 
 
 def _load(path: Path, answers: Path) -> ModuleType:
     manifest = Manifest.bare(answers.stem)
-    homework, plan = load_here(upload.in_place(path, manifest), manifest, path, home=answers.resolve().parent)
-    skipped = [skip for skip in plan.skipped if skip.reason is not Untried.NOT_NEEDED]  # Such as an alias of a type.
-    for note in Writer(manifest, replace(plan, skipped=skipped)).notes():
+    homework, loaded = load_here(submissions.in_place(path, manifest), manifest, path, home=answers.resolve().parent)
+    skipped = [skip for skip in loaded.skipped if skip.reason is not Untried.NOT_NEEDED]  # Such as an alias of a type.
+    for note in Writer(manifest, replace(loaded, skipped=skipped)).notes():
         print(note)
     homework.install()
     return homework.module

@@ -12,15 +12,15 @@ from typing import Any
 import pytest
 from pytest_timeout import is_debugging
 
-from hwkit._feedback.summary import Commands, summary
-from hwkit._feedback.verdicts import state_of
-from hwkit._laptop import account
-from hwkit._laptop.session import Session
-from hwkit._model.outcome import Fault, Kind, KitError
-from hwkit._model.report import State
-from hwkit._running.timer import TimeUp, time_limit
-from hwkit._running.trial import Failure, Finding
+from hwkit.core.feedback.summary import Commands, summary
+from hwkit.core.feedback.verdicts import state_of
+from hwkit.core.model.outcome import Fault, Kind, KitError
+from hwkit.core.model.report import State
+from hwkit.core.running.timer import TimeUp, time_limit
+from hwkit.core.running.trial import Failure, Finding
 from hwkit.fixtures import CASE, Case, claim_of, name_of, question_of
+from hwkit.student import account
+from hwkit.student.session import Session
 
 pytest_plugins = ["hwkit.fixtures"]
 TIMER = pytest.StashKey[ExitStack]()

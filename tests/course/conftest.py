@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from autograder.authoring.course import Course
+from autograder.course.course import Course
 
 COURSE = Course(Path(__file__).parents[2])
 

@@ -15,7 +15,7 @@ from PIL import Image
 from scipy import ndimage, signal
 from torch.nn import functional
 
-from autograder.runtime.client import Judge
+from autograder.judge.client import Judge
 from hwkit.lab import LabError
 from support import results_of
 

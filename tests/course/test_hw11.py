@@ -10,8 +10,8 @@ import pytest
 import torch
 from numpy.testing import assert_allclose
 
-from autograder.runtime.client import Judge
-from autograder.runtime.results import gradescope
+from autograder.gradescope.results import gradescope
+from autograder.judge.client import Judge
 
 ANY_INDEX = [
     np.s_[::-1],

@@ -12,9 +12,9 @@ from torch import nn
 from torch.nn import functional
 from torch.testing import assert_close
 
-from autograder.runtime import catalog
-from autograder.runtime.client import Judge
-from hwkit._running.probe import pack
+from autograder import catalog
+from autograder.judge.client import Judge
+from hwkit.core.running.probe import pack
 from support import lost, results_of, write
 
 SHAPES = [(7, 3), (1, 5), (4, 3, 2, 5), (2, 6, 1, 1)]

@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from hwkit._model.conditions import Condition
-from hwkit._values.compare import Tolerance
+from hwkit.core.model.conditions import Condition
+from hwkit.core.values.compare import Tolerance
 from hwkit.testing.conditions import FLOAT32, GRADIENTS, SECOND_CALL
 from hwkit.testing.objects import Instance
 from hwkit.testing.tensors import in_float32, with_gradients

@@ -6,8 +6,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
-from hwkit._model import conditions
-from hwkit._model.conditions import Condition
+from hwkit.core.model import conditions
+from hwkit.core.model.conditions import Condition
 
 Test = TypeVar("Test", bound=Callable[..., Any])
 Knobs = dict[str, Any]

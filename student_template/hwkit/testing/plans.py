@@ -6,7 +6,7 @@ import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from hwkit._model.conditions import Condition
+from hwkit.core.model.conditions import Condition
 from hwkit.testing.conditions import Either, Knobs, When
 
 

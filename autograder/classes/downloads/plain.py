@@ -1,0 +1,28 @@
+"""A plain folder: each file or folder is one student, named after it."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from pathlib import Path
+
+from autograder.classes.downloads.reader import Context, Reader
+from autograder.classes.roster import Attempt, Handin, Person, Piece
+
+HANDED_IN = {".py", ".ipynb", ".pdf", ".zip", ".tar", ".tgz", ".rar", ".7z"}
+
+
+def _claims(entry: Path) -> bool:
+    return entry.is_dir() or not HANDED_IN.isdisjoint(suffix.lower() for suffix in entry.suffixes)
+
+
+def _read(entries: list[Path], context: Context) -> list[Handin]:
+    """`ana.py`, `ana.pdf` and `ana/` are one student's."""
+    pieces = defaultdict[str, list[Piece]](list)
+    for entry in entries:
+        name = entry.name if entry.is_dir() else re.sub(r"(?i)(\.py|\.tar)?\.\w+$", "", entry.name)
+        pieces[name].append(Piece(entry))
+    return [Handin((Person(name, name),), (Attempt(tuple(own)),)) for name, own in pieces.items()]
+
+
+READER = Reader("a folder", _claims, _read)

@@ -1,0 +1,72 @@
+"""Words about a whole report. Nothing here imports numpy, since the process that starts a judge needs none."""
+
+from __future__ import annotations
+
+import re
+
+from hwkit.core.feedback import wording
+from hwkit.core.model.manifest import Manifest
+from hwkit.core.model.report import Report, State, Status, Verdict
+from hwkit.core.model.scoring import score
+
+MAX_TEXT = 4000
+NOT_A_GRADE = "The grader failed, through no fault of yours. This is not your grade: tell the course staff."
+UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+
+
+def refused(manifest: Manifest, reason: str) -> Report:
+    note = f"{reason}\nUpload one file: {manifest.filename} or {manifest.module}.ipynb, with your answers."
+    return Report.ungraded(manifest, Status.REFUSED, note)
+
+
+def grader_error(manifest: Manifest, reason: str) -> Report:
+    return Report.ungraded(manifest, Status.GRADER_ERROR, NOT_A_GRADE, for_staff=reason)
+
+
+def headline(report: Report) -> str:
+    manifest = report.manifest
+    if report.status is Status.GRADED:
+        text = (
+            f"Public tests: {score(report, hidden=False):g} of {manifest.public_total:g} points. "
+            f"Hidden tests give the other {round(manifest.total - manifest.public_total, 2):g}."
+        )
+    else:
+        text = f"Nothing was graded. {report.notes[0]}" if report.status is Status.REFUSED else NOT_A_GRADE
+    return bounded(f"{manifest.name}, version {manifest.version}. {text}")
+
+
+def preface(report: Report) -> str:
+    """What was graded, and what was skipped."""
+    if report.status is not Status.GRADED:
+        return bounded("\n".join(report.notes))
+    return bounded("\n".join([f"Graded {report.file}.", *report.notes]))
+
+
+def confinement(report: Report) -> str:
+    """For the staff alone: it would tell a student what is left open."""
+    return f"Confinement: {', '.join(report.layers) or 'none'}. {warning(report)}".strip()
+
+
+def warning(report: Report) -> str:
+    """One line on what the confinement leaves open, or nothing."""
+    if not report.gaps:
+        return ""
+    return f"Not confined on this system: a submission can {'; '.join(report.gaps)}."
+
+
+def title(verdict: Verdict) -> str:
+    return f"{verdict.question} ({'hidden' if verdict.hidden else 'public'} tests)"
+
+
+def explanation(manifest: Manifest, verdict: Verdict) -> str:
+    """A verdict's text, as it is shown away from the student's own computer."""
+    if verdict.hidden or verdict.state.is_right or verdict.state is State.NOT_RUN:
+        return bounded(wording.message(verdict))
+    return bounded(
+        f"{wording.message(verdict)}\n\nOn your computer: pytest {manifest.name} --question {verdict.question}"
+    )
+
+
+def bounded(text: str) -> str:
+    text = UNPRINTABLE.sub("?", text)
+    return text if len(text) <= MAX_TEXT else text[:MAX_TEXT] + "\n[cut]"

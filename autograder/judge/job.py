@@ -1,0 +1,49 @@
+"""All that a judge needs to know, in a form that needs nothing but the standard library to read."""
+
+from __future__ import annotations
+
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from hwkit.core.model.manifest import Manifest
+
+PACKAGED = "gradework_course"
+
+
+def packaged_course() -> Path:
+    """Where the wheel puts the course. In a checkout, the course lies beside the engine."""
+    beside = Path(__file__).resolve().parents[2]
+    return beside / PACKAGED if (beside / PACKAGED).is_dir() else beside
+
+
+@dataclass(frozen=True)
+class Job:
+    """`root` holds assignments/ and solutions/. `given` names the questions that were dropped."""
+
+    manifest: Manifest
+    root: Path
+    seed: int
+    given: list[str]
+
+    @property
+    def public(self) -> Path:
+        return self.root / "assignments" / self.manifest.name
+
+    @property
+    def private(self) -> Path:
+        return self.root / "solutions" / self.manifest.name
+
+    @property
+    def reference(self) -> Path:
+        return self.private / self.manifest.filename
+
+    def given_files(self) -> dict[str, bytes]:
+        return {name: (self.public / name).read_bytes() for name in self.manifest.files}
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"manifest": asdict(self.manifest), "seed": self.seed, "given": self.given}
+
+    @classmethod
+    def from_dict(cls, data: dict[str, Any], root: Path) -> Job:
+        return cls(Manifest.from_dict(data["manifest"]), root, data["seed"], data["given"])

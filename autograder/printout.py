@@ -1,0 +1,33 @@
+"""What `gradework list` and `gradework grade` print."""
+
+from __future__ import annotations
+
+import textwrap
+
+import click
+
+from autograder.judge import headlines
+from hwkit.core.feedback import wording
+from hwkit.core.model.manifest import Manifest
+from hwkit.core.model.report import Report, State, Status
+from hwkit.core.model.scoring import points, score, worth
+
+
+def questions(manifest: Manifest) -> None:
+    facts = f"version {manifest.version}, {manifest.filename}, {manifest.framework}, {manifest.total:g} points"
+    click.echo(f"{manifest.name}: {manifest.title} ({facts})")
+    for question in manifest.questions:
+        click.echo(f"  {question.name:36}{question.points:6g}  ({question.public_points:g} public)")
+
+
+def grade(report: Report) -> None:
+    manifest = report.manifest
+    click.echo(f"{headlines.headline(report)}\n{headlines.preface(report)}")
+    click.echo(f"{headlines.confinement(report)}\n" if report.status is Status.GRADED else "")
+    for verdict in report.verdicts:
+        earned = f"{points(manifest, verdict):6g} / {worth(manifest, verdict):<6g}"
+        colour = "green" if verdict.state.is_right else "red"
+        click.secho(f"{headlines.title(verdict):52}{earned}{wording.label(verdict)}", fg=colour)
+        if verdict.state not in (State.PASSED, State.NOT_STARTED, State.WAITING, State.NOT_RUN):
+            click.echo(textwrap.indent(headlines.explanation(manifest, verdict), "    "))
+    click.echo(f"\nScore: {score(report):g} / {manifest.total:g}")

@@ -1,0 +1,1 @@
+"""What the student's computer and the grader share."""

@@ -1,0 +1,51 @@
+"""Describes the calls that a probe makes, for messages and for recordings."""
+
+from __future__ import annotations
+
+import reprlib
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from hwkit.core.feedback.differences import show
+from hwkit.core.model.outcome import Call
+from hwkit.core.values.plain import Opaque, is_numeric, leaves
+
+SHOWN_INLINE = 32  # An array that fits in this many characters is written out in a public call.
+
+
+def describe(calls: Sequence[Call], values: bool) -> str:
+    """One line a call. Without `values` it gives shapes and nothing else."""
+    lines = []
+    for call in calls:
+        arguments = ", ".join(_argument(*item, values) for item in call.arguments.items())
+        lines.append(f"{call.function.removesuffix('.__init__')}({arguments})")
+    return "\n".join(dict.fromkeys(lines))
+
+
+def fingerprint(calls: Sequence[Call]) -> list[float]:
+    """A digest of the first call's numbers that survives differences in the last bit between machines."""
+    arrays = [np.ravel(leaf) for call in calls[:1] for leaf in leaves(call.arguments) if is_numeric(leaf)]
+    numbers = np.arctan(np.nan_to_num(np.concatenate([[0.0], *arrays])))
+    return [float(numbers.size), float((numbers * np.cos(np.arange(numbers.size))).sum())]
+
+
+def _argument(name: str, value: Any, values: bool) -> str:
+    if isinstance(value, np.ndarray) and value.ndim:
+        written = show(value) if values and 0 < value.size <= SHOWN_INLINE else ""
+        return f"{name}={written}" if 0 < len(written) <= SHOWN_INLINE else f"{name} {value.shape}"
+    if isinstance(value, Opaque) and value.shape is not None:
+        return f"{name} {value.shape}"
+    if value is None:
+        return f"{name}=None"
+    if not values or isinstance(value, Opaque):
+        return name
+    if is_numeric(value):
+        return f"{name}={show(value)}"
+    if any(isinstance(leaf, np.ndarray | Opaque) for leaf in leaves(value)):
+        return f"{name} ({type(value).__name__} of {len(value)})"
+    shortener = reprlib.Repr()
+    shortener.maxlist = shortener.maxtuple = 12
+    shortener.maxstring = 80
+    return f"{name}={shortener.repr(value)}"
