@@ -2,6 +2,7 @@
 
 import copy
 import dataclasses
+import functools
 import json
 import os
 import re
@@ -20,7 +21,7 @@ from nbformat import v4
 from autograder.cli import main
 from autograder.course.course import Course
 from autograder.gradescope.results import gradescope
-from autograder.judge.client import Judge
+from autograder.judge.client import Judge, NotConfined
 
 ROOT = Path(__file__).parents[1]
 COURSE = Course(ROOT)
@@ -29,7 +30,10 @@ REFERENCE = HW01.solution.text
 SUMMED = REFERENCE.replace("np.mean(residuals**2)", "np.sum(residuals**2)")
 
 
-def gradework(*arguments):
+def gradework(*arguments, as_typed=False):
+    """Unless `as_typed`, grading goes ahead on a machine that cannot confine a submission."""
+    if not as_typed and {"grade", "grade-class"}.intersection(arguments[:3]):
+        arguments += unconfined()
     return CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
 
 
@@ -150,3 +154,14 @@ def filled_in(notebook, assignment):
 def built_notebook(dist, assignment):
     with zipfile.ZipFile(dist / f"{assignment.name}-student.zip") as archive:
         return nbformat.reads(archive.read(f"{assignment.name}/{assignment.manifest.module}.ipynb").decode(), 4)
+
+
+@functools.cache
+def unconfined():
+    """The flag that `grade` and `grade-class` need on a machine that cannot confine a submission, or nothing."""
+    with Judge(HW01.job()) as judge:
+        try:
+            judge.require_confinement()
+        except NotConfined:
+            return ("--unconfined",)
+    return ()
