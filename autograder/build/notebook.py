@@ -89,9 +89,12 @@ def _code(assignment: Assignment) -> tuple[str, dict[str, str]]:
 def _evaluated(node: ast.stmt) -> list[ast.AST]:
     """The parts of a statement that run as it loads."""
     if isinstance(node, ast.FunctionDef):
-        return [*node.decorator_list, *node.args.defaults]
+        # The arguments hold their defaults and their annotations.
+        signature = [node.args, node.returns] if node.returns else [node.args]
+        return [*node.decorator_list, *signature]
     if isinstance(node, ast.ClassDef):
-        return [*node.decorator_list, *node.bases, *(part for inner in node.body for part in _evaluated(inner))]
+        inside = [part for inner in node.body for part in _evaluated(inner)]
+        return [*node.decorator_list, *node.bases, *node.keywords, *inside]
     return [node]
 
 
