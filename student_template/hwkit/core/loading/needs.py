@@ -4,35 +4,17 @@ from __future__ import annotations
 
 import ast
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable
 
-from hwkit.core.loading.statements import ANY_NAME, Function, Statement, root
+from hwkit.core.loading import names
+from hwkit.core.loading.statements import ANY_NAME, Statement
 
 REFLECTION = frozenset({"globals", "locals", "vars", "eval", "exec", "modules", "__dict__", "__globals__"})
 
 
-class Uses:
-    """What each top-level name is made from."""
-
-    def __init__(self, statements: Iterable[Statement]) -> None:
-        self._direct = defaultdict[str, set[str]](set)
-        for statement in statements:
-            for name in statement.binds:
-                self._direct[name] |= statement.uses
-
-    def beyond(self, roots: Iterable[str], known: Collection[str] = ()) -> set[str]:
-        found, waiting = set[str](), list(roots)
-        while waiting:
-            name = waiting.pop()
-            if name not in found and name not in known:
-                found.add(name)
-                waiting += self._direct.get(name, ())
-        return found
-
-
-def reachable(statements: Iterable[Statement], roots: Iterable[str]) -> set[str]:
+def needed_names(statements: Iterable[Statement], roots: Iterable[str]) -> set[str]:
     """The top-level names that `roots` can depend on, directly or not."""
-    return Uses(statements).beyond([ANY_NAME, *roots])
+    return names.reachable([ANY_NAME, *roots], _made_from(statements))
 
 
 def entangled(statements: list[Statement], needed: set[str], own: set[str], cheap: set[str]) -> set[Statement]:
@@ -41,83 +23,113 @@ def entangled(statements: list[Statement], needed: set[str], own: set[str], chea
     This errs towards too many: the price of one too many is time, and that of one too few is a grade.
     `own` holds the student's helper modules, and `cheap` the packages that are always imported.
     """
-    effects, uses = _Effects(statements, own, cheap), Uses(statements)
-    by_name = defaultdict[str, list[Statement]](list)
+    effects = _Effects(statements, own, cheap)
+    changers = defaultdict[str, list[Statement]](list)
     for statement in statements:
         for name in effects.of(statement):
-            by_name[name].append(statement)
-    found, live, waiting = set[Statement](), set(needed), list(needed)
+            changers[name].append(statement)
+
+    made_from = _made_from(statements)
+    found = set[Statement]()
+    live = set(needed)
+    waiting = list(needed)
     while waiting:
-        for statement in by_name.pop(waiting.pop(), ()):
-            if statement not in found:
-                found.add(statement)
-                more = uses.beyond(statement.uses | statement.binds, live)
-                live |= more
-                waiting += more
-    return set(statements) if live & REFLECTION else found
+        name = waiting.pop()
+        for statement in changers.pop(name, ()):
+            if statement in found:
+                continue
+            found.add(statement)
+            more = names.reachable(statement.uses | statement.binds, made_from, known=live)
+            live |= more
+            waiting += more
+    if live & REFLECTION:
+        return set(statements)
+    return found
+
+
+def _made_from(statements: Iterable[Statement]) -> dict[str, set[str]]:
+    """For each top-level name, the names that the statements which set it use."""
+    made_from = defaultdict[str, set[str]](set)
+    for statement in statements:
+        for name in statement.binds:
+            made_from[name] |= statement.uses
+    return made_from
 
 
 class _Effects:
     """What running a statement may change: any of the file's own objects that it can get hold of."""
 
     def __init__(self, statements: list[Statement], own: set[str], cheap: set[str]) -> None:
-        self.functions = defaultdict[str, list[Statement]](list)
-        self.objects, self.shared = set[str](), set[str]()
+        self._functions = defaultdict[str, list[Statement]](list)
+        self._objects = set[str]()
+        self._libraries = set[str]()
         for statement in statements:
             if _is_plain_function(statement):
-                self.functions[min(statement.binds)].append(statement)
+                (name,) = statement.binds
+                self._functions[name].append(statement)
             elif statement.package and statement.package not in own:
-                self.shared |= statement.binds if statement.package in cheap else set()
+                if statement.package in cheap:
+                    self._libraries |= statement.binds
             elif not _is_constant(statement.node):
-                self.objects |= statement.binds
-        self.objects -= self.shared
-        self._own: dict[Statement, set[str]] = {}
+                self._objects |= statement.binds
+        self._objects -= self._libraries
+        self._changed_by: dict[Statement, set[str]] = {}
 
     def of(self, statement: Statement) -> set[str]:
+        """The names that it may change, itself or through the functions that it calls."""
         changed = set(statement.binds)
         if statement.package or _is_plain_function(statement) or statement.uses <= {"__name__"}:
             return changed
-        seen, waiting = {statement}, [statement]
+        seen = {statement}
+        waiting = [statement]
         while waiting:
             current = waiting.pop()
-            changed |= self._direct(current)
-            called = {function for name in current.uses for function in self.functions.get(name, ())} - seen
-            seen |= called
-            waiting += called
+            if current not in self._changed_by:
+                self._changed_by[current] = self._direct(current)
+            changed |= self._changed_by[current]
+            for name in current.uses:
+                called = set(self._functions.get(name, ())) - seen
+                seen |= called
+                waiting += called
         return changed
 
     def _direct(self, statement: Statement) -> set[str]:
-        if statement not in self._own:
-            assert statement.node
-            handled = set(_handled(statement.node, self.functions.keys())) & statement.uses
-            changed = handled | (statement.uses & self.objects)
-            # A library is shared with every helper module, under any name.
-            self._own[statement] = changed | (
-                {ANY_NAME} if handled & self.shared or statement.uses & REFLECTION else set()
-            )
-        return self._own[statement]
+        assert statement.node
+        handled = _handled(statement.node, self._functions.keys()) & statement.uses
+        changed = handled | (statement.uses & self._objects)
+        # A library is shared with every helper module, under any name.
+        if handled & self._libraries or statement.uses & REFLECTION:
+            changed.add(ANY_NAME)
+        return changed
 
 
-def _handled(node: ast.AST, functions: Collection[str]) -> Iterator[str]:
+def _handled(node: ast.AST, functions: Collection[str]) -> set[str]:
     """The names that are written to, and the functions that are handled rather than called."""
-    called = {id(part.func) for part in ast.walk(node) if isinstance(part, ast.Call)}
+    called = {call.func for call in _calls(node)}
+    handled = set[str]()
     for part in ast.walk(node):
         match part:
-            case ast.Global(names=names):
-                yield from names
+            case ast.Global():
+                handled.update(part.names)
             case ast.Attribute(ctx=ast.Store() | ast.Del()) | ast.Subscript(ctx=ast.Store() | ast.Del()):
-                yield from root(part)
+                handled |= names.owner(part)
             case ast.Call(func=ast.Name(id="setattr" | "delattr"), args=[target, *_]):
-                yield from root(target)
-            case ast.Name(id=name) if name in functions and id(part) not in called:
-                yield name
+                handled |= names.owner(target)
+            case ast.Name(id=name) if name in functions and part not in called:
+                handled.add(name)
+    return handled
 
 
 def _is_plain_function(statement: Statement) -> bool:
+    """Whether it is a `def` that calls nothing as it loads."""
     node = statement.node
-    if not isinstance(node, Function) or node.decorator_list:
+    if not isinstance(node, names.Function) or node.decorator_list:
         return False
-    return not any(isinstance(part, ast.Call) for default in node.args.defaults for part in ast.walk(default))
+    return not any(_calls(default) for default in node.args.defaults)
+
+
+def _calls(node: ast.AST) -> list[ast.Call]:
+    return [part for part in ast.walk(node) if isinstance(part, ast.Call)]
 
 
 def _is_constant(node: ast.AST | None) -> bool:

@@ -5,25 +5,30 @@ import __future__
 
 import ast
 import copy
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from types import CodeType
 
-Function = ast.FunctionDef | ast.AsyncFunctionDef
-Definition = Function | ast.ClassDef
+from hwkit.core.loading import names
+from hwkit.core.loading.names import Definition, Function
+
 ANY_NAME = "*"  # What `from helper import *` binds.
 LAZY = __future__.annotations.compiler_flag
+MAIN_GUARDS = ("__name__ == '__main__'", "'__main__' == __name__")
 
 
 @dataclass(frozen=True, eq=False)
 class Statement:
-    """One that does not compile has an `error`, and neither `code` nor `node`. Statements are equal by identity."""
+    """A top-level statement, which is equal only to itself.
+
+    One that does not compile has an `error`, and neither `code` nor `node`.
+    """
 
     line: int
     text: str  # Of its first line, or of the line with the error.
-    code: CodeType | None
-    binds: frozenset[str]
-    uses: frozenset[str]
+    code: CodeType | None = None
+    binds: frozenset[str] = frozenset()
+    uses: frozenset[str] = frozenset()
     package: str = ""  # That it imports from.
     error: str = ""
     node: ast.stmt | None = None
@@ -35,7 +40,9 @@ class Statement:
     def source(self) -> str:
         if self.node is None:
             return self.text
-        first = min(part.lineno for part in [self.node, *getattr(self.node, "decorator_list", [])])
+        first = self.node.lineno
+        if isinstance(self.node, Definition) and self.node.decorator_list:
+            first = self.node.decorator_list[0].lineno
         return "\n".join(self.lines[first - 1 : self.node.end_lineno])
 
     @property
@@ -55,81 +62,63 @@ class Statement:
     @property
     def started(self) -> set[str]:
         """The names that it sets to something other than a stub. A class with a stub among them has its methods."""
+        started = set() if self.is_stub else set(self.binds)
         if isinstance(self.node, ast.ClassDef):
-            methods = [part for part in self.node.body if isinstance(part, Function)]
-            written = {f"{self.node.name}.{method.name}" for method in methods if not _is_stub(method)}
-            return written if self.is_stub else {*written, *self.binds}
-        return set() if self.is_stub else set(self.binds)
+            for part in self.node.body:
+                if isinstance(part, Function) and not _is_stub(part):
+                    started.add(f"{self.node.name}.{part.name}")
+        return started
 
 
 def is_main_guard(node: ast.AST | None) -> bool:
-    return isinstance(node, ast.If) and ast.unparse(node.test) in ("__name__ == '__main__'", "'__main__' == __name__")
+    return isinstance(node, ast.If) and ast.unparse(node.test) in MAIN_GUARDS
 
 
-def compiled(node: ast.stmt, lines: Sequence[str], path: str, lazy: bool) -> Iterator[Statement]:
-    """`import a, b` counts as two statements, so that a missing b does not lose a.
+def compiled(node: ast.stmt, lines: Sequence[str], path: str, lazy: bool) -> list[Statement]:
+    """The statements that one node of the file at `path` makes. Raises SyntaxError.
 
     Annotations are not evaluated, so one that names a missing package costs nothing. But a decorator may read
     them, so a decorated definition is first tried as Python would run it, unless the file itself is `lazy`.
     """
-
-    def build(part: ast.stmt, flags: int = LAZY) -> CodeType:
-        return compile(ast.Module([part], []), path, "exec", flags, dont_inherit=True)
-
-    line, text = node.lineno, lines[node.lineno - 1][:400].strip()
+    text = lines[node.lineno - 1][:400].strip()
+    statement = Statement(line=node.lineno, text=text, node=node, lines=lines)
     if isinstance(node, ast.Import | ast.ImportFrom):
-        for alias in node.names:
-            part = copy.copy(node)
-            part.names = [alias]
-            package = (alias.name if isinstance(node, ast.Import) else node.module or "").partition(".")[0]
-            code = build(part)
-            yield Statement(line, text, code, frozenset(bound(part)), frozenset(), package, node=part, lines=lines)
-        return
-    code, lenient = build(node), None
-    uses = set(_names(code))
-    if isinstance(node, ast.ClassDef) or getattr(node, "decorator_list", None):
-        strict = build(node, 0)
-        uses.update(_names(strict))
-        if not lazy and strict != code:
-            code, lenient = strict, code
+        return [_one_import(statement, node, alias, path) for alias in node.names]
+
+    code = _compile(node, path, LAZY)
+    if _does_nothing(node):
+        return []
     if isinstance(node, ast.If) and is_main_guard(node) and not node.orelse:
-        yield Statement(line, text, code, frozenset(), frozenset({"__name__"}), node=node, lines=lines)
-    elif not _does_nothing(node):
-        yield Statement(line, text, code, frozenset(bound(node)), frozenset(uses), "", "", node, lenient, lines=lines)
+        return [replace(statement, code=code, uses=frozenset({"__name__"}))]
+
+    uses = names.looked_up(code)
+    lenient = None
+    if isinstance(node, ast.ClassDef) or (isinstance(node, Function) and node.decorator_list):
+        strict = _compile(node, path, flags=0)
+        uses |= names.looked_up(strict)
+        if not lazy and strict != code:
+            lenient = code
+            code = strict
+    binds = names.bound(node)
+    return [replace(statement, code=code, lenient=lenient, binds=frozenset(binds), uses=frozenset(uses))]
 
 
-def bound(node: ast.AST) -> Iterator[str]:
-    """The names that a statement sets, or whose contents it sets."""
-    match node:
-        case ast.FunctionDef(name=name) | ast.AsyncFunctionDef(name=name) | ast.ClassDef(name=name):
-            yield name
-        case ast.alias(name=name, asname=asname):
-            yield asname or name.partition(".")[0]
-        case ast.Name(ctx=ast.Store()) | ast.Subscript(ctx=ast.Store()) | ast.Attribute(ctx=ast.Store()):
-            yield from root(node)
-        case ast.Call(func=ast.Attribute(value=ast.Name(id=name), attr="append" | "extend" | "update"), args=[_]):
-            yield name
-        case ast.MatchAs(name=str(name), pattern=None):
-            yield name
-        case ast.comprehension():
-            pass  # Its variable is its own.
-        case _:
-            for child in ast.iter_child_nodes(node):
-                yield from bound(child)
+def _one_import(whole: Statement, node: ast.Import | ast.ImportFrom, alias: ast.alias, path: str) -> Statement:
+    """`import a, b` counts as two statements, so that a missing b does not lose a."""
+    part = copy.copy(node)
+    part.names = [alias]
+    module = alias.name if isinstance(node, ast.Import) else node.module or ""
+    return replace(
+        whole,
+        node=part,
+        code=_compile(part, path, LAZY),
+        binds=frozenset(names.bound(part)),
+        package=module.partition(".")[0],
+    )
 
 
-def root(node: ast.AST) -> list[str]:
-    """The `a` of `a.b[c].d`, if there is one."""
-    while isinstance(node, ast.Attribute | ast.Subscript):
-        node = node.value
-    return [node.id] if isinstance(node, ast.Name) else []
-
-
-def _names(code: CodeType) -> Iterator[str]:
-    yield from code.co_names
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            yield from _names(constant)
+def _compile(node: ast.stmt, path: str, flags: int) -> CodeType:
+    return compile(ast.Module([node], []), path, "exec", flags, dont_inherit=True)
 
 
 def _does_nothing(node: ast.stmt) -> bool:
@@ -144,4 +133,6 @@ def _is_stub(node: Definition) -> bool:
     body = [part for part in node.body if not _does_nothing(part)]
     if isinstance(node, ast.ClassDef):
         return any(isinstance(part, Function) and _is_stub(part) for part in body)
-    return not body or (len(body) == 1 and ast.unparse(body[0]).startswith("raise NotImplementedError"))
+    if len(body) == 1:
+        return ast.unparse(body[0]).startswith("raise NotImplementedError")
+    return not body
