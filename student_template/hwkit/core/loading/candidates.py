@@ -9,7 +9,7 @@ from functools import cached_property
 
 from hwkit.core.loading import notebook, source
 from hwkit.core.loading.entries import Entry, Refused
-from hwkit.core.loading.needs import needed_names
+from hwkit.core.loading.needs import reachable
 from hwkit.core.loading.statements import Definition, Statement
 from hwkit.core.model.manifest import STAND_INS, Manifest
 
@@ -58,7 +58,7 @@ class Candidate:
     def code(self) -> set[str]:
         """What its answers are made of, without comments, docstrings and layout."""
         needed, last = (
-            needed_names(self.statements, [name.partition(".")[0] for name in self.answers]),
+            reachable(self.statements, [name.partition(".")[0] for name in self.answers]),
             dict[object, str](),
         )
         for statement in self.statements:

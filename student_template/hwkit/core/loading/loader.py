@@ -16,7 +16,7 @@ from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from pathlib import Path
 
-from hwkit.core.loading.needs import entangled, needed_names
+from hwkit.core.loading.needs import entangled, reachable
 from hwkit.core.loading.source import split
 from hwkit.core.loading.statements import Statement
 from hwkit.core.loading.submissions import Submission
@@ -92,7 +92,7 @@ def load(work: Submission, manifest: Manifest, path: Path, attempt: Attempt, clo
     sources = {name: content.decode(errors="replace") for name, content in work.helpers.items()}
     loaded = Loaded(work, path.name, sources | {path.name: work.text}, split(work.text, str(path), work.cells))
     roots = manifest.holders or [name for s in loaded.statements if s.is_definition for name in s.binds]
-    needed = needed_names(loaded.statements, roots)
+    needed = reachable(loaded.statements, roots)
     own = work.helper_names | {name.removesuffix(".py") for name in manifest.files}
     cheap = {*sys.stdlib_module_names, "numpy", manifest.framework, *own}
     maybe = entangled(loaded.statements, needed, own, cheap)

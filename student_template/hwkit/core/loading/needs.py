@@ -12,7 +12,7 @@ from hwkit.core.loading.statements import ANY_NAME, Statement
 REFLECTION = frozenset({"globals", "locals", "vars", "eval", "exec", "modules", "__dict__", "__globals__"})
 
 
-def needed_names(statements: Iterable[Statement], roots: Iterable[str]) -> set[str]:
+def reachable(statements: Iterable[Statement], roots: Iterable[str]) -> set[str]:
     """The top-level names that `roots` can depend on, directly or not."""
     return names.reachable([ANY_NAME, *roots], _made_from(statements))
 
