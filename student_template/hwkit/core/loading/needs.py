@@ -12,9 +12,19 @@ from hwkit.core.loading.statements import ANY_NAME, Statement
 REFLECTION = frozenset({"globals", "locals", "vars", "eval", "exec", "modules", "__dict__", "__globals__"})
 
 
+class Uses:
+    """What each top-level name is made from."""
+
+    def __init__(self, statements: Iterable[Statement]) -> None:
+        self._sources = made_from(statements)
+
+    def beyond(self, roots: Iterable[str]) -> set[str]:
+        return names.reachable(roots, self._sources)
+
+
 def reachable(statements: Iterable[Statement], roots: Iterable[str]) -> set[str]:
     """The top-level names that `roots` can depend on, directly or not."""
-    return names.reachable([ANY_NAME, *roots], _made_from(statements))
+    return names.reachable([ANY_NAME, *roots], made_from(statements))
 
 
 def entangled(statements: list[Statement], needed: set[str], own: set[str], cheap: set[str]) -> set[Statement]:
@@ -29,7 +39,7 @@ def entangled(statements: list[Statement], needed: set[str], own: set[str], chea
         for name in effects.of(statement):
             changers[name].append(statement)
 
-    made_from = _made_from(statements)
+    sources = made_from(statements)
     found = set[Statement]()
     live = set(needed)
     waiting = list(needed)
@@ -39,7 +49,7 @@ def entangled(statements: list[Statement], needed: set[str], own: set[str], chea
             if statement in found:
                 continue
             found.add(statement)
-            more = names.reachable(statement.uses | statement.binds, made_from, known=live)
+            more = names.reachable(statement.uses | statement.binds, sources, known=live)
             live |= more
             waiting += more
     if live & REFLECTION:
@@ -47,13 +57,13 @@ def entangled(statements: list[Statement], needed: set[str], own: set[str], chea
     return found
 
 
-def _made_from(statements: Iterable[Statement]) -> dict[str, set[str]]:
+def made_from(statements: Iterable[Statement]) -> dict[str, set[str]]:
     """For each top-level name, the names that the statements which set it use."""
-    made_from = defaultdict[str, set[str]](set)
+    sources = defaultdict[str, set[str]](set)
     for statement in statements:
         for name in statement.binds:
-            made_from[name] |= statement.uses
-    return made_from
+            sources[name] |= statement.uses
+    return sources
 
 
 class _Effects:
