@@ -19,7 +19,7 @@ from autograder.judge.client import Judge
 EXISTING = click.Path(exists=True, path_type=Path)
 FOLDER = click.Path(file_okay=False, path_type=Path)
 SOURCES = ["gradescope", "canvas", "moodle", "blackboard", "brightspace", "folder"]
-seed_option = click.option("--seed", type=int, help="Seed of the hidden tests' inputs. Default: course.toml's, else 0.")
+seed_option = click.option("--seed", type=int, help="Seed of the hidden tests' inputs. Default: the course's.")
 
 unconfined_option = click.option(
     "--unconfined", is_flag=True, help="Run although a submission could read or change your files."
@@ -74,7 +74,7 @@ def build(hw: tuple[str, ...], out: Path, update: bool, seed: int | None, course
     """Make the student and autograder zips."""
     from autograder.build import command
 
-    assignments, chosen = course.assignments(hw), course.seed(seed)
+    assignments, chosen = course.assignments(hw), course.seed_for_build(seed, out)
     changes = list(command.seed_changes(assignments, out, chosen.value))
     for path in command.build(course, assignments, out, chosen.value, update):
         click.echo(path)

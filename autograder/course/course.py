@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import ast
+import os
 from dataclasses import dataclass
 from pathlib import Path
 
+from autograder.course import seeds
 from autograder.course.config import AssignmentPolicy, Config, CourseConfig, read_toml
 from autograder.course.resolve import resolve
+from autograder.course.seeds import Seed
 from autograder.errors import GradeworkError
 from autograder.judge.job import Job, packaged_course
 from autograder.judge.solution import Solution
@@ -15,17 +18,11 @@ from hwkit.core.model.manifest import HIDDEN_SUITE, PUBLIC_SUITE
 
 CONFIG_FILE = "assignment.toml"
 COURSE_FILE = "course.toml"
+SEED_FILE = "seed.toml"  # Beside the zips of the course in the package, which has no course.toml to write in.
+OUT = "dist"
+SEED_OF_THIS_PROCESS = seeds.random_seed()
 
-
-@dataclass(frozen=True)
-class Seed:
-    """`origin` says where it came from."""
-
-    value: int
-    origin: str
-
-    def __str__(self) -> str:
-        return f"{self.value} ({self.origin})"
+__all__ = ["CONFIG_FILE", "COURSE_FILE", "Assignment", "Course", "Seed"]
 
 
 @dataclass(frozen=True)
@@ -49,17 +46,64 @@ class Course:
         return read_toml(path, CourseConfig) if path.exists() else CourseConfig()
 
     @property
+    def is_packaged(self) -> bool:
+        """Whether it is the course that comes with Gradework, in the package or in a checkout."""
+        return self.root == packaged_course()
+
+    @property
     def label(self) -> str:
-        return f"{self.root} (the course in the package)" if self.root == packaged_course() else str(self.root)
+        if self.is_packaged:
+            return f"{self.root} (the course in the package)"
+        return str(self.root)
+
+    @property
+    def default_out(self) -> Path:
+        """Where the zips go: dist/ in the current folder or, from inside the course, at its root."""
+        here = Path.cwd()
+        if here != self.root and here.is_relative_to(self.root):
+            return self.root / OUT
+        return Path(OUT)
 
     def seed(self, flag: int | None = None, earlier: int | None = None) -> Seed:
-        """The flag's, else that of course.toml, else 0. `earlier` is the seed of the output folder's last run."""
-        kept = self.config.seed
+        """The seed to grade with. `earlier` is that of the output folder's last run.
+
+        It is the flag's, else the one that the course keeps, else `earlier`, else a new one.
+        """
+        seed = self._chosen_seed(flag, self.default_out)
+        if seed is None and earlier is not None and earlier != seeds.PUBLISHED:
+            seed = Seed(earlier, "from this folder's last run")
+        if seed is None and os.access(self._seed_file(self.default_out).parent, os.W_OK):
+            seed = self._new_seed(self.default_out)
+        if seed is None:
+            seed = Seed(seeds.random_seed(), "new, as the course keeps none; pass it as --seed to use it again")
+        if earlier is not None and earlier != seed.value:
+            return Seed(seed.value, f"{seed.origin}; it changed from {earlier}, which this folder's last run had")
+        return seed
+
+    def seed_for_build(self, flag: int | None, out: Path) -> Seed:
+        """The flag's seed, else the one that the course keeps. The first build makes that one."""
+        return self._chosen_seed(flag, out) or self._new_seed(out)
+
+    def _chosen_seed(self, flag: int | None, out: Path) -> Seed | None:
         if flag is not None:
-            return Seed(flag, "from --seed" + f", in place of {kept} in {COURSE_FILE}" * (kept not in (None, flag)))
-        if kept is None:
-            return Seed(0, f"the default, as no {COURSE_FILE} gives one")
-        return Seed(kept, f"from {COURSE_FILE}")
+            written = self.config.seed
+            if written is None or written == flag:
+                return Seed(flag, "from --seed")
+            return Seed(flag, f"from --seed, in place of {written} in {COURSE_FILE}")
+        kept = seeds.read(self.root / COURSE_FILE)
+        if kept is not None:
+            return Seed(kept, f"from {COURSE_FILE}")
+        kept = seeds.read(self._seed_file(out))
+        if kept is not None:
+            return Seed(kept, f"from {self._seed_file(out)}")
+        return None
+
+    def _new_seed(self, out: Path) -> Seed:
+        path = self._seed_file(out)
+        return Seed(seeds.keep_new(path), f"new, and now kept in {path}")
+
+    def _seed_file(self, out: Path) -> Path:
+        return out / SEED_FILE if self.is_packaged else self.root / COURSE_FILE
 
     @property
     def names(self) -> list[str]:
@@ -115,7 +159,13 @@ class Assignment:
         self._check_questions()
         self.manifest = resolve(name, self.config, self.solution, self.public)
 
-    def job(self, seed: int = 0) -> Job:
+    @property
+    def stubs(self) -> str:
+        """The answer file that students get."""
+        return self.solution.stubs(self.given)
+
+    def job(self, seed: int = SEED_OF_THIS_PROCESS) -> Job:
+        """What a judge needs. Without a seed it gets a random one, which no student can know."""
         return Job(self.manifest, self.course.root, seed, self.given)
 
     def _require(self, path: Path, why: str = "") -> None:

@@ -56,7 +56,7 @@ def _examine(assignment: Assignment, questions: tuple[str, ...], mutants: bool) 
     report = Examination(assignment, problems=list(sources.drift(assignment)))
     try:
         report.problems += sources.leaks(assignment, assignment_files(assignment))
-        with Judge(assignment.job()) as judge:
+        with Judge(assignment.job(SEEDS[0])) as judge:
             for name in assignment.manifest.names:
                 if name in questions or not questions:
                     report.audits.append(judge.ask(variants.task, name, list(SEEDS), mutants))
