@@ -1,6 +1,7 @@
 """Helpers that the engine's tests share."""
 
 import copy
+import csv
 import dataclasses
 import functools
 import json
@@ -26,8 +27,18 @@ from autograder.judge.client import Judge, NotConfined
 ROOT = Path(__file__).parents[1]
 COURSE = Course(ROOT)
 HW01 = COURSE.assignment("hw01")
+SEED = 4711  # Of the zips that the tests share.
 REFERENCE = HW01.solution.text
 SUMMED = REFERENCE.replace("np.mean(residuals**2)", "np.sum(residuals**2)")
+# A kernel runs its cells in this shell, and takes longer to start.
+RUN_CELLS = """
+import sys
+from IPython.core.interactiveshell import InteractiveShell
+
+shell = InteractiveShell.instance()
+for cell in sys.argv[1:]:
+    shell.run_cell(cell, store_history=True).raise_error()
+"""
 
 
 def gradework(*arguments, as_typed=False):
@@ -40,6 +51,35 @@ def gradework(*arguments, as_typed=False):
 def run(*command, cwd=None, **options):
     command = list(map(str, command))
     return subprocess.run(command, cwd=cwd, text=True, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, **options)
+
+
+def succeed(*arguments):
+    """Run a `gradework` command that must work, and return what it printed."""
+    result = gradework(*arguments)
+    assert result.exit_code == 0, result.output
+    return result.output
+
+
+def graded_by_zip(source, files, python=sys.executable):
+    """The results.json that the autograder zip unpacked in `source` writes for a submission of these files."""
+    submission = source.with_name("submission")
+    shutil.rmtree(submission, ignore_errors=True)
+    write(submission, files)
+    done = run(python, source / "run_otter.py", cwd="/")
+    assert done.returncode == 0, done.stdout
+    return json.loads((source.with_name("results") / "results.json").read_text())
+
+
+def contents(path):
+    """The files in a zip, by name."""
+    with zipfile.ZipFile(path) as archive:
+        return {name: archive.read(name) for name in archive.namelist()}
+
+
+def rows_of(path):
+    """The rows of a CSV file, as dicts."""
+    with path.open(encoding="utf-8-sig", newline="") as file:
+        return list(csv.DictReader(file))
 
 
 def quick_judge(assignment, **limits):
@@ -154,6 +194,14 @@ def filled_in(notebook, assignment):
 def built_notebook(dist, assignment):
     with zipfile.ZipFile(dist / f"{assignment.name}-student.zip") as archive:
         return nbformat.reads(archive.read(f"{assignment.name}/{assignment.manifest.module}.ipynb").decode(), 4)
+
+
+def run_cells(cells, folder):
+    """Run a notebook's cells in `folder`, and return what they printed. None of them may raise."""
+    environment = os.environ | {"IPYTHONDIR": str(folder / ".ipython")}
+    done = run(sys.executable, "-c", RUN_CELLS, *cells, cwd=folder, env=environment)
+    assert done.returncode == 0, done.stdout
+    return done.stdout
 
 
 @functools.cache

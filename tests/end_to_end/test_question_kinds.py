@@ -1,9 +1,8 @@
-"""Classes, methods, given files, rules for one question, measured questions and the limit on submissions."""
+"""Questions that are classes or methods, use given files, or have rules of their own."""
 
 import json
 import shutil
 import sys
-from datetime import datetime, timedelta
 
 import pytest
 
@@ -138,7 +137,7 @@ QUESTIONS = {
     "clear": 'mutates = ["x"]\nextra_credit = true',
 }
 CONFIG = """title = "Odds"\nversion = "1"\nmodule = "odds"\nframework = "numpy"\nprerequisites = "None."\nhours = 1
-total = 60\npartial_credit = true\n[submissions]\nlimit = 2\nhours = 24\n"""
+total = 60\npartial_credit = true\n"""
 CONFIG += "".join(f'[[questions]]\nname = "{name}"\npoints = 10\n{more}\n' for name, more in QUESTIONS.items())
 
 
@@ -293,69 +292,3 @@ def test_build_refuses_a_reference_that_fails_when_confined(tmp_path):
     replace_in(reference, "return X + X", "import subprocess; subprocess.run('true'); return X + X")
     result = gradework("build", "--course", tmp_path, "--out", tmp_path / "dist")
     assert "would earn 60 of 70" in result.output and not (tmp_path / "dist").exists()
-
-
-def test_the_limit_on_submissions(course, tmp_path):
-    source = unpack(course / "dist/odds-autograder.zip", tmp_path / "source")
-    history, start = [], datetime.fromisoformat("2027-02-01T10:00:00-08:00")
-
-    def submit(hours, text):
-        when = (start + timedelta(hours=hours)).isoformat()
-        metadata = json.dumps({"created_at": when, "previous_submissions": history})
-        write(tmp_path, {"submission/odds.py": text, "submission_metadata.json": metadata})
-        assert run(sys.executable, source / "run_otter.py").returncode == 0
-        results = json.loads((tmp_path / "results/results.json").read_text())
-        for earlier in history:
-            earlier["results"] = None  # Only the latest comes with its results.
-        history.append(
-            {"submission_time": when, "score": results["score"], "autograder_error": False, "results": results}
-        )
-        return results
-
-    wrong = REFERENCE.replace("X + X", "X")
-    assert "1 of 2" in submit(0, wrong)["output"]
-    assert "does not count" in submit(1, "print('the wrong file')")["output"]
-    history.append({"submission_time": (start + timedelta(hours=1.5)).isoformat(), "autograder_error": True})
-    assert submit(2, wrong)["score"] == 60
-    for hours in (3, 23):
-        over = submit(hours, REFERENCE)
-        assert over["score"] == 60 and "again at 2027-02-02 10:00" in over["output"] and over["tests"]
-    assert submit(24.5, REFERENCE)["score"] == 70
-
-
-@pytest.mark.parametrize("kind", ["class", "measured"])
-def test_each_kind_of_new_assignment_verifies(tmp_path, kind):
-    root = course_in(tmp_path)
-    assert gradework("new", "hw14_x", "--kind", kind, "--course", root).exit_code == 0
-    result = gradework("verify", "hw14", "--mutants", "--course", root)
-    assert result.exit_code == 0, result.output
-
-
-def test_verify_tries_constants_on_a_measured_question_without_training_again(tmp_path):
-    root, log = course_in(tmp_path / "course"), tmp_path / "runs"
-    gradework("new", "hw14_x", "--kind", "measured", "--course", root)
-    assignment = Course(root).assignment("hw14")
-    replace_in(assignment.solution.path, "    return (", f"    open({str(log)!r}, 'ab', 0).write(b'.')\n    return (")
-    replace_in(assignment.public / "assignment.toml", "at = 0.7", "at = 0.3")
-    output = gradework("verify", "hw14", "--question", "classify", "--course", root).output
-    assert "an answer of zeros earns 50%" in output and "an answer of ones earns 50%" in output
-    assert len(log.read_text()) == 2 * 4  # The oracle and its one edit, on four sets.
-
-
-def test_a_measured_question_pays_in_tiers_and_keeps_its_labels(tmp_path):
-    root = course_in(tmp_path / "course")
-    gradework("new", "hw14_x", "--kind", "measured", "--course", root)
-    assignment = Course(root).assignment("hw14")
-    held = "(x for o in gc.get_objects() for x in gc.get_referents(o) if type(x) is np.ndarray)"
-    search = f"import gc; assert not any(x.shape in [(1400,), (800,)] for x in {held})"
-    answers = {
-        f"{assignment.solution.text}\nright = classify\ndef classify(*a):\n    {search}\n    return right(*a)": 100,
-        "import numpy as np\ndef classify(X, y, Z): return (np.hypot(*Z.T) > 0.9) * 1": 50,
-        "import numpy as np\ndef classify(X, y, Z): return np.ones(len(Z), int)": 0,
-    }
-    with Judge(assignment.job()) as judge:
-        for text, score in answers.items():
-            results = results_of(judge, write(tmp_path / "work", {"x.py": text}))
-            (row,) = results["leaderboard"]
-            assert results["score"] == score and (row["name"], row["order"]) == ("accuracy", "desc")
-            assert f"accuracy is {row['value']:.4g}" in entry(results, "classify", True)["output"]
