@@ -1,23 +1,29 @@
-"""The small edits of one definition, likeliest first."""
+"""The one mutator: every small edit of a definition, each with a kind and a rank.
+
+The search for a wrong line tries them all, by rank. `verify --mutants` takes the kinds that people make.
+Their order depends only on the definition and the scope, so it is the same on every machine.
+"""
 
 from __future__ import annotations
 
 import ast
-import copy
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any
 
-from hwkit.core.mending.expressions import ARITHMETIC, Scope, rewrites
+from hwkit.core.mending import blocks, expressions
+from hwkit.core.mending.expressions import Scope
+from hwkit.core.mending.kinds import HUMAN_KINDS, LAST_RANK, EditKind
+from hwkit.core.mending.nodes import changed
 
 MAX_PLACES = 4  # For one edit that is made wherever it fits.
-UNRUN = ("annotation", "returns", "decorator_list", "type_params", "bases")
+NEVER_RUN = ("annotation", "returns", "type_params")  # Fields of a node.
 
 
 @dataclass(frozen=True)
-class Change:
+class Replacement:
     """Puts `new` in a field of `parent`, or at `index` of that field."""
 
     line: int
@@ -26,126 +32,139 @@ class Change:
     index: int | None
     new: Any
 
+    def make(self) -> None:
+        for node in self.new if isinstance(self.new, list) else [self.new]:
+            if not hasattr(node, "lineno"):
+                node.lineno = node.end_lineno = self.line
+                node.col_offset = node.end_col_offset = 0
+            ast.fix_missing_locations(node)
+        value = self.new
+        if self.index is not None:
+            value = list(getattr(self.parent, self.field))
+            value[self.index] = self.new
+        setattr(self.parent, self.field, value)
+
 
 @dataclass(frozen=True)
 class Edit:
+    """One small change, in one place or alike in several. A lower rank is likelier to mend a wrong answer."""
+
+    kind: EditKind
     rank: int
     label: str
-    changes: tuple[Change, ...]
+    replacements: tuple[Replacement, ...]
 
     @property
     def lines(self) -> list[int]:
-        return sorted({change.line for change in self.changes})
+        return sorted({replacement.line for replacement in self.replacements})
 
     @contextmanager
     def applied(self) -> Iterator[None]:
-        """In the tree itself, since copying it for each of thousands of edits would take most of the time."""
-        before = [getattr(change.parent, change.field) for change in self.changes]
-        for change in self.changes:
-            new: Any = change.new
-            for node in new if isinstance(new, list) else [new]:
-                if not hasattr(node, "lineno"):
-                    node.lineno, node.end_lineno, node.col_offset, node.end_col_offset = change.line, change.line, 0, 0
-                ast.fix_missing_locations(node)
-            if change.index is not None:
-                items = getattr(change.parent, change.field)
-                new = [*items[: change.index], new, *items[change.index + 1 :]]
-            setattr(change.parent, change.field, new)
+        """Make the edit in the tree itself, and then undo it. To copy the tree each time would take far longer."""
+        before = [(place, getattr(place.parent, place.field)) for place in self.replacements]
+        for replacement in self.replacements:
+            replacement.make()
         try:
             yield
         finally:
-            for change, old in reversed(list(zip(self.changes, before, strict=True))):
-                setattr(change.parent, change.field, old)
+            for place, old in before:
+                setattr(place.parent, place.field, old)
 
 
 def edits(function: ast.FunctionDef, scope: Scope, ranks: range) -> list[Edit]:
-    """Those of these ranks: each by itself, and wherever the same one fits in several places."""
-    found = [edit for edit in _single(function, scope) if edit.rank in ranks]
-    alike = defaultdict[tuple[str, str, str], list[Edit]](list)
-    for edit in found:
-        alike[edit.label, type(edit.changes[0].parent).__name__, edit.changes[0].field].append(edit)
+    """The edits of these ranks in one place each, and then those that fit in several places, made in all of them."""
+    singles = [edit for edit in _single_edits(function, scope) if edit.rank in ranks]
+    return singles + list(_repeated(singles))
+
+
+def human_edits(definition: ast.FunctionDef | ast.ClassDef) -> list[Edit]:
+    """The slips that a person could make in this code, in one place each."""
+    return [edit for edit in _single_edits(definition, Scope()) if edit.kind in HUMAN_KINDS]
+
+
+def _repeated(singles: list[Edit]) -> Iterator[Edit]:
+    alike = defaultdict[tuple[str, type, str], list[Edit]](list)
+    for edit in singles:
+        if edit.label and edit.rank < LAST_RANK:
+            place = edit.replacements[0]
+            alike[edit.label, type(place.parent), place.field].append(edit)
     for group in alike.values():
-        if 1 < len(group) <= MAX_PLACES and not isinstance(group[0].changes[0].new, list):
-            found.append(replace(group[0], rank=group[0].rank + 1, changes=tuple(e.changes[0] for e in group)))
-    return found
+        if 1 < len(group) <= MAX_PLACES:
+            everywhere = tuple(edit.replacements[0] for edit in group)
+            yield replace(group[0], rank=group[0].rank + 1, replacements=everywhere)
 
 
-def _single(function: ast.FunctionDef, scope: Scope) -> Iterator[Edit]:
-    first_set = {node.arg: 0 for node in ast.walk(function) if isinstance(node, ast.arg)}
-    for node in ast.walk(function):
-        if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
-            first_set[node.id] = min(node.lineno, first_set.get(node.id, node.lineno))
-    waiting: list[ast.AST] = [function]
-    for parent in waiting:
-        for field, value in ast.iter_fields(parent):
-            if field in UNRUN or isinstance(parent, ast.Raise | ast.Assert) or _is_docstring(parent):
-                continue
-            if isinstance(value, list) and value and isinstance(value[0], ast.stmt):
-                for rank, label, line, body in _blocks(value, list(first_set)):
-                    yield Edit(rank, label, (Change(line, parent, field, None, body),))
-            for index, child in enumerate(value) if isinstance(value, list) else [(None, value)]:
-                if isinstance(child, ast.AST):
-                    waiting.append(child)
-                if isinstance(child, ast.expr):
-                    here = replace(scope, names=[name for name, line in first_set.items() if line <= child.lineno])
-                    for rank, label, new in rewrites(child, parent, here):
-                        yield Edit(rank, label, (Change(child.lineno, parent, field, index, new),))
-
-
-def _is_docstring(node: ast.AST) -> bool:
-    return isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
-
-
-def _blocks(body: list[ast.stmt], names: list[str]) -> Iterator[tuple[int, str, int, list[ast.stmt]]]:
-    """The block with one statement changed, removed, moved or indented otherwise; and that statement's line."""
-    for index, node in enumerate(body):
-        before, after = body[:index], body[index + 1 :]
-        if _is_docstring(node):
+def _single_edits(definition: ast.FunctionDef | ast.ClassDef, scope: Scope) -> Iterator[Edit]:
+    """Goes through the tree level by level, so that an outer expression comes before its parts."""
+    first_lines = _first_lines(definition)
+    waiting = deque[tuple[ast.AST, bool]]([(definition, False)])
+    while waiting:
+        parent, parent_is_aside = waiting.popleft()
+        if blocks.is_docstring(parent):
             continue
-        for rank, label, new in _statements(node, names, not after):
-            yield rank, label, node.lineno, [*before, new, *after]
-        if after and not hasattr(node, "body"):
-            yield 2, "order", node.lineno, [*before, after[0], node, *after[1:]]
-        if isinstance(node, ast.For | ast.While | ast.If) and not node.orelse:
-            if len(node.body) > 1:
-                yield (
-                    1,
-                    "dedent",
-                    node.body[-1].lineno,
-                    [*before, _holding(node, node.body[:-1]), node.body[-1], *after],
-                )
-            if after:
-                yield 1, "indent", after[0].lineno, [*before, _holding(node, [*node.body, after[0]]), *after[1:]]
-            if len(node.body) > 1:
-                yield 1, "hoist", node.body[0].lineno, [*before, node.body[0], _holding(node, node.body[1:]), *after]
-            if before and not _is_docstring(before[-1]):
-                yield 2, "sink", before[-1].lineno, [*before[:-1], _holding(node, [before[-1], *node.body]), *after]
+        for field, value in ast.iter_fields(parent):
+            if field in NEVER_RUN:
+                continue
+            is_aside = parent_is_aside or _is_aside(parent, field)
+            waiting.extend((child, is_aside) for _, child in _children(value))
+            for edit in _edits_of_field(parent, field, scope, first_lines):
+                if not is_aside:
+                    yield edit
+                elif edit.kind in HUMAN_KINDS:
+                    yield replace(edit, rank=LAST_RANK)
 
 
-def _statements(node: ast.stmt, names: list[str], is_last: bool) -> Iterator[tuple[int, str, ast.stmt]]:
-    match node:
-        case ast.Assign(targets=[ast.Name() | ast.Subscript() | ast.Attribute() as target], value=value):
-            yield from ((1, f"{op}=", ast.AugAssign(target, op(), value)) for op in (ast.Add, ast.Sub, ast.Mult))
-        case ast.AugAssign(target=target, op=op, value=value):
-            yield 1, "=", ast.Assign([target], value)
-            yield from ((1, f"{other}=", ast.AugAssign(target, other(), value)) for other in ARITHMETIC[:5])
-            read = copy.copy(target)
-            read.ctx = ast.Load()
-            yield 1, "not in place", ast.Assign([target], ast.BinOp(read, op, value))
-        case ast.Expr(value=value):  # A result is thrown away.
-            yield from ((1, f"{name} =", ast.Assign([ast.Name(name, ast.Store())], value)) for name in names)
-            if is_last:
-                yield 1, "return", ast.Return(value)
-                yield from ((1, f"return {name}", ast.Return(ast.Name(name, ast.Load()))) for name in names)
-        case ast.Break():
-            yield 1, "continue", ast.Continue()
-        case ast.Continue():
-            yield 1, "break", ast.Break()
-    if not hasattr(node, "body"):
-        yield 2, "remove", ast.Pass()
+def _edits_of_field(parent: ast.AST, field: str, scope: Scope, first_lines: dict[str, int]) -> Iterator[Edit]:
+    value = getattr(parent, field)
+    if isinstance(value, list) and value and isinstance(value[0], ast.stmt):
+        for line, rewrite in blocks.rewrites(value, parent, list(first_lines)):
+            replacement = Replacement(line=line, parent=parent, field=field, index=None, new=rewrite.new)
+            yield Edit(rewrite.kind, rewrite.rank, rewrite.label, (replacement,))
+    if isinstance(parent, ast.FunctionDef) and field == "args":
+        yield from _slash_for_star(parent)
+    for index, child in _children(value):
+        if not isinstance(child, ast.expr):
+            continue
+        known_names = [name for name, line in first_lines.items() if line <= child.lineno]
+        for rewrite in expressions.rewrites(child, parent, replace(scope, names=known_names)):
+            replacement = Replacement(line=child.lineno, parent=parent, field=field, index=index, new=rewrite.new)
+            yield Edit(rewrite.kind, rewrite.rank, rewrite.label, (replacement,))
 
 
-def _holding(node: ast.stmt, body: list[ast.stmt]) -> ast.stmt:
-    changed = copy.copy(node)
-    vars(changed)["body"] = body
-    return changed
+def _slash_for_star(function: ast.FunctionDef) -> Iterator[Edit]:
+    """`def f(a, /, b)` for `def f(a, *, b)`."""
+    old = function.args
+    if not old.args or not old.kwonlyargs or old.vararg or old.posonlyargs:
+        return
+    defaults = [*old.defaults, *old.kw_defaults]
+    while defaults and defaults[0] is None:
+        del defaults[0]
+    if None in defaults:  # A parameter without a default would follow one that has one.
+        return
+    new = changed(old, posonlyargs=old.args, args=old.kwonlyargs, kwonlyargs=[], kw_defaults=[], defaults=defaults)
+    replacement = Replacement(line=function.lineno, parent=function, field="args", index=None, new=new)
+    yield Edit(EditKind.MISTYPED_OPERATOR, LAST_RANK, "", (replacement,))
+
+
+def _children(value: Any) -> Iterator[tuple[int | None, ast.AST]]:
+    """The nodes in a field, each with its index if the field is a list."""
+    if isinstance(value, ast.AST):
+        yield None, value
+    elif isinstance(value, list):
+        for index, item in enumerate(value):
+            if isinstance(item, ast.AST):
+                yield index, item
+
+
+def _is_aside(parent: ast.AST, field: str) -> bool:
+    """Whether this part computes no result, so that a guess at what was meant there is not worth a run."""
+    return isinstance(parent, ast.Raise | ast.Assert) or field in ("decorator_list", "bases")
+
+
+def _first_lines(definition: ast.AST) -> dict[str, int]:
+    """Each local name, with the line that first sets it. That is 0 for a parameter."""
+    found = {node.arg: 0 for node in ast.walk(definition) if isinstance(node, ast.arg)}
+    for node in ast.walk(definition):
+        if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
+            found[node.id] = min(node.lineno, found.get(node.id, node.lineno))
+    return found

@@ -1,0 +1,99 @@
+"""What a block of statements may have been meant to be."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterator
+
+from hwkit.core.mending import tables
+from hwkit.core.mending.kinds import LAST_RANK, EditKind, Rewrite
+from hwkit.core.mending.nodes import changed, negated, variable
+
+
+def rewrites(block: list[ast.stmt], parent: ast.AST, names: list[str]) -> Iterator[tuple[int, Rewrite]]:
+    """The block with one statement changed, removed, moved or indented otherwise, each with that statement's line."""
+    for index, node in enumerate(block):
+        if is_docstring(node):
+            continue
+        before = block[:index]
+        after = block[index + 1 :]
+        for rewrite in _statement(node, names, is_last=not after, is_elif=_is_elif(node, parent)):
+            yield node.lineno, rewrite._replace(new=[*before, rewrite.new, *after])
+        if after and not _is_compound(node):
+            yield node.lineno, Rewrite(EditKind.ORDER, 2, [*before, after[0], node, *after[1:]])
+        if isinstance(node, ast.For | ast.While | ast.If) and not node.orelse:
+            yield from _indentations(before, node, after)
+
+
+def is_docstring(node: ast.AST) -> bool:
+    return isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
+
+
+def _indentations(
+    before: list[ast.stmt], node: ast.For | ast.While | ast.If, after: list[ast.stmt]
+) -> Iterator[tuple[int, Rewrite]]:
+    """One statement leaves the body of `node`, or joins it, at either end."""
+    body = node.body
+    if len(body) > 1:
+        shorter = changed(node, body=body[:-1])
+        yield body[-1].lineno, Rewrite(EditKind.INDENTATION, 1, [*before, shorter, body[-1], *after])
+    if after:
+        longer = changed(node, body=[*body, after[0]])
+        yield after[0].lineno, Rewrite(EditKind.INDENTATION, 1, [*before, longer, *after[1:]])
+    if len(body) > 1:
+        shorter = changed(node, body=body[1:])
+        yield body[0].lineno, Rewrite(EditKind.INDENTATION, 1, [*before, body[0], shorter, *after])
+    if before and not is_docstring(before[-1]):
+        longer = changed(node, body=[before[-1], *body])
+        yield before[-1].lineno, Rewrite(EditKind.INDENTATION, 2, [*before[:-1], longer, *after])
+
+
+def _statement(node: ast.stmt, names: list[str], is_last: bool, is_elif: bool) -> Iterator[Rewrite]:
+    match node:
+        case ast.Assign(targets=[ast.Name() | ast.Subscript() | ast.Attribute() as target]):
+            for operator in (ast.Add, ast.Sub, ast.Mult):
+                yield Rewrite(EditKind.OPERATOR, 1, ast.AugAssign(target, operator(), node.value))
+        case ast.AugAssign():
+            yield from _update(node)
+        case ast.Expr():
+            yield from _unused_result(node.value, names, is_last)
+        case ast.Break():
+            yield Rewrite(EditKind.LOST_BREAK, 1, ast.Continue())
+        case ast.Continue():
+            yield Rewrite(EditKind.STATEMENT, 1, ast.Break())
+        case ast.If() | ast.While() | ast.Assert() if not is_elif:
+            yield Rewrite(EditKind.NEGATED_TEST, LAST_RANK, changed(node, test=negated(node.test)))
+        case ast.For():
+            yield Rewrite(EditKind.LOST_LOOP, LAST_RANK, changed(node, iter=ast.List([], ast.Load())))
+    if not _is_compound(node):
+        yield Rewrite(EditKind.REMOVAL, 2, ast.Pass())
+
+
+def _update(node: ast.AugAssign) -> Iterator[Rewrite]:
+    operator = type(node.op)
+    yield Rewrite(EditKind.LOST_UPDATE, 1, ast.Assign([node.target], node.value))
+    for other in tables.UPDATES:
+        if other is not operator:
+            is_other_sign = {operator, other} == {ast.Add, ast.Sub}
+            kind = EditKind.MISTYPED_OPERATOR if is_other_sign else EditKind.OPERATOR
+            yield Rewrite(kind, 1, changed(node, op=other()))
+    old_value = changed(node.target, ctx=ast.Load())
+    not_in_place = ast.Assign([node.target], ast.BinOp(old_value, node.op, node.value))
+    yield Rewrite(EditKind.STATEMENT, 1, not_in_place)
+
+
+def _unused_result(value: ast.expr, names: list[str], is_last: bool) -> Iterator[Rewrite]:
+    for name in names:
+        yield Rewrite(EditKind.STATEMENT, 1, ast.Assign([ast.Name(name, ast.Store())], value))
+    if is_last:
+        yield Rewrite(EditKind.STATEMENT, 1, ast.Return(value))
+        for name in names:
+            yield Rewrite(EditKind.STATEMENT, 1, ast.Return(variable(name)))
+
+
+def _is_compound(node: ast.stmt) -> bool:
+    return hasattr(node, "body")
+
+
+def _is_elif(node: ast.stmt, parent: ast.AST) -> bool:
+    return isinstance(node, ast.If) and isinstance(parent, ast.If) and parent.orelse == [node]
