@@ -15,7 +15,10 @@ Knobs = dict[str, Any]
 
 @dataclass(frozen=True)
 class When:
-    """Each of `settings` is one way to bring the condition about. As a decorator, it marks a listed test."""
+    """A condition, with the ways in which a generator brings it about: each of `settings` is one.
+
+    As a decorator, it marks a listed test.
+    """
 
     condition: Condition
     settings: tuple[Knobs, ...] = field(compare=False)
@@ -25,13 +28,16 @@ class When:
 
     def using(self, *settings: Knobs, **knobs: Any) -> When:
         """The same condition, brought about by other settings or with further knobs, and not paired."""
-        return replace(self, settings=tuple(setting | knobs for setting in settings or self.settings), alone=True)
+        ways = settings or self.settings
+        return replace(self, settings=tuple(way | knobs for way in ways), alone=True)
 
     def only_within(self, *others: When) -> When:
         """The same, tried only in cases that have these conditions too. An answer that lacks one pays only for it."""
-        first, *more = filter(None, [self.within, *others])
-        within = first.only_within(*more) if more else first
-        return replace(self, condition=replace(self.condition, within=within.condition), within=within, alone=True)
+        within, *further = filter(None, [self.within, *others])
+        if further:
+            within = within.only_within(*further)
+        condition = replace(self.condition, within=within.condition)
+        return replace(self, condition=condition, within=within, alone=True)
 
     def beside(self, *others: When) -> list[When]:
         """Each of the others, only within this one."""
@@ -45,6 +51,8 @@ class When:
 
 @dataclass(frozen=True)
 class Either:
+    """Conditions of which every case has exactly one."""
+
     sides: tuple[When, ...]
 
 
@@ -70,21 +78,24 @@ def when(
     `holds` recognises it in a listed case, from the arguments that it names: `lambda padding=0: padding == 0`.
     """
     condition = Condition(text, cost, holds=holds, within=within.condition if within else None)
-    return When(condition, tuple(knobs | setting for setting in settings or [{}]), alone, within)
+    ways = tuple(knobs | setting for setting in settings) or (knobs,)
+    return When(condition, settings=ways, alone=alone, within=within)
 
 
 def size_one(*axes: str, cost: float = conditions.SIZE_ONE.cost) -> When:
     """Each of these knobs is 1 in turn, and then all of them are."""
-    each = [{axis: 1} for axis in axes] + [dict.fromkeys(axes, 1)] * (len(axes) > 1)
-    return when(conditions.SIZE_ONE.text, cost, *each, alone=True)
+    settings = [{axis: 1} for axis in axes]
+    if len(axes) > 1:
+        settings.append(dict.fromkeys(axes, 1))
+    return when(conditions.SIZE_ONE.text, cost, *settings, alone=True)
 
 
 def empty(*settings: Knobs, cost: float = conditions.EMPTY.cost, **knobs: Any) -> When:
-    return _once(conditions.EMPTY.text, cost, settings, knobs)
+    return _once(when(conditions.EMPTY.text, cost, *settings, **knobs))
 
 
 def long_axis(*settings: Knobs, cost: float = 0.1, **knobs: Any) -> When:
-    return _once("an axis is long", cost, settings, knobs)
+    return _once(when("an axis is long", cost, *settings, **knobs))
 
 
 def large(*settings: Knobs, cost: float = 0.15, **knobs: Any) -> When:
@@ -95,12 +106,12 @@ def tiny(*settings: Knobs, cost: float = 0.1, **knobs: Any) -> When:
     return when("the numbers are tiny", cost, *settings, alone=True, **knobs)
 
 
-def _once(text: str, cost: float, settings: tuple[Knobs, ...] = (), knobs: Knobs | None = None) -> When:
-    made = when(text, cost, *settings, **(knobs or {}))
-    return replace(made, alone=True, at_least=1)
+def _once(declared: When) -> When:
+    """The same condition, never paired, and with a single case for each setting."""
+    return replace(declared, alone=True, at_least=1)
 
 
 # These change how the call is made, and need no knob.
-SECOND_CALL = _once("it is called a second time", 0.2)
-FLOAT32 = _once("the inputs are float32", 0.1)
+SECOND_CALL = _once(when("it is called a second time", 0.2))
+FLOAT32 = _once(when("the inputs are float32", 0.1))
 GRADIENTS = when("gradients flow through it", 0.3, alone=True)

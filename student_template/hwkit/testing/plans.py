@@ -1,4 +1,7 @@
-"""Chooses a generator's cases: each condition alone and beside each other one, the same on every seed."""
+"""Chooses a generator's cases: each condition alone and beside each other one, the same on every seed.
+
+Stored recordings depend on the order of the cases and on their knobs, so neither may change.
+"""
 
 from __future__ import annotations
 
@@ -11,11 +14,116 @@ from hwkit.testing.conditions import Either, Knobs, When
 
 
 @dataclass(frozen=True)
-class Plan:
-    """One case: its conditions, and the value of every knob."""
+class Recipe:
+    """How to make one case: its conditions, and the value of every knob."""
 
     conditions: frozenset[Condition]
     knobs: Knobs
+
+
+def recipes(defaults: Knobs, declared: Sequence[When | Either], always: When | None, count: int) -> list[Recipe]:
+    """The ordinary cases, of which there are at least `count`; then each condition alone; then each pair."""
+    whens = [item for item in declared if isinstance(item, When)]
+    eithers = [item for item in declared if isinstance(item, Either)]
+    everywhere = [always] if always else []
+
+    count = max(count, _longest_list(defaults | _knobs(always, 0)))
+    if always:
+        count = max(count, len(always.settings))
+    found = []
+    for index, sides in _ordinary(eithers, count):
+        found.append(_recipe(defaults, index, background=[*everywhere, *sides], tried=[], setting={}))
+    for index, turn, tried, setting in [*_singles(whens), *_pairs(whens)]:
+        for sides in _sides(eithers, turn, tried, setting):
+            found.append(_recipe(defaults, index, background=[*everywhere, *sides], tried=tried, setting=setting))
+    return found
+
+
+def _ordinary(eithers: list[Either], count: int) -> Iterator[tuple[int, Sequence[When]]]:
+    """The index and the sides of each ordinary case."""
+    combinations = list(itertools.product(*(either.sides for either in eithers)))
+    if len(combinations) <= 2:
+        for index in range(count):
+            for sides in combinations:
+                yield index, sides
+        return
+    # With more combinations, each takes only every other index, which halves the number of cases.
+    for even in range(0, count, 2):
+        for number, sides in enumerate(combinations):
+            yield even + number % 2, sides
+
+
+def _singles(whens: list[When]) -> Iterator[tuple[int, int, list[When], Knobs]]:
+    """Each setting of each condition: an index for the knobs, a turn for the sides, the condition, and its knobs."""
+    for when in whens:
+        least = when.at_least if len(when.settings) == 1 else 1
+        turns = itertools.count()
+        for number, setting in enumerate(when.settings):
+            repeats = max(_longest_list(setting), least)
+            indices = range(repeats) if repeats > 1 else [number % 2]
+            for index in indices:
+                yield index, next(turns), [when], _knobs(when.within, index) | setting
+
+
+def _pairs(whens: list[When]) -> Iterator[tuple[int, int, list[When], Knobs]]:
+    """The same for each pair of conditions that turn different knobs."""
+    pairable = [when for when in whens if not when.alone]
+    for turn, (first, second) in enumerate(itertools.combinations(pairable, 2), 1):
+        first_knobs = _knobs(first, turn)
+        second_knobs = _knobs(second, turn)
+        if first_knobs.keys().isdisjoint(second_knobs):
+            yield turn % 2, turn, [first, second], first_knobs | second_knobs
+
+
+def _sides(eithers: list[Either], turn: int, tried: list[When], setting: Knobs) -> Iterator[Sequence[When]]:
+    """The sides whose turn it is, and the next ones too if a side costs no more than the tried condition.
+
+    Otherwise a failure could be put down to that cheaper side.
+    """
+    free = [either.sides for either in eithers if not _is_decided(either, tried, setting)]
+    sides = [options[turn % len(options)] for options in free]
+    yield sides
+    cheapest = min(when.condition.cost for when in tried)
+    if any(side.condition.cost <= cheapest for side in sides):
+        yield [options[(turn + 1) % len(options)] for options in free]
+
+
+def _is_decided(either: Either, tried: list[When], setting: Knobs) -> bool:
+    """Whether the tried conditions already imply a side, or turn one of its knobs."""
+    implied = _implied(tried)
+    return any(side.condition in implied or setting.keys() & _knobs(side, 0).keys() for side in either.sides)
+
+
+def _recipe(defaults: Knobs, index: int, background: list[When], tried: list[When], setting: Knobs) -> Recipe:
+    """One case. Where a knob's value is a list, `index` picks the item."""
+    knobs = dict(defaults)
+    for when in background:
+        knobs |= _knobs(when, index)
+    knobs |= setting
+    for name, value in knobs.items():
+        if isinstance(value, list):
+            knobs[name] = value[index % len(value)]
+    return Recipe(_implied(background) | _implied(tried), knobs)
+
+
+def _implied(whens: Sequence[When]) -> frozenset[Condition]:
+    return frozenset().union(*(when.condition.implied for when in whens))
+
+
+def _knobs(when: When | None, index: int) -> Knobs:
+    """The knobs that bring about a condition, and those that it lies within."""
+    if when is None:
+        return {}
+    setting = when.settings[index % len(when.settings)]
+    return _knobs(when.within, index) | setting
+
+
+def _longest_list(knobs: Knobs) -> int:
+    lengths = [len(value) for value in knobs.values() if isinstance(value, list)]
+    return max([1, *lengths])
+
+
+Plan = Recipe
 
 
 @dataclass(frozen=True)
@@ -24,64 +132,5 @@ class Planner:
     declared: Sequence[When | Either]
     always: When | None
 
-    def plans(self, count: int) -> Iterator[Plan]:
-        """`count` is the least number of ordinary cases."""
-        whens = [when for when in self.declared if isinstance(when, When)]
-        count = max(
-            count, _longest(self.defaults | _knobs(self.always, 0)), len(self.always.settings) if self.always else 0
-        )
-        combinations = list(itertools.product(*self._eithers))
-        for index in range(count if len(combinations) <= 2 else (count + 1) // 2):
-            for number, sides in enumerate(combinations):
-                yield self._plan(index if len(combinations) <= 2 else 2 * index + number % 2, sides)
-        for when in whens:
-            turn = itertools.count()
-            for number, setting in enumerate(when.settings):
-                repeats = max(_longest(setting), when.at_least if len(when.settings) == 1 else 1)
-                for index in range(repeats) if repeats > 1 else [number % 2]:
-                    yield from self._on_sides(index, next(turn), [when], _knobs(when.within, index) | setting)
-        for turn_, pair in enumerate(itertools.combinations([when for when in whens if not when.alone], 2), 1):
-            first, second = (_knobs(when, turn_) for when in pair)
-            if first.keys().isdisjoint(second):
-                yield from self._on_sides(turn_ % 2, turn_, pair, first | second)
-
-    @property
-    def _eithers(self) -> list[tuple[When, ...]]:
-        return [either.sides for either in self.declared if isinstance(either, Either)]
-
-    def _on_sides(self, index: int, turn: int, whens: Sequence[When], knobs: Knobs) -> Iterator[Plan]:
-        """The sides take turns. One that is cheap enough to excuse the case by chance gets the next as company."""
-        implied = _implied(whens)
-        free = [
-            sides
-            for sides in self._eithers
-            if not any(side.condition in implied or knobs.keys() & _knobs(side, 0).keys() for side in sides)
-        ]
-        for step in (0, 1):
-            sides = [options[(turn + step) % len(options)] for options in free]
-            yield self._plan(index, sides, implied, knobs)
-            if all(side.condition.cost > min(when.condition.cost for when in whens) for side in sides):
-                break
-
-    def _plan(
-        self, index: int, sides: Sequence[When], more: frozenset[Condition] = frozenset(), setting: Knobs | None = None
-    ) -> Plan:
-        knobs, whens = dict(self.defaults), [*filter(None, [self.always]), *sides]
-        for when in whens:
-            knobs |= _knobs(when, index)
-        picked = {
-            name: x[index % len(x)] if isinstance(x, list) else x for name, x in (knobs | (setting or {})).items()
-        }
-        return Plan(_implied(whens) | more, picked)
-
-
-def _implied(whens: Sequence[When]) -> frozenset[Condition]:
-    return frozenset().union(*(when.condition.implied for when in whens))
-
-
-def _knobs(when: When | None, index: int) -> Knobs:
-    return _knobs(when.within, index) | when.settings[index % len(when.settings)] if when else {}
-
-
-def _longest(knobs: Knobs) -> int:
-    return max([1, *(len(value) for value in knobs.values() if isinstance(value, list))])
+    def plans(self, count: int) -> list[Recipe]:
+        return recipes(self.defaults, self.declared, self.always, count)

@@ -26,10 +26,15 @@ def floats(values: Any) -> Any:
 
 def float_tensors(value: Any, path: str = "") -> dict[str, Any]:
     """Every float tensor inside dicts and lists, by its path."""
+    if is_float_tensor(value):
+        return {path: value}
+    found: dict[str, Any] = {}
     if isinstance(value, dict | list):
         items = value.items() if isinstance(value, dict) else enumerate(value)
-        return {name: x for key, item in items for name, x in float_tensors(item, f"{path}.{key}".lstrip(".")).items()}
-    return {path: value} if _is_float_tensor(value) else {}
+        for key, item in items:
+            inner_path = f"{path}.{key}".lstrip(".")
+            found |= float_tensors(item, inner_path)
+    return found
 
 
 def in_float32(value: Any) -> Any:
@@ -38,7 +43,7 @@ def in_float32(value: Any) -> Any:
         return {key: in_float32(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return type(value)(map(in_float32, value))
-    return value.float() if _is_float_tensor(value) else value
+    return value.float() if is_float_tensor(value) else value
 
 
 def with_gradients(rng: np.random.RandomState, probe: Callable[[Any], Any], inputs: Any) -> Callable[[Any], Any]:
@@ -49,20 +54,28 @@ def with_gradients(rng: np.random.RandomState, probe: Callable[[Any], Any], inpu
     import torch
 
     # Small, because the tolerance follows the largest entry of a gradient only up to 1.
-    upstream = torch.from_numpy(rng.uniform(0.02, 0.06, UPSTREAM) * rng.choice([-1, 1], UPSTREAM))
+    sizes = rng.uniform(0.02, 0.06, UPSTREAM)
+    signs = rng.choice([-1, 1], UPSTREAM)
+    upstream = torch.from_numpy(sizes * signs)
 
     def differentiated(hw: Any) -> dict[str, Any]:
-        leaves = {path: x.requires_grad_() for path, x in float_tensors(inputs).items()}
+        leaves = float_tensors(inputs)
+        for leaf in leaves.values():
+            leaf.requires_grad_()
         result = probe(hw)
-        outputs = float_tensors(list(result) if isinstance(result, tuple) else [result]).values()
-        flat = torch.cat([upstream[:0], *(output.flatten() for output in outputs)])
+        results = list(result) if isinstance(result, tuple) else [result]
+        outputs = [output.flatten() for output in float_tensors(results).values()]
+        flat = torch.cat([upstream[:0], *outputs])
         if flat.requires_grad:
-            (flat * upstream[torch.arange(len(flat)) % UPSTREAM]).sum().backward()
-        found = {f"gradient of {path}": torch.zeros_like(x) if x.grad is None else x.grad for path, x in leaves.items()}
-        return {"result": result} | found
+            repeated = upstream[torch.arange(len(flat)) % UPSTREAM]
+            (flat * repeated).sum().backward()
+        found = {"result": result}
+        for path, leaf in leaves.items():
+            found[f"gradient of {path}"] = torch.zeros_like(leaf) if leaf.grad is None else leaf.grad
+        return found
 
     return differentiated
 
 
-def _is_float_tensor(value: Any) -> bool:
+def is_float_tensor(value: Any) -> bool:
     return hasattr(value, "is_floating_point") and value.is_floating_point()

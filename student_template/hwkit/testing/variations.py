@@ -15,8 +15,10 @@ def unscaled(result: Any, scale: float) -> dict[str, Any]:
     def divided(value: Any) -> Any:
         if isinstance(value, dict):
             return {key: divided(part) for key, part in value.items()}
-        if isinstance(value, list | tuple):
-            return (tuple if isinstance(value, tuple) else list)(map(divided, value))
+        if isinstance(value, tuple):
+            return tuple(map(divided, value))
+        if isinstance(value, list):
+            return list(map(divided, value))
         return None if value is None else value / np.float64(scale)
 
     return {f"the result divided by {scale:g}": divided(result)}
@@ -34,10 +36,12 @@ def refill(old: Any, new: Any) -> Any:
     """`new`, in the arrays, lists and dicts of `old` wherever they fit."""
     if type(old) is not type(new):
         return new
-    if getattr(old, "shape", ()) and (old.shape, old.dtype) == (new.shape, new.dtype):
+    is_array = bool(getattr(old, "shape", ()))
+    if is_array and old.shape == new.shape and old.dtype == new.dtype:
         old[...] = new
     elif isinstance(old, dict) and old.keys() == new.keys():
-        old.update({key: refill(old[key], new[key]) for key in old})
+        for key in old:
+            old[key] = refill(old[key], new[key])
     elif type(old) is list and len(old) == len(new):
         old[:] = map(refill, old, new)
     elif type(old) is tuple and len(old) == len(new):
