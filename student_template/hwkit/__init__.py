@@ -1,4 +1,4 @@
-"""The student's kit. A name that starts with an underscore is private, and may change. These are public:
+"""The student's kit. `hwkit.core` and `hwkit.student` are its insides, and may change. These are public:
 
 python -m hwkit     the student's commands
 hwkit.check         in a notebook, with start, status, hint, experiment and submit
@@ -23,6 +23,6 @@ def __getattr__(name: str) -> Any:
     """A notebook's functions are imported on first use: `start` must run before pytest is installed."""
     if name not in __all__:
         raise AttributeError(f"hwkit has no {name}. It has {', '.join(__all__)}.")
-    return getattr(
-        importlib.import_module(f"hwkit.student.notebook.{'setup' if name == 'start' else 'commands'}"), name
-    )
+    part = "setup" if name == "start" else "commands"
+    module = importlib.import_module(f"hwkit.student.notebook.{part}")
+    return getattr(module, name)

@@ -20,7 +20,8 @@ def fetch(
     are those of the main branch. A `folder` is taken as it is.
     """
     if folder:
-        if missing := [name for name in files if not (folder / name).is_file()]:
+        missing = [name for name in files if not (folder / name).is_file()]
+        if missing:
             page = f"{model}/tree/{revision}" if revision else model
             raise LabError(f"{folder} lacks {', '.join(missing)}. Copy them from huggingface.co/{page}.")
         return folder

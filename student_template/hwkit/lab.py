@@ -10,6 +10,7 @@ import time
 import traceback
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass, replace
 from pathlib import Path
 from types import ModuleType
@@ -38,20 +39,21 @@ class Host:
     show: Callable[[Path], None]
 
 
-_hosts: list[Host] = []
+_host: ContextVar[Host | None] = ContextVar("host", default=None)
 
 
 @contextmanager
 def hosted(host: Host) -> Iterator[None]:
-    _hosts.append(host)
+    """Within this block, an experiment runs on the notebook's cells."""
+    token = _host.set(host)
     try:
         yield
     finally:
-        _hosts.pop()
+        _host.reset(token)
 
 
 class Lab:
-    """`hw` is the student's module and `args` the parsed command line."""
+    """What an experiment works with. `hw` is the student's module, and `args` the parsed command line."""
 
     def __init__(self, hw: ModuleType, args: argparse.Namespace) -> None:
         self.hw: Any = hw
@@ -108,7 +110,8 @@ class Lab:
         figure.savefig(path, dpi=100, metadata={"Software": None})
         pyplot.close(figure)
         print(f"Saved {path}")
-        for host in _hosts:
+        host = _host.get()
+        if host:
             host.show(path)
 
     def _path(self, name: str) -> Path:
@@ -133,20 +136,26 @@ def run(experiment: Callable[[Lab], None], answers: Path, parser: argparse.Argum
     parser.add_argument("--file", type=Path, help=f"run on this file or notebook instead of {answers.name}")
     parser.add_argument("--out", type=Path, default=answers.parent / "results", help="where figures are saved")
     args = parser.parse_args()
+    answers = answers.resolve()
     if (answers.parent / DATA).is_dir():  # An answer may open data/ by that name, wherever the command was typed.
-        vars(args).update({key: value.resolve() for key, value in vars(args).items() if isinstance(value, Path)})
-        answers = answers.resolve()
+        for key, value in vars(args).items():
+            if isinstance(value, Path):
+                setattr(args, key, value.resolve())
         os.chdir(answers.parent)
+    host = None if args.file else _host.get()
     try:
-        path = args.file.resolve() if args.file else _work(answers.resolve())
-        args.file, host = path, _hosts[-1] if _hosts and not args.file else None
-        experiment(Lab(host.module if host else _load(path, answers), args))
+        args.file = args.file.resolve() if args.file else _work(answers)
+        hw = host.module if host else _load(args.file, answers)
+        experiment(Lab(hw, args))
     except NotImplementedError as error:
-        frame = traceback.extract_tb(error.__traceback__)[-1]
-        name = str(error) if str(error).endswith(f".{frame.name}") else frame.name  # A method's stub names its class.
-        if not (host.is_own(frame.filename) if host else Path(frame.filename) == path):
+        frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
+        stub = frames[-1].f_code
+        is_own = host.is_own(stub.co_filename) if host else Path(stub.co_filename) == args.file
+        if not is_own:
             raise
-        sys.exit(f"This experiment needs {name}, which is not finished in {'this notebook' if host else path.name}.")
+        name = stub.co_qualname.partition(".<locals>")[0]
+        place = "this notebook" if host else args.file.name
+        sys.exit(f"This experiment needs {name}, which is not finished in {place}.")
     except ModuleNotFoundError as error:
         sys.exit(
             f"This experiment needs the package {error.name}: install requirements-experiment.txt, or see the handout."
@@ -157,14 +166,17 @@ def run(experiment: Callable[[Lab], None], answers: Path, parser: argparse.Argum
 
 def _work(answers: Path) -> Path:
     """The file that the tests would choose."""
-    if _hosts or not (answers.parent / MANIFEST_FILE).exists():
+    folder = answers.parent
+    if _host.get() or not (folder / MANIFEST_FILE).exists():
         return answers
-    return answers.parent / submissions.in_folder(answers.parent, Manifest.read(answers.parent)).name
+    work = submissions.in_folder(folder, Manifest.read(folder))
+    return folder / work.name
 
 
 def _load(path: Path, answers: Path) -> ModuleType:
     manifest = Manifest.bare(answers.stem)
-    homework, loaded = load_here(submissions.in_place(path, manifest), manifest, path, home=answers.resolve().parent)
+    work = submissions.in_place(path, manifest)
+    homework, loaded = load_here(work, manifest, path, home=answers.parent)
     skipped = [skip for skip in loaded.skipped if skip.reason is not Untried.NOT_NEEDED]  # Such as an alias of a type.
     for note in Writer(manifest, replace(loaded, skipped=skipped)).notes():
         print(note)

@@ -36,20 +36,28 @@ def choose(
     `trial` returns named results for one small input. The last of `steps` is a whole step of training, which may
     take `seconds` of CPU time. Those before it are smaller, so that very slow code never starts a whole one.
     """
-    yours, library, limit = yours or lab.hw, None, seconds
+    yours = yours or lab.hw
+    library = None
+    limit = seconds
     for step in steps:
         cost = _seconds(step, yours)
         if cost > limit and library is None:
             library = _library(functions)
             limit = max(limit, LENIENCY * _seconds(steps[-1], library))
         if cost > limit:
-            break
-    else:
-        return yours
-    assert library
+            _require_agreement(lab, functions, trial, yours, library)
+            return library
+    return yours
+
+
+def _require_agreement(
+    lab: Lab, functions: str, trial: Callable[[Any], Mapping[str, Any]], yours: Any, library: Any
+) -> None:
+    """End the experiment if the two differ on the trial. Otherwise say that the library stands in."""
     expected = trial(library)
     gaps = {name: gap(value, expected[name]) for name, value in trial(yours).items()}
-    if wrong := [name for name, size in gaps.items() if not size <= TOLERANCE]:
+    wrong = [name for name, size in gaps.items() if math.isnan(size) or size > TOLERANCE]
+    if wrong:
         raise LabError(
             f"Your {functions} would train too slowly, and {library.LIBRARY} cannot stand in: on a small input, "
             f"your code differs from it in {' and '.join(wrong)}. Run the tests to find the cause."
@@ -60,15 +68,16 @@ def choose(
         f"Your {functions} would train too slowly. On a small input your code agrees with {library.LIBRARY}, to "
         f"{max(gaps.values()):.0e} of the largest value, so this training and its results use that instead.",
     )
-    return library
 
 
 def gap(values: Any, expected: Any) -> float:
     """The largest difference, as a share of the largest expected value. Both are numbers, arrays or lists of them."""
-    ours, theirs = _flat(values), _flat(expected)
+    ours = _flat(values)
+    theirs = _flat(expected)
     if ours.shape != theirs.shape:
         return math.inf
-    return float(np.abs(ours - theirs).max() / (np.abs(theirs).max() or 1))
+    largest = np.abs(theirs).max() or 1
+    return float(np.abs(ours - theirs).max() / largest)
 
 
 def with_gradients(name: str, output: Any, weights: Sequence[Any]) -> dict[str, Any]:
@@ -89,7 +98,8 @@ def through_torch(function: Callable[..., Any], *arrays: Any, dout: Any = None) 
         output = function(*inputs)
     if dout is None:
         return output.detach().numpy()
-    return [gradient.numpy() for gradient in torch.autograd.grad(output, inputs, torch.as_tensor(dout))]
+    gradients = torch.autograd.grad(output, inputs, torch.as_tensor(dout))
+    return [gradient.numpy() for gradient in gradients]
 
 
 def call_with(network: Any, weights: Mapping[str, Any], *args: Any, **options: Any) -> Any:
@@ -100,8 +110,9 @@ def call_with(network: Any, weights: Mapping[str, Any], *args: Any, **options: A
         for name in weights:
             network.get_parameter(name)
     except AttributeError as error:
+        package = type(network).__module__.partition(".")[0]
         raise LabError(
-            f"This version of {type(network).__module__.partition('.')[0]} names its weights in another way "
+            f"This version of {package} names its weights in another way "
             f"({error}). Install the oldest version that requirements-experiment.txt allows."
         ) from None
     return functional_call(network, dict(weights), args, options, tie_weights=False)
@@ -119,14 +130,19 @@ def _library(functions: str) -> Any:
 
 def _seconds(step: Callable[[Any], object], code: Any) -> float:
     step(code)  # A first call may pay for imports.
-    started, calls = time.thread_time(), 0
-    while (elapsed := time.thread_time() - started) < 0.1:  # The clock of Windows ticks 64 times a second.
+    started = time.thread_time()
+    elapsed = 0.0
+    calls = 0
+    while elapsed < 0.1:  # The clock of Windows ticks 64 times a second.
         step(code)
         calls += 1
+        elapsed = time.thread_time() - started
     return elapsed / calls
 
 
 def _flat(value: Any) -> NDArray[np.float64]:
     if isinstance(value, list | tuple):
         return np.concatenate([np.zeros(0), *map(_flat, value)])
-    return np.asarray(value.detach().numpy() if hasattr(value, "detach") else value, dtype=np.float64).ravel()
+    if hasattr(value, "detach"):
+        value = value.detach().numpy()
+    return np.asarray(value, dtype=np.float64).ravel()

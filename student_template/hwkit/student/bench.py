@@ -27,12 +27,15 @@ CAN_FORK = sys.platform == "linux"  # Elsewhere it is missing, or unsafe with th
 
 
 class LocalBench:
+    """Runs edited answers in a copy of this process, which is started anew after a hang or a crash."""
+
     def __init__(self, homework: Homework) -> None:
         self._homework = homework
         self._process: Any = None
 
     def define(self, code: CodeType) -> bool:
-        return self._ask(marshal.dumps(code), None, 1).fault is None
+        outcome = self._ask(marshal.dumps(code), question=None, seconds=1)
+        return outcome.fault is None
 
     def run(self, probe: Probe, seconds: float) -> Outcome:
         return self._ask(probe.code, probe.question, seconds)
@@ -56,8 +59,11 @@ class LocalBench:
     def _start(self) -> bool:
         context: Any = multiprocessing.get_context("fork" if CAN_FORK else "spawn")
         self._pipe, theirs = context.Pipe()
-        work = self._homework if CAN_FORK else cloudpickle.dumps(self._homework.portable())
-        process = context.Process(target=_serve, args=(theirs, self._pipe if CAN_FORK else None, work), daemon=True)
+        if CAN_FORK:
+            process = context.Process(target=_serve, args=(theirs, self._pipe, self._homework), daemon=True)
+        else:
+            pickled = cloudpickle.dumps(self._homework.portable())
+            process = context.Process(target=_serve, args=(theirs, None, pickled), daemon=True)
         with theirs, warnings.catch_warnings(action="ignore"):
             process.start()
         self._process = process
@@ -74,19 +80,22 @@ def _serve(pipe: Any, inherited: Any, work: Homework | bytes) -> None:
     sys.breakpointhook = lambda *args, **kwargs: None
     with suppress(BaseException):
         homework = pickle.loads(work)() if isinstance(work, bytes) else work
-        if torch := sys.modules.get("torch"):
-            torch.set_num_threads(1)  # The parent's threads are not here.
+        if "torch" in sys.modules:
+            sys.modules["torch"].set_num_threads(1)  # The parent's threads are not here.
         pipe.send(True)
         while True:
             code, question, seconds = pipe.recv()
-            try:
-                with time_limit(seconds):
-                    outcome = (
-                        homework.run(code, question)
-                        if question
-                        else Outcome(fault=homework.execute([marshal.loads(code)]))
-                    )
-            except TimeUp:
-                outcome = Outcome(fault=Fault(Kind.TIMEOUT))
-            pipe.send(Outcome(outcome.value, outcome.fault))
+            pipe.send(_answer(homework, code, question, seconds))
     os._exit(0)
+
+
+def _answer(homework: Homework, code: bytes, question: str | None, seconds: float) -> Outcome:
+    """With a question, `code` is a probe to run. Without one, it is a definition to load."""
+    try:
+        with time_limit(seconds):
+            if question is None:
+                return Outcome(fault=homework.execute([marshal.loads(code)]))
+            outcome = homework.run(code, question)
+    except TimeUp:
+        return Outcome(fault=Fault(Kind.TIMEOUT))
+    return Outcome(outcome.value, outcome.fault)

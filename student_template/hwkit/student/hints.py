@@ -10,13 +10,15 @@ from hwkit.core.model.report import Report, State
 
 
 def give(folder: Path, name: str, everything: bool) -> None:
+    """Print the hints that were given before, and the next one."""
     question = Manifest.read(folder).question(name)
     assert question
     print(f"{folder.name}: {question.signature}")
     for number, text in enumerate(question.hints, 1):
         print(f"Hint {number} of {len(question.hints)}: {text}")
         seen = (folder / MANIFEST_FILE).with_name(f"seen-{name}-{number}")
-        if number < len(question.hints) and not everything and not seen.exists():
+        is_last = number == len(question.hints)
+        if not (is_last or everything or seen.exists()):
             with contextlib.suppress(OSError):
                 seen.touch()
             print("Try that first. The same command then gives the next hint.")
@@ -25,8 +27,9 @@ def give(folder: Path, name: str, everything: bool) -> None:
 
 
 def give_next(folder: Path, report: Report, everything: bool) -> None:
-    """For the first question that does not pass."""
-    if name := next((v.question for v in report.verdicts if v.state is not State.PASSED), None):
-        give(folder, name, everything)
-    else:
-        print(f"Every question of {folder.name} passes its public tests. Name one to see its hints.")
+    """Give a hint for the first question that does not pass."""
+    for verdict in report.verdicts:
+        if verdict.state is not State.PASSED:
+            give(folder, verdict.question, everything)
+            return
+    print(f"Every question of {folder.name} passes its public tests. Name one to see its hints.")

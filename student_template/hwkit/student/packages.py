@@ -17,7 +17,7 @@ NO_TORCH = (
 
 
 def install(*arguments: str, quiet: bool = False) -> bool:
-    """With `quiet`, only the end of a failure is shown."""
+    """Run `pip install`, and return whether it worked. With `quiet`, only the end of a failure is shown."""
     command = [sys.executable, "-m", "pip", "install", *arguments]
     done = subprocess.run(command, check=False, capture_output=quiet, text=True, errors="replace")
     importlib.invalidate_caches()
@@ -34,10 +34,12 @@ def prefer_cpu_torch(*arguments: str) -> None:
     if sys.platform != "linux" or importlib.util.find_spec("torch"):
         return
     offered = subprocess.run([sys.executable, "-m", "pip", "index", "versions", "torch"], capture_output=True)
-    if b"+cpu" not in offered.stdout and install("uv", quiet=True):
-        command = [sys.executable, "-m", "uv", "pip", "install", "--python", sys.executable, "--torch-backend", "cpu"]
-        if subprocess.run([*command, *arguments], check=False).returncode:
-            print("The CPU build of torch could not be fetched, so pip takes its usual one, of several GB.")
+    if b"+cpu" in offered.stdout or not install("uv", quiet=True):
+        return
+    command = [sys.executable, "-m", "uv", "pip", "install", "--python", sys.executable, "--torch-backend", "cpu"]
+    done = subprocess.run([*command, *arguments], check=False)
+    if done.returncode:
+        print("The CPU build of torch could not be fetched, so pip takes its usual one, of several GB.")
 
 
 def unmet(path: Path) -> Iterator[str]:
@@ -45,13 +47,16 @@ def unmet(path: Path) -> Iterator[str]:
     from packaging.requirements import Requirement  # Jupyter and pytest both bring it.
 
     for line in path.read_text(encoding="utf-8").splitlines():
-        if line and not line.startswith("-"):
-            requirement = Requirement(line)
-            try:
-                if not requirement.specifier.contains(metadata.version(requirement.name), prereleases=True):
-                    yield line
-            except metadata.PackageNotFoundError:
-                yield line
+        if not line or line.startswith("-"):
+            continue
+        requirement = Requirement(line)
+        try:
+            version = metadata.version(requirement.name)
+        except metadata.PackageNotFoundError:
+            yield line
+            continue
+        if not requirement.specifier.contains(version, prereleases=True):
+            yield line
 
 
 if __name__ == "__main__":

@@ -2,133 +2,149 @@
 
 from __future__ import annotations
 
+import ast
 import dis
-import hashlib
-import sys
 import textwrap
 from collections.abc import Iterator
-from importlib import metadata
+from dataclasses import replace
 from pathlib import Path
-from types import CodeType
 
 from hwkit.core.feedback import wording
 from hwkit.core.feedback.differences import listing
-from hwkit.core.feedback.wording import label
-from hwkit.core.loading import needs, source
-from hwkit.core.model.manifest import distribution_of
+from hwkit.core.feedback.messages import Writer
+from hwkit.core.loading import needs, written
+from hwkit.core.loading.statements import Statement
 from hwkit.core.model.outcome import Fault, Kind
 from hwkit.core.model.report import Report, State
 from hwkit.core.model.target import Misfit
+from hwkit.student import imports
 from hwkit.student.session import Session
 from hwkit.student.workspace import Workspace
 
 
-def submit(folder: Path, file: Path | None, passing: list[str]) -> int:
-    """`passing` names the questions that pass in the running notebook whose `file` this is."""
+def is_ready(folder: Path, file: Path | None, passing: list[str]) -> bool:
+    """Check the work, and print what was found and what to upload. Returns whether there was no problem.
+
+    `passing` names the questions that pass in the running notebook whose `file` this is.
+    """
     print(f"Checking {folder.name} ...")
-    workspace = Session(lambda folder: Workspace.of_folder(folder, file=file)).run(folder, "--summary-only")
-    report, work = workspace.report, workspace.loaded.work
-    helpers, packages = _dependencies(workspace)
-    problems = [*_definitions(workspace), *_missing_packages(workspace, packages), *_banned(workspace)]
-    problems += [*_only_in_the_kernel(report, passing), *[f"{work.tie} Upload only one of them."] * bool(work.tie)]
-    notes = [note for note in report.notes if not (work.tie and note.startswith(work.tie))]
-    notes += [] if work.cells else _top_level_work(workspace)
-    notes += [
-        f"{v.question}: {label(v)}. {wording.right_except(v)}".strip()
-        for v in report.verdicts
-        if v.state != State.PASSED
+    session = Session(lambda folder: Workspace.of_folder(folder, file=file))
+    workspace = session.run(folder, "--summary-only")
+    report = workspace.report
+    helpers, packages = imports.dependencies(workspace.path, workspace.loaded, workspace.manifest)
+    problems = [
+        *_definitions(workspace),
+        *imports.unavailable(packages, workspace.manifest),
+        *_banned(workspace),
+        *_only_in_the_kernel(report, passing),
     ]
-    for heading, texts in (("Note", notes), ("PROBLEM", problems)):
-        for text in texts:
-            print(f"{heading}: {text}")
+    tie = workspace.loaded.work.tie
+    if tie:
+        problems.append(f"{tie} Upload only one of them.")
+
+    for note in _notes(workspace):
+        print(f"Note: {note}")
+    for problem in problems:
+        print(f"PROBLEM: {problem}")
     passed = sum(verdict.state is State.PASSED for verdict in report.verdicts)
     print(f"\n{passed} of {len(report.verdicts)} questions pass their public tests. Hidden tests remain.")
     if problems:
         print("Each PROBLEM above will cost points on the grader.")
-    print(f"Upload {'these files together' if helpers else 'this one file'}:", workspace.path, *helpers, sep="\n  ")
-    if work.written:
-        blank = [label for label, answer in work.written.items() if not answer]
-        place = "are part of the notebook" if work.cells else "are in answers.md: hand it in as your instructor asks"
-        print(f"Your written answers {place}.", *[f"Not answered: {', '.join(blank)}."] * bool(blank))
-    return 1 if problems else 0
+    _say_what_to_upload(workspace, helpers)
+    return not problems
+
+
+def _say_what_to_upload(workspace: Workspace, helpers: list[Path]) -> None:
+    work = workspace.loaded.work
+    answers_file = workspace.path.with_name(written.FILE)
+    in_answers_file = _has_answers(answers_file)
+    files = [workspace.path, *helpers]
+    if in_answers_file:
+        files.append(answers_file)
+    print("Upload these files together:" if len(files) > 1 else "Upload this one file:")
+    for file in files:
+        print(f"  {file}")
+
+    if not work.written:
+        return
+    if work.cells and not in_answers_file:
+        text = "Your written answers are part of the notebook."
+    else:
+        text = f"Your written answers are in {written.FILE}: upload it too, unless your instructor asks otherwise."
+    blank = [label for label, answer in work.written.items() if not answer]
+    if blank:
+        text += f" Not answered: {', '.join(blank)}."
+    print(text)
+
+
+def _has_answers(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    answers = written.in_text(path.read_text(encoding="utf-8-sig", errors="replace"))
+    return any(answers.values())
+
+
+def _notes(workspace: Workspace) -> Iterator[str]:
+    loaded = workspace.loaded
+    without_tie = replace(loaded, work=replace(loaded.work, tie=""))  # Here a tie is a problem, not a note.
+    yield from Writer(workspace.manifest, without_tie).notes(every_file=False)
+    if not loaded.work.cells:
+        yield from _top_level_work(workspace)
+    for verdict in workspace.report.verdicts:
+        if verdict.state is not State.PASSED:
+            yield f"{verdict.question}: {wording.label(verdict)}. {wording.right_except(verdict)}".strip()
 
 
 def _only_in_the_kernel(report: Report, passing: list[str]) -> Iterator[str]:
-    lost = [v for v in report.verdicts if v.question in passing and v.state is not State.PASSED]
-    if lost:
-        yield (
-            f"{listing([v.question for v in lost])} pass{'es' * (len(lost) == 1)} in the running notebook, and not in "
-            "the saved one. Save it, and run this cell again. If that does not help, a cell was deleted, changed "
-            "since it ran, or is needed above its place. The grader would say:\n"
-            f"{textwrap.indent(wording.message(lost[0]), '  ')}"
-        )
+    failing = [verdict for verdict in report.verdicts if verdict.state is not State.PASSED]
+    lost = [verdict for verdict in failing if verdict.question in passing]
+    if not lost:
+        return
+    names = listing([verdict.question for verdict in lost])
+    verb = "passes" if len(lost) == 1 else "pass"
+    yield (
+        f"{names} {verb} in the running notebook, and not in the saved one. Save it, and run this cell again. "
+        "If that does not help, a cell was deleted, changed since it ran, or is needed above its place. "
+        f"The grader would say:\n{textwrap.indent(wording.message(lost[0]), '  ')}"
+    )
 
 
 def _definitions(workspace: Workspace) -> Iterator[str]:
+    """The answers that are missing, or whose parameters are not those of the stub."""
     for question in workspace.manifest.questions:
         answer = question.target.find(workspace.homework.namespace)
         if answer is None or workspace.loaded.is_broken(question.name):
             yield workspace.writer.fault(Fault(Kind.MISSING, question.name))
-            continue
-        try:
-            if not question.is_class:
-                question.target.fit(answer, [None] * len(question.parameters), {})
-        except Misfit as misfit:
-            yield workspace.writer.fault(Fault(Kind.SIGNATURE, question.name, str(misfit)))
+        elif not question.is_class:
+            arguments = [None for _ in question.parameters]
+            try:
+                question.target.fit(answer, arguments, {})
+            except Misfit as misfit:
+                yield workspace.writer.fault(Fault(Kind.SIGNATURE, question.name, str(misfit)))
 
 
 def _banned(workspace: Workspace) -> Iterator[str]:
     for name, trial in workspace.trials.items():
-        for fault in [fault for fault in trial.faults if fault.kind is Kind.BANNED][:1]:
-            yield f"{name}: {workspace.writer.fault(fault)}"
-
-
-def _dependencies(workspace: Workspace) -> tuple[list[Path], set[str]]:
-    """The student's own files, and the packages, that the answers import."""
-    needed, folder = needs.reachable(workspace.loaded.statements, workspace.manifest.holders), workspace.path.parent
-    waiting = [name for s in workspace.loaded.statements if s.code and s.binds & needed for name in _imports(s.code)]
-    helpers, packages = list[Path](), set[str]()
-    while waiting:
-        name = waiting.pop()
-        files = [*folder.glob(f"{name}.py"), *folder.glob(f"{name}/**/*.py")]
-        if not files and f"{name}.py" in {*workspace.loaded.work.helpers, *workspace.manifest.files}:
-            continue  # A cell of the notebook writes it, or it is given.
-        if not files or name in ("hwkit", "numpy", "torch"):
-            packages.add(name)
-            continue
-        for path in set(files) - {workspace.path, *helpers}:
-            helpers.append(path)
-            statements = source.split(path.read_text("utf-8-sig", "replace"), str(path))
-            waiting += [name for s in statements if s.code and "__name__" not in s.uses for name in _imports(s.code)]
-    given = workspace.manifest.files
-    return sorted(p for p in helpers if given.get(p.name) != hashlib.sha256(p.read_bytes()).hexdigest()), packages
-
-
-def _imports(code: CodeType) -> Iterator[str]:
-    for instruction in dis.get_instructions(code):
-        if instruction.opname == "IMPORT_NAME" and instruction.argval:
-            yield instruction.argval.partition(".")[0]
-        elif isinstance(instruction.argval, CodeType):
-            yield from _imports(instruction.argval)
-
-
-def _missing_packages(workspace: Workspace, packages: set[str]) -> Iterator[str]:
-    manifest = workspace.manifest
-    installed = set(map(distribution_of, manifest.packages))
-    for name in sorted(packages - {*sys.stdlib_module_names, "numpy", manifest.framework} - installed):
-        if ban := next((ban for ban in manifest.bans if name in ban.packages), None):
-            yield f"An answer imports {name}, which is banned. {ban.instead}"
-        elif installed.isdisjoint(map(distribution_of, metadata.packages_distributions().get(name, []))):
-            yield f"An answer imports {name}, which the grader does not have."
+        faults = [fault for fault in trial.faults if fault.kind is Kind.BANNED]
+        if faults:
+            yield f"{name}: {workspace.writer.fault(faults[0])}"
 
 
 def _top_level_work(workspace: Workspace) -> Iterator[str]:
     needed = needs.reachable(workspace.loaded.statements, workspace.manifest.holders)
     for statement in workspace.loaded.kept:
-        calls = statement.code and any("CALL" in x.opname for x in dis.get_instructions(statement.code))
-        is_constant = statement.binds and not statement.text.startswith(("for ", "while ", "with "))
-        if calls and not (statement.is_idle or is_constant or statement.binds & needed):
+        if _does_work(statement) and not statement.binds & needed:
             yield (
                 f"Line {statement.line}, `{statement.text[:80]}`, does work at top level each time the file loads. "
                 'Put it under `if __name__ == "__main__":`.'
             )
+
+
+def _does_work(statement: Statement) -> bool:
+    """Whether it calls something, other than to define a function or to set a constant."""
+    if statement.code is None or statement.is_idle:
+        return False
+    is_constant = statement.binds and not isinstance(statement.node, ast.For | ast.While | ast.With)
+    if is_constant:
+        return False
+    return any("CALL" in instruction.opname for instruction in dis.get_instructions(statement.code))

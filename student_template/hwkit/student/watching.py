@@ -31,7 +31,8 @@ class Tester:
             self.close()
             self._start()
         assert self._process and self._process.stdin and self._process.stderr
-        self._process.stdin.write(json.dumps([str(folder), changed]).encode() + b"\n")
+        request = json.dumps([str(folder), changed]) + "\n"
+        self._process.stdin.write(request.encode())
         self._process.stdin.flush()
         for line in self._process.stderr:
             if line == DONE:
@@ -52,12 +53,12 @@ class Tester:
         # -B: a cached helper would be taken for one of the same size that was saved within the same second.
         kit = Path(__file__).resolve().parents[2]
         code = f"import sys; sys.path.insert(0, {str(kit)!r}); from hwkit.student.warm import serve; serve()"
-        self._process = subprocess.Popen(
-            [sys.executable, "-B", "-P", "-c", code], stdin=subprocess.PIPE, stderr=subprocess.PIPE
-        )
+        command = [sys.executable, "-B", "-P", "-c", code]
+        self._process = subprocess.Popen(command, stdin=subprocess.PIPE, stderr=subprocess.PIPE)
 
 
 def watch(folders: list[Path], first: Path) -> None:
+    """Test the assignment in `first`, and then whichever one a file is saved in."""
     try:
         import watchfiles
     except ModuleNotFoundError:
@@ -75,7 +76,8 @@ def watch(folders: list[Path], first: Path) -> None:
         tester.run(first, [])
         for batch in changes:
             for folder in folders:
-                if changed := [path for _, path in batch if Path(path).is_relative_to(folder)]:
+                changed = [path for _, path in batch if Path(path).is_relative_to(folder)]
+                if changed:
                     tester.run(folder, changed)
     finally:
         tester.close()

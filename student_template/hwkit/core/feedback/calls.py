@@ -19,22 +19,29 @@ def describe(calls: Sequence[Call], values: bool) -> str:
     """One line a call. Without `values` it gives shapes and nothing else."""
     lines = []
     for call in calls:
-        arguments = ", ".join(_argument(*item, values) for item in call.arguments.items())
-        lines.append(f"{call.function.removesuffix('.__init__')}({arguments})")
+        function = call.function.removesuffix(".__init__")
+        arguments = [_argument(name, value, values) for name, value in call.arguments.items()]
+        lines.append(f"{function}({', '.join(arguments)})")
     return "\n".join(dict.fromkeys(lines))
 
 
 def fingerprint(calls: Sequence[Call]) -> list[float]:
     """A digest of the first call's numbers that survives differences in the last bit between machines."""
-    arrays = [np.ravel(leaf) for call in calls[:1] for leaf in leaves(call.arguments) if is_numeric(leaf)]
-    numbers = np.arctan(np.nan_to_num(np.concatenate([[0.0], *arrays])))
-    return [float(numbers.size), float((numbers * np.cos(np.arange(numbers.size))).sum())]
+    arguments = calls[0].arguments if calls else {}
+    arrays = [np.ravel(leaf) for leaf in leaves(arguments) if is_numeric(leaf)]
+    numbers = np.concatenate([[0.0], *arrays])
+    numbers = np.arctan(np.nan_to_num(numbers))
+    weights = np.cos(np.arange(numbers.size))
+    return [float(numbers.size), float((numbers * weights).sum())]
 
 
 def _argument(name: str, value: Any, values: bool) -> str:
     if isinstance(value, np.ndarray) and value.ndim:
-        written = show(value) if values and 0 < value.size <= SHOWN_INLINE else ""
-        return f"{name}={written}" if 0 < len(written) <= SHOWN_INLINE else f"{name} {value.shape}"
+        if values and 0 < value.size <= SHOWN_INLINE:
+            written = show(value)
+            if len(written) <= SHOWN_INLINE:
+                return f"{name}={written}"
+        return f"{name} {value.shape}"
     if isinstance(value, Opaque) and value.shape is not None:
         return f"{name} {value.shape}"
     if value is None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import reprlib
+from collections.abc import Sized
 from typing import Any
 
 import numpy as np
@@ -16,47 +17,39 @@ MAX_PARTS = 4
 
 
 def differences(parts: list[Comparison], values: bool) -> list[str]:
-    wrong = [part for part in parts if part.wrong]
-    wrong = list({part.name: part for part in reversed(wrong)}.values())[::-1]  # A probe may make several calls.
-    lines = [difference(part, values) for part in wrong[:MAX_PARTS]]
+    """A line for each wrong output, and one that names the right ones if they are few."""
+    wrong: dict[str, Comparison] = {}
+    for part in parts:
+        if part.wrong:
+            wrong.setdefault(part.name, part)  # A probe may make several calls.
+    lines = [difference(part, values) for part in list(wrong.values())[:MAX_PARTS]]
     if len(wrong) > MAX_PARTS:
         lines.append(f"{len(wrong) - MAX_PARTS} more outputs are wrong.")
-    right = [name for name in dict.fromkeys(part.name for part in parts) if all(name != p.name for p in wrong)]
+    names = dict.fromkeys(part.name for part in parts)
+    right = [name for name in names if name not in wrong]
     if wrong and 0 < len(right) <= MAX_PARTS:
-        lines.append(f"{listing(right)} {'is' if len(right) == 1 else 'are'} right.")
+        verb = "is" if len(right) == 1 else "are"
+        lines.append(f"{listing(right)} {verb} right.")
     return lines
 
 
 def difference(part: Comparison, values: bool) -> str:
-    name, actual, expected = part.name, part.actual, part.expected
+    """How one output is wrong."""
+    name = part.name
     match part.mismatch:
         case Mismatch.STRUCTURE:
-            wanted = (
-                f"({', '.join(part.labels)})"
-                if part.labels
-                else _kind(expected.tolist() if part.is_list else expected, True)
-            )
-            advice = " Is a return statement missing?" if actual is None and name == RESULT else ""
-            return f"{name} is {_kind(actual, values)}; expected {wanted}.{advice}"
+            return _structure(part, values)
         case Mismatch.KEYS:
-            missing = reprlib.repr([key for key in expected if key not in actual])
-            extra = reprlib.repr([key for key in actual if key not in expected])
-            return f"{name} has the wrong keys." + (f" Missing: {missing}. Not expected: {extra}." if values else "")
-        case Mismatch.SHAPE if part.is_list and actual.ndim == 1:
-            whole = _whole(actual, expected) if values else ""
-            return f"{name} has {len(actual)} item{'s' * (len(actual) != 1)}; expected {len(expected)}.{whole}"
+            return _keys(part, values)
         case Mismatch.SHAPE:
-            # The sizes of an empty array cost nothing to choose, so they could smuggle out a hidden input.
-            ordinary = (actual.ndim <= 8 and max(actual.shape, default=0) < 10_000) or actual.size > 0
-            wanted = expected.shape if expected.ndim else "a single number, shape ()"
-            whole = _whole(actual, expected) if values and expected.dtype.kind != "f" else ""
-            return f"{name} has shape {actual.shape if ordinary else '(empty)'}; expected {wanted}.{whole}"
+            return _shape(part, values)
         case Mismatch.DTYPE:
-            return f"{name} has dtype {actual.dtype}; expected {expected.dtype}."
+            return f"{name} has dtype {part.actual.dtype}; expected {part.expected.dtype}."
         case Mismatch.NUMBER_KIND:
-            return f"{name} has dtype {actual.dtype}; expected {'booleans' if expected.dtype == bool else 'integers'}."
+            wanted = "booleans" if part.expected.dtype == bool else "integers"
+            return f"{name} has dtype {part.actual.dtype}; expected {wanted}."
         case Mismatch.TEXT if values:
-            return f"{name} is {actual[:300]!r}; expected {expected[:300]!r}."
+            return f"{name} is {part.actual[:300]!r}; expected {part.expected[:300]!r}."
         case Mismatch.TEXT:
             return f"{name} is not the expected text."
     return _values(part) if values else _no_values(part)
@@ -70,8 +63,50 @@ def show(value: Any) -> str:
     return f"{array.item():z.7g}" if array.dtype.kind == "f" else str(array.item())
 
 
+def worst_index(part: Comparison) -> tuple[int, ...]:
+    """The element that lies furthest beyond the tolerance, in an output of the right shape."""
+    indices = np.unravel_index(part.excesses.argmax(), part.excesses.shape)
+    return tuple(map(int, indices))
+
+
 def listing(names: list[str], last: str = "and") -> str:
     return f" {last} ".join([", ".join(names[:-1]), names[-1]] if len(names) > 1 else names)
+
+
+def _structure(part: Comparison, values: bool) -> str:
+    if part.labels:
+        wanted = f"({', '.join(part.labels)})"
+    elif part.is_list:
+        wanted = _kind(part.expected.tolist(), quoting=True)
+    else:
+        wanted = _kind(part.expected, quoting=True)
+    text = f"{part.name} is {_kind(part.actual, values)}; expected {wanted}."
+    if part.actual is None and part.name == RESULT:
+        text += " Is a return statement missing?"
+    return text
+
+
+def _keys(part: Comparison, values: bool) -> str:
+    text = f"{part.name} has the wrong keys."
+    if values:
+        missing = [key for key in part.expected if key not in part.actual]
+        extra = [key for key in part.actual if key not in part.expected]
+        text += f" Missing: {reprlib.repr(missing)}. Not expected: {reprlib.repr(extra)}."
+    return text
+
+
+def _shape(part: Comparison, values: bool) -> str:
+    actual = part.actual
+    expected = part.expected
+    if part.is_list and actual.ndim == 1:
+        whole = _whole(actual, expected) if values else ""
+        return f"{part.name} has {_items(actual)}; expected {len(expected)}.{whole}"
+    # The sizes of an empty array cost nothing to choose, so they could smuggle out a hidden input.
+    is_modest = actual.ndim <= 8 and max(actual.shape, default=0) < 10_000
+    shape = actual.shape if is_modest or actual.size > 0 else "(empty)"
+    wanted = expected.shape if expected.ndim else "a single number, shape ()"
+    whole = _whole(actual, expected) if values and expected.dtype.kind != "f" else ""
+    return f"{part.name} has shape {shape}; expected {wanted}.{whole}"
 
 
 def _no_values(part: Comparison) -> str:
@@ -81,13 +116,15 @@ def _no_values(part: Comparison) -> str:
 
 
 def _values(part: Comparison) -> str:
-    actual, expected, excess = part.actual, part.expected, part.excesses
+    actual = part.actual
+    expected = part.expected
     if not expected.ndim:
         return f"{part.name} is {show(actual)}; expected {show(expected)}."
-    index = tuple(int(i) for i in np.unravel_index(excess.argmax(), excess.shape))
+    count = int((part.excesses > 1).sum())
+    worst = worst_index(part)
     return (
-        f"{part.name} is wrong in {int((excess > 1).sum())} of {excess.size} elements. The worst is at "
-        f"{list(index)}: {show(actual[index])}; expected {show(expected[index])}.{_whole(actual, expected)}"
+        f"{part.name} is wrong in {count} of {part.excesses.size} elements. The worst is at "
+        f"{list(worst)}: {show(actual[worst])}; expected {show(expected[worst])}.{_whole(actual, expected)}"
     )
 
 
@@ -95,13 +132,22 @@ def _kind(value: Any, quoting: bool) -> str:
     if isinstance(value, Opaque):
         return value.description if quoting else "too large, or not made of numbers"
     if isinstance(value, list | tuple | dict):
-        return f"a {type(value).__name__} of {len(value)} item{'' if len(value) == 1 else 's'}"
+        return f"a {type(value).__name__} of {_items(value)}"
     if is_numeric(value):
         return f"an array of shape {np.shape(value)}" if np.ndim(value) else "a single number"
-    return "None" if value is None else "bytes" if isinstance(value, bytes) else "a string"
+    if value is None:
+        return "None"
+    return "bytes" if isinstance(value, bytes) else "a string"
+
+
+def _items(value: Sized) -> str:
+    return "1 item" if len(value) == 1 else f"{len(value)} items"
 
 
 def _whole(actual: Any, expected: Any) -> str:
-    if not all(math.prod(size or 1 for size in array.shape) <= SHOWN_WHOLE for array in (actual, expected)):
-        return ""
+    """Both arrays in full, on lines of their own, if they are small."""
+    for array in (actual, expected):
+        written = math.prod(size or 1 for size in array.shape)  # An empty row is written too.
+        if written > SHOWN_WHOLE:
+            return ""
     return f"\n  yours:    {show(actual)}\n  expected: {show(expected)}"

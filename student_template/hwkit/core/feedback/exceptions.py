@@ -66,5 +66,9 @@ MEANINGS = {
 
 
 def meaning(fault: Fault) -> str:
+    """The words for the first pattern that fits the exception, or nothing."""
     text = f"{fault.name}: {fault.text}"
-    return next((words for pattern, words in MEANINGS.items() if re.search(pattern, text, re.IGNORECASE)), "")
+    for pattern, words in MEANINGS.items():
+        if re.search(pattern, text, re.IGNORECASE):
+            return words
+    return ""

@@ -8,7 +8,8 @@ import shlex
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from hwkit import lab
@@ -27,14 +28,17 @@ ANSI = {"red": "31", "green": "32", "yellow": "38;5;166", "bold": "1"}  # Jupyte
 
 def check(*questions: object, pictures: bool = True) -> None:
     """Run the public tests on what the cells now define: of these questions, by name or number, or of all."""
-    if workspace := _tested(*(f"--question={getattr(q, '__name__', q)}" for q in questions)):
+    options = [f"--question={_word(question)}" for question in questions]
+    workspace = _tested(*options)
+    if workspace:
         _show(account.failures(workspace, pictures, bool(questions)))
         _show(summary(workspace.report, IN_NOTEBOOK))
 
 
 def status() -> None:
     """Show each question's state and your public points."""
-    if workspace := _tested("--summary-only"):
+    workspace = _tested("--summary-only")
+    if workspace:
         _show(summary(workspace.report, IN_NOTEBOOK))
 
 
@@ -42,13 +46,13 @@ def hint(question: object = None, everything: bool = False) -> None:
     """Give a hint, and a stronger one the next time. Without a question, for the first that does not pass."""
     folder = started()
     if question is None:
-        if workspace := _tested("--first-unfinished", "--summary-only"):
+        workspace = _tested("--first-unfinished", "--summary-only")
+        if workspace:
             hints.give_next(folder, workspace.report, everything)
         return
     try:
-        hints.give(
-            *resolve(str(getattr(question, "__name__", question)), {folder: Manifest.read(folder)})[0], everything
-        )
+        _, name = resolve(_word(question), {folder: Manifest.read(folder)})[0]
+        hints.give(folder, name, everything)
     except KitError as error:
         print(error)
 
@@ -57,23 +61,17 @@ def experiment(options: str = "") -> None:
     """Run the experiment on what the cells now define, and show its figures. `options` are as in the handout."""
     folder = started()
     provide(folder / "requirements-experiment.txt")
-    import matplotlib
-
-    script, backend, argv, path = folder / "experiment.py", matplotlib.get_backend(), sys.argv, sys.path
-    sys.argv, sys.path = [str(script), *shlex.split(options, posix=os.name != "nt")], [*path, str(folder)]
-    homework = live.Cells(Manifest.read(folder), folder / Manifest.read(folder).filename)
+    manifest = Manifest.read(folder)
+    homework = live.KernelHomework(manifest, folder / manifest.filename)
+    host = lab.Host(module=homework.module, is_own=homework.is_own, show=_show_picture)
+    script = folder / "experiment.py"
+    arguments = shlex.split(options, posix=os.name != "nt")
     try:
-        with (
-            matplotlib.rc_context(),
-            lab.hosted(lab.Host(homework.module, homework.is_own, lambda file: _show([file]))),
-        ):
+        with _as_a_script(script, arguments), lab.hosted(host):
             runpy.run_path(str(script), run_name="__main__")
     except SystemExit as stop:
         if isinstance(stop.code, str):
             print(stop.code)
-    finally:
-        sys.argv, sys.path = argv, path
-        matplotlib.use(backend)
 
 
 def submit(notebook: str | None = None) -> None:
@@ -84,19 +82,9 @@ def submit(notebook: str | None = None) -> None:
         if path is None:
             print('The saved notebook was not found. Name it: hwkit.submit("path/to/the.ipynb")')
             return
-        workspace = _tested("--summary-only")
-        passing = [v.question for v in workspace.report.verdicts if v.state is State.PASSED] if workspace else []
-        command = [
-            sys.executable,
-            "-m",
-            "hwkit",
-            "submit",
-            folder.name,
-            f"--file={path}",
-            f"--passing={','.join(passing)}",
-        ]
+        passing = ",".join(_passing())
         done = subprocess.run(
-            command,
+            [sys.executable, "-m", "hwkit", "submit", folder.name, f"--file={path}", f"--passing={passing}"],
             check=False,
             cwd=folder.parent,
             env=os.environ | {"PYTHONIOENCODING": "utf-8", "MPLBACKEND": "Agg"},
@@ -105,8 +93,42 @@ def submit(notebook: str | None = None) -> None:
             stderr=subprocess.STDOUT,
             encoding="utf-8",
         )
-        on_colab = "this notebook: in the menu, File, Download, Download .ipynb"
-        print(done.stdout.replace(str(path), on_colab) if path.parent == Path(scratch) else done.stdout, end="")
+    output = done.stdout
+    is_from_colab = path.parent == Path(scratch)
+    if is_from_colab:
+        output = output.replace(str(path), "this notebook: in the menu, File, Download, Download .ipynb")
+    print(output, end="")
+
+
+def _word(question: object) -> str:
+    """A question as the command line names it. In a cell it may also be the function itself."""
+    return str(getattr(question, "__name__", question))
+
+
+def _passing() -> list[str]:
+    workspace = _tested("--summary-only")
+    if not workspace:
+        return []
+    return [verdict.question for verdict in workspace.report.verdicts if verdict.state is State.PASSED]
+
+
+@contextmanager
+def _as_a_script(script: Path, arguments: list[str]) -> Iterator[None]:
+    """Give a script its command line and its folder's modules, and afterwards undo those and its style of plots."""
+    import matplotlib
+
+    backend = matplotlib.get_backend()
+    argv = sys.argv
+    path = sys.path
+    sys.argv = [str(script), *arguments]
+    sys.path = [*path, str(script.parent)]
+    try:
+        with matplotlib.rc_context():
+            yield
+    finally:
+        sys.argv = argv
+        sys.path = path
+        matplotlib.use(backend)
 
 
 def _tested(*options: str) -> Workspace | None:
@@ -114,7 +136,7 @@ def _tested(*options: str) -> Workspace | None:
     try:
         with live.as_on_the_grader(Manifest.read(folder)):
             workspace = Session(live.workspace).run(folder, *options)
-            assert workspace.report
+            assert workspace.report  # It is worked out on first use, which must be under the bans.
     except KitError as error:
         print(error)
         return None
@@ -124,8 +146,13 @@ def _tested(*options: str) -> Workspace | None:
 def _show(lines: Iterable[account.Line | Path]) -> None:
     for line in lines:
         if isinstance(line, Path):
-            from IPython.display import Image, display
+            _show_picture(line)
+            continue
+        text, colour = line
+        print(f"\x1b[{ANSI[colour]}m{text}\x1b[0m" if colour else text)
 
-            display(Image(filename=str(line)))
-        else:
-            print(f"\x1b[{ANSI[line[1]]}m{line[0]}\x1b[0m" if line[1] else line[0])
+
+def _show_picture(path: Path) -> None:
+    from IPython.display import Image, display
+
+    display(Image(filename=str(path)))

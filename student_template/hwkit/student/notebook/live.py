@@ -21,6 +21,7 @@ from hwkit.core.loading.submissions import Submission
 from hwkit.core.model.manifest import Manifest
 from hwkit.core.running import bans
 from hwkit.core.running.homework import Homework
+from hwkit.student import backups
 from hwkit.student.notebook.setup import FIRST_FOLDER
 from hwkit.student.workspace import Workspace
 
@@ -28,22 +29,20 @@ CELL_FILE = re.compile(r"ipykernel_\d+|ipython-input-")
 NAME = "The notebook"
 
 
-class Cells(Homework):
-    """The kernel's names. The cells that define its functions count as one file."""
+class KernelHomework(Homework):
+    """The kernel's names. The cells that define its functions count as one file, whose source is `text`."""
 
     def __init__(self, manifest: Manifest, path: Path) -> None:
         super().__init__(manifest, path)
-        vars(self.module).update({name: value for name, value in namespace().items() if not name.startswith("__")})
         self.namespace = namespace()
-        classes = [x for x in namespace().values() if isinstance(x, type) and x.__module__ == "__main__"]
-        methods = [method for found in classes for method in vars(found).values()]
-        functions = [inspect.unwrap(x) for x in (*namespace().values(), *methods) if type(x) is FunctionType]
-        order = list(linecache.cache)  # That in which they were run.
-        files = set(filter(CELL_FILE.search, (f.__code__.co_filename for f in functions if type(f) is FunctionType)))
-        self.starts, self.text = dict[str, int](), ""
-        for file in sorted(files.intersection(order), key=order.index):
-            self.starts[file] = self.text.count("\n") + 1
-            self.text += "".join(linecache.getlines(file)).rstrip("\n") + "\n"
+        for name, value in self.namespace.items():
+            if not name.startswith("__"):
+                setattr(self.module, name, value)
+        self.text = ""
+        self.starts: dict[str, int] = {}  # Each cell's first line in `text`, by the kernel's name for the cell.
+        for cell in _defining_cells():
+            self.starts[cell] = self.text.count("\n") + 1
+            self.text += "".join(linecache.getlines(cell)).rstrip("\n") + "\n"
         if manifest.framework == "torch":
             import torch
 
@@ -53,7 +52,7 @@ class Cells(Homework):
         return bool(CELL_FILE.search(filename)) or super().is_own(filename)
 
     def portable(self) -> Callable[[], Homework]:
-        own = {name: x for name, x in namespace().items() if getattr(x, "__module__", "") == "__main__" and callable(x)}
+        own = {name: value for name, value in namespace().items() if _is_defined_in_a_cell(value)}
         return functools.partial(_rebuilt, self.manifest, self.path, own)
 
     def place(self, filename: str, line: int) -> tuple[str, int]:
@@ -62,10 +61,27 @@ class Cells(Homework):
         return super().place(filename, line)
 
 
+def _defining_cells() -> list[str]:
+    """The cells that define the kernel's functions and methods, in the order in which they were run."""
+    values = list(namespace().values())
+    for value in namespace().values():
+        if isinstance(value, type) and _is_defined_in_a_cell(value):
+            values += vars(value).values()
+    functions = [inspect.unwrap(value) for value in values if type(value) is FunctionType]
+    files = {function.__code__.co_filename for function in functions if type(function) is FunctionType}
+    return [file for file in list(linecache.cache) if file in files and CELL_FILE.search(file)]
+
+
+def _is_defined_in_a_cell(value: object) -> bool:
+    return callable(value) and getattr(value, "__module__", "") == "__main__"
+
+
 def _rebuilt(manifest: Manifest, path: Path, own: dict[str, Any]) -> Homework:
-    """Functions that are pickled together share their globals, of which they bring those that they use."""
+    """The work in another process. Functions that are pickled together share their globals, and bring them along."""
     homework = Homework(manifest, path)
-    homework.namespace = next((x.__globals__ for x in own.values() if type(x) is FunctionType), homework.namespace)
+    functions = [value for value in own.values() if type(value) is FunctionType]
+    if functions:
+        homework.namespace = functions[0].__globals__
     homework.namespace.update(own)
     return homework
 
@@ -75,18 +91,24 @@ def namespace() -> dict[str, Any]:
 
 
 def workspace(folder: Path) -> Workspace:
+    """A workspace for what the cells now define."""
     manifest = Manifest.read(folder)
+    backups.keep(folder, manifest)
     path = folder / manifest.filename
-    homework = Cells(manifest, path)
-    work = Submission(NAME, homework.text, {}, source.Cells(tuple(homework.starts.values())))
-    statements = [s for s in source.split(work.text, str(path), work.cells) if s.is_definition or s.package]
-    latest = list({statement.binds: statement for statement in statements}.values())
-    return Workspace(folder, path, homework, Loaded(work, path.name, {path.name: work.text}, latest))
+    homework = KernelHomework(manifest, path)
+    cells = source.Cells(tuple(homework.starts.values()))
+    work = Submission(name=NAME, text=homework.text, helpers={}, cells=cells)
+    latest = {}
+    for statement in source.split(work.text, str(path), cells):
+        if statement.is_definition or statement.package:
+            latest[statement.binds] = statement
+    loaded = Loaded(work=work, filename=path.name, sources={path.name: work.text}, statements=list(latest.values()))
+    return Workspace(folder, path, homework, loaded)
 
 
 @contextmanager
 def as_on_the_grader(manifest: Manifest) -> Iterator[None]:
-    """What a cell has imported from a banned package is a stand-in for the while."""
+    """Within this block, what a cell has imported from a banned package is replaced by a stand-in."""
     names = namespace()
     stand_ins = bans.stand_ins(names, manifest.bans)
     before = {name: names[name] for name in stand_ins}
@@ -104,9 +126,22 @@ def saved(folder: Path, scratch: Path) -> Path | None:
         from google.colab import _message
 
         reply = _message.blocking_request("get_ipynb", timeout_sec=60)
-        if reply:
-            (scratch / name).write_text(json.dumps(reply["ipynb"]), encoding="utf-8")
-        return scratch / name if reply else None
-    told = [namespace().get(key) for key in ("__vsc_ipynb_file__", "__session__")] + [os.getenv("JPY_SESSION_NAME")]
-    paths = [path for text in told if text for path in (Path(text), FIRST_FOLDER / Path(text).name)]
-    return next((path.resolve() for path in [*paths, FIRST_FOLDER / name] if path.is_file()), None)
+        if not reply:
+            return None
+        path = scratch / name
+        path.write_text(json.dumps(reply["ipynb"]), encoding="utf-8")
+        return path
+    told = [
+        namespace().get("__vsc_ipynb_file__"),
+        namespace().get("__session__"),
+        os.getenv("JPY_SESSION_NAME"),
+    ]
+    guesses = []
+    for text in filter(None, told):
+        guesses.append(Path(text))
+        guesses.append(FIRST_FOLDER / Path(text).name)
+    guesses.append(FIRST_FOLDER / name)
+    for path in guesses:
+        if path.is_file():
+            return path.resolve()
+    return None

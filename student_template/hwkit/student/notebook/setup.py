@@ -33,12 +33,15 @@ def start(name: str) -> None:
 
 def provide(requirements: Path) -> bool:
     """Install only what is missing: replacing a package that is already imported would need a restart."""
-    if unmet := list(packages.unmet(requirements)):
-        print(f"Installing {', '.join(unmet)} ...", flush=True)
-    return not unmet or packages.install(*unmet, quiet=True)
+    unmet = list(packages.unmet(requirements))
+    if not unmet:
+        return True
+    print(f"Installing {', '.join(unmet)} ...", flush=True)
+    return packages.install(*unmet, quiet=True)
 
 
 def started() -> Path:
+    """The folder of the assignment that `start` was given."""
     if not _started:
         raise RuntimeError("Run the notebook's first cell: it sets up the assignment.")
     return _started[0]

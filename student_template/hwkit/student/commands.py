@@ -1,0 +1,140 @@
+"""Commands for your homework: `python -m hwkit install`, `status`, `watch`, `hint` and `submit`."""
+
+# `install` must run before numpy and pytest are there, so what needs them is imported where it is used.
+from __future__ import annotations
+
+import argparse
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+from hwkit.core.model.manifest import MANIFEST_FILE, PUBLIC_SUITE, Manifest
+from hwkit.core.model.outcome import KitError
+from hwkit.student import packages
+from hwkit.student.watching import watch
+
+
+def main() -> None:
+    args = _parser().parse_args()
+    os.environ["PYTHONBREAKPOINT"] = "0"  # As on the grader. Use pytest itself to debug.
+    try:
+        folders = find(args.assignment)
+        match args.command:
+            case "status":
+                status(folders)
+            case "watch":
+                watch(folders, latest(folders))
+            case "hint":
+                hint(folders, args.question, args.all)
+            case "install":
+                install(folders, args.experiment)
+            case "submit":
+                submit(folders, args.file, args.passing.split(","))
+    except KitError as error:
+        sys.exit(str(error))
+    except KeyboardInterrupt:
+        pass
+
+
+def status(folders: list[Path]) -> None:
+    suites = [str(folder / PUBLIC_SUITE) for folder in folders]
+    options = ["-qq", "--tb=no", "--summary-only", "-oconsole_output_style=classic"]
+    subprocess.run([sys.executable, "-m", "pytest", *suites, *options], check=False)
+
+
+def hint(folders: list[Path], word: str | None, everything: bool) -> None:
+    """`word` names a question or an assignment. Without a question, the hint is for the first that does not pass."""
+    from hwkit.student import hints
+    from hwkit.student.session import Session, resolve
+
+    named = [folder for folder in folders if word and is_called(folder, word)]
+    if word and not named:
+        manifests = {folder: Manifest.read(folder) for folder in folders}
+        for folder, name in resolve(word, manifests):
+            hints.give(folder, name, everything)
+        return
+    folder = latest(named or folders)
+    workspace = Session().run(folder, "--first-unfinished", "--summary-only")
+    hints.give_next(folder, workspace.report, everything)
+
+
+def install(folders: list[Path], experiment: bool) -> None:
+    name = "requirements-experiment.txt" if experiment else "requirements.txt"
+    requirements = [f"--requirement={folder / name}" for folder in folders]
+    needs_torch = any(Manifest.read(folder).framework == "torch" for folder in folders)
+    if needs_torch:
+        packages.prefer_cpu_torch(*requirements)
+    if not packages.install(*requirements):
+        sys.exit(packages.NO_TORCH if needs_torch else 1)
+
+
+def submit(folders: list[Path], file: Path | None, passing: list[str]) -> None:
+    if len(folders) > 1:
+        sys.exit(f"Say which assignment, such as: python -m hwkit submit {folders[0].name}")
+    from hwkit.student.submit import is_ready
+
+    if not is_ready(folders[0], file.resolve() if file else None, passing):
+        sys.exit(1)
+
+
+def find(wanted: str | None) -> list[Path]:
+    """The assignment called `wanted`, else the one that the terminal is in, else all of them."""
+    folders = _assignments()
+    if wanted is None:
+        current = [folder for folder in folders if Path.cwd().is_relative_to(folder)]
+        return current or folders
+    chosen = [folder for folder in folders if is_called(folder, wanted)]
+    if not chosen:
+        names = ", ".join(folder.name for folder in folders)
+        sys.exit(f"No assignment is called {wanted}. Choose from: {names}")
+    return chosen
+
+
+def is_called(folder: Path, word: str) -> bool:
+    """Whether the word is the folder's name, its start such as hw03, or a path through it."""
+    name = folder.name.lower()
+    start = name.partition("_")[0]
+    return any(part.lower() in (name, start) for part in Path(word).parts)
+
+
+def latest(folders: list[Path]) -> Path:
+    """The assignment that was worked on last."""
+    return max(folders, key=_last_saved)
+
+
+def _last_saved(folder: Path) -> float:
+    return max(path.stat().st_mtime for path in folder.iterdir() if path.suffix in (".py", ".ipynb"))
+
+
+def _assignments() -> list[Path]:
+    """The assignments' folders: those near the terminal's folder, or else those beside the kit."""
+    here = Path.cwd()
+    beside_the_kit = Path(__file__).resolve().parents[2]
+    for root in (here, *here.parents[:2], beside_the_kit):
+        manifests = sorted(root.glob(f"*/{MANIFEST_FILE}"))
+        if manifests:
+            return [path.parents[1] for path in manifests]
+    sys.exit("No assignment is here. Run this in the folder that you unpacked.")
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="python -m hwkit", description=__doc__)
+    commands = parser.add_subparsers(dest="command", required=True)
+    commands.add_parser("status", help="show each question's state and your public points")
+    commands.add_parser("watch", help="run the first unfinished question each time you save")
+
+    hinting = commands.add_parser("hint", help="give a hint; run it again for a stronger one")
+    hinting.add_argument("question", nargs="?", help="its name or number; else the first that does not pass")
+    hinting.add_argument("--all", action="store_true", help="show every hint at once")
+
+    submitting = commands.add_parser("submit", help="check your work as the grader loads it, and say what to upload")
+    submitting.add_argument("--file", type=Path, help="check this file or notebook")
+    submitting.add_argument("--passing", default="", help=argparse.SUPPRESS)
+
+    installing = commands.add_parser("install", help="install the packages that the tests need")
+    installing.add_argument("--experiment", action="store_true", help="and those that the experiment needs")
+
+    for command in commands.choices.values():
+        command.add_argument("assignment", nargs="?", help="such as hw03, if you have several")
+    return parser
