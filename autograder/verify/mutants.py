@@ -31,7 +31,7 @@ def hunt(suite: Suite, question: Question, seed: int) -> tuple[list[list[str]], 
             with warnings.catch_warnings(action="ignore"):
                 student = reference.runner(reference.answer(solution.redefined(name, text)))
             trial = suite.run(question, True, student, seed, lambda _: True)
-            if trial.findings:
+            if trial.has_failed:
                 killed.append([name, line])
             else:
                 survivors.append([name, line])

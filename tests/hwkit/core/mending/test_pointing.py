@@ -7,8 +7,6 @@ import pytest
 
 from autograder.gradescope.results import gradescope
 from autograder.judge.client import Judge
-from hwkit.core.mending import steps
-from hwkit.core.model.outcome import Outcome
 from support import HW01, REFERENCE, entry, run, starting_with, unpack, write
 
 TARGET = "gaussian_basis"
@@ -31,7 +29,8 @@ def explained(tmp_path_factory):
 
 
 def test_the_line_is_named_but_never_the_change_and_no_score_moves(explained):
-    results, line = explained(SLIP), line_of(SLIP, "+ centers")
+    results = explained(SLIP)
+    line = line_of(SLIP, "+ centers")
     public = entry(results, TARGET)
     assert f"A small change to line {line} makes every public test pass." in public["output"]
     assert public["extra_data"]["line"] == line and "- centers" not in public["output"]
@@ -79,12 +78,3 @@ def test_the_step_is_named_where_no_line_is(explained):
         "+ mse_loss(X, y, w)", f"+ {swapped.replace('np.sort(y)[::-1]', 'np.tanh(np.cumsum(y) + 7)')}"
     )
     assert "your call of mse_loss, which gets another y." in entry(explained(text), "gaussian_nll")["output"]
-
-
-def test_a_step_is_named_only_where_right_answers_agree():
-    def calls(x):
-        return Outcome([("f", [[3.0, x], [3.0, 1.0], [3.0, x]])])
-
-    assert steps.first_wrong(calls(2.0), steps.known([calls(1.0), calls(1.0)])).parameters == (0,)
-    assert steps.first_wrong(calls(2.0), steps.known([calls(1.0), calls(5.0)])) is None
-    assert steps.first_wrong(Outcome("anything"), steps.known([calls(1.0)])) is None

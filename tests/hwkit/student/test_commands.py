@@ -1,0 +1,66 @@
+"""`python -m hwkit`: which assignment is meant, the hints, and what `submit` says."""
+
+import sys
+
+import pytest
+
+from hwkit.core.model.manifest import MANIFEST_FILE
+from hwkit.student import commands, hints, packages
+from support import HW01, REFERENCE, notebook_of, run, unpack, write
+
+
+@pytest.fixture
+def home(dist, tmp_path):
+    return unpack(dist / f"{HW01.name}-student.zip", tmp_path)
+
+
+def test_the_assignment_is_the_named_one_or_the_current_one_or_all(tmp_path, monkeypatch):
+    first = tmp_path / "hw01_lines"
+    second = tmp_path / "hw02_nets"
+    for folder in (first, second):
+        write(folder, {MANIFEST_FILE: ""})
+    monkeypatch.chdir(tmp_path)
+    assert commands.find(None) == [first, second]
+    assert commands.find("HW02") == commands.find("./hw02_nets/nets.py") == [second]
+    monkeypatch.chdir(first)
+    assert commands.find(None) == [first]
+    with pytest.raises(SystemExit, match=r"called hw0\. Choose from: hw01_lines, hw02_nets"):
+        commands.find("hw0")
+
+
+def test_the_commands_start_before_any_package_is_installed(home):
+    done = run(sys.executable, "-S", "-m", "hwkit", "install", "--help", cwd=home)
+    assert done.returncode == 0, done.stdout
+
+
+def test_only_what_is_missing_or_too_old_is_unmet(tmp_path):
+    write(tmp_path, {"needs.txt": "-r other.txt\n\npytest>=1\nnumpy>=999\nnot-installed-here\n"})
+    assert list(packages.unmet(tmp_path / "needs.txt")) == ["numpy>=999", "not-installed-here"]
+
+
+def test_each_request_gives_one_more_hint(home, capsys):
+    count = len(HW01.manifest.question("add_bias").hints)
+    for given in [*range(1, count + 1), count]:
+        hints.give(home / HW01.name, "add_bias", everything=False)
+        assert capsys.readouterr().out.count("\nHint ") == given
+
+
+def test_submit_names_written_answers_that_lie_beside_a_notebook(home):
+    answers = "**W1.** Why?\n\n*Your answer:* Because.\n\n**W2.** How?\n\n*Your answer:*\n"
+    folder = write(home / HW01.name, {"mine.ipynb": notebook_of(REFERENCE), "answers.md": answers})
+    done = run(sys.executable, "-m", "hwkit", "submit", "--file", folder / "mine.ipynb", cwd=home)
+    assert done.returncode == 0
+    assert f"Upload these files together:\n  {folder / 'mine.ipynb'}\n  {folder / 'answers.md'}\n" in done.stdout
+    assert "Not answered: W2." in done.stdout
+
+
+def test_submit_tells_a_loop_from_a_constant_and_a_tie_once(home):
+    text = REFERENCE + "\nLIMIT = np.sqrt(2)\nfor(i) in range(2): total = np.sqrt(i)\n"
+    other = REFERENCE.replace("np.mean(residuals**2)", "np.mean(residuals * residuals)")
+    (home / HW01.name / "regression.py").unlink()
+    write(home / HW01.name, {"first.py": text, "second.py": other + text.removeprefix(REFERENCE)})
+    done = run(sys.executable, "-m", "hwkit", "submit", cwd=home)
+    assert done.returncode == 1
+    assert done.stdout.count("Upload only one of them.") == 1
+    assert done.stdout.count("does work at top level") == 1
+    assert "for(i)" in done.stdout
