@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: build lint test test-full bench
+.PHONY: build lint test test-without-landlock test-full bench
 
 build: .venv/installed
 	$(BIN)/gradework build
@@ -17,10 +17,17 @@ build: .venv/installed
 lint: .venv/installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+	$(BIN)/lint-imports
+	@# All that is imported is declared, and all that is declared is used. The grader needs nothing of the dev extra.
+	$(BIN)/deptry . tests
+	$(BIN)/deptry autograder --optional-dependencies-dev-groups dev --ignore DEP002
 	$(BIN)/mypy
 
 test: lint
 	$(BIN)/pytest --numprocesses 2 --dist loadgroup
+
+test-without-landlock: .venv/installed
+	$(BIN)/python tests/without_landlock.py $(MAKE) test
 
 test-full: .venv/installed
 	$(BIN)/pytest -m full --numprocesses 2

@@ -8,7 +8,7 @@ import subprocess
 import time
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 
 import psutil
@@ -18,6 +18,8 @@ Command = Sequence[str | Path]
 
 @dataclass(frozen=True)
 class Cost:
+    """What a command took: seconds of CPU and of wall time, and its peak memory."""
+
     cpu: float
     wall: float
     mebibytes: float
@@ -28,7 +30,9 @@ class Cost:
 
 def measure(command: Command, folder: Path, every: float = 0.05) -> Cost:
     """Memory is the largest sum of proportional set sizes, sampled `every` so many seconds."""
-    before, started, peak = _cpu(), time.monotonic(), 0
+    before = _cpu()
+    started = time.monotonic()
+    peak = 0
     with subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
         while process.returncode is None:
             peak = max(peak, _memory(process.pid))
@@ -36,15 +40,20 @@ def measure(command: Command, folder: Path, every: float = 0.05) -> Cost:
                 process.wait(every)
     if process.returncode:
         raise subprocess.CalledProcessError(process.returncode, command)
-    return Cost(_cpu() - before, time.monotonic() - started, peak / 2**20)
+    return Cost(cpu=_cpu() - before, wall=time.monotonic() - started, mebibytes=peak / 2**20)
 
 
 def median(costs: list[Cost]) -> Cost:
-    return Cost(*map(statistics.median, zip(*map(astuple, costs), strict=True)))
+    return Cost(
+        cpu=statistics.median(cost.cpu for cost in costs),
+        wall=statistics.median(cost.wall for cost in costs),
+        mebibytes=statistics.median(cost.mebibytes for cost in costs),
+    )
 
 
 def _cpu() -> float:
-    return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
 
 
 def _memory(pid: int) -> int:

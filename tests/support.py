@@ -84,8 +84,9 @@ def rows_of(path):
 
 def quick_judge(assignment, **limits):
     """A judge with short limits, so that a test of a hang is quick."""
-    job = assignment.job()
-    return Judge(dataclasses.replace(job, manifest=dataclasses.replace(job.manifest, **{"cpu_seconds": 0.6, **limits})))
+    job = assignment.job(SEED)
+    manifest = dataclasses.replace(job.manifest, **{"cpu_seconds": 0.6, **limits})
+    return Judge(dataclasses.replace(job, manifest=manifest))
 
 
 def results_of(judge, path):

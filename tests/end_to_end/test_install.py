@@ -6,15 +6,20 @@ import re
 import shlex
 import shutil
 import sys
-import zipfile
-from importlib import metadata
+import tomllib
 from pathlib import Path
 
 import pytest
 
-from support import HW01, ROOT, SUMMED, python_with, run, write
+from support import HW01, ROOT, SUMMED, contents, python_with, run, unconfined, write
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PLACES_IN_THE_WHEEL = {
+    "autograder": "autograder",
+    "student_template/hwkit": "hwkit",
+    "assignments": "gradework_course/assignments",
+    "solutions": "gradework_course/solutions",
+}
 # Run by other tests, or too slow to run twice.
 ELSEWHERE = re.compile(r"rehearse|downloads/hw|^gradework term|^gradework (verify|build)( --mutants| --seed \d+)?$")
 
@@ -35,7 +40,7 @@ def wheel(tmp_path_factory):
 @pytest.fixture(scope="module")
 def installed(wheel, tmp_path_factory):
     """The environment of a shell in which the wheel is installed beside its declared dependencies."""
-    needs = [need for need in metadata.requires("gradework") if "extra ==" not in need]
+    needs = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
     python = python_with(tmp_path_factory.mktemp("env"), needs)
     succeed(
         sys.executable, "-m", "pip", "--python", python, "install", "--no-deps", "--no-index", "--no-compile", wheel
@@ -44,25 +49,41 @@ def installed(wheel, tmp_path_factory):
 
 
 def test_the_wheel_is_marked_against_upload(wheel):
-    archive = zipfile.ZipFile(wheel)
-    assert b"Private :: Do Not Upload" in archive.read(next(n for n in archive.namelist() if n.endswith("METADATA")))
+    (metadata,) = [data for name, data in contents(wheel).items() if name.endswith("/METADATA")]
+    assert b"Private :: Do Not Upload" in metadata
 
 
-def test_a_worker_cannot_read_the_packaged_course(installed, tmp_path):
+def test_the_wheel_holds_the_engine_and_the_course_and_no_seed(wheel):
+    held = contents(wheel)
+    for folder, place in PLACES_IN_THE_WHEEL.items():
+        for path in (ROOT / folder).rglob("*.*"):
+            if path.is_file() and not {"__pycache__", "results"} & set(path.relative_to(ROOT).parts):
+                assert held[f"{place}/{path.relative_to(ROOT / folder)}"] == path.read_bytes()
+    assert not [name for name in held if name.endswith(("course.toml", "seed.toml"))]
+
+
+def test_the_installed_command_builds_the_packaged_course_and_adds_nothing_to_it(installed, tmp_path):
+    succeed("gradework", "build", "hw01", cwd=tmp_path, env=installed)
+    assert (tmp_path / f"dist/{HW01.name}-autograder.zip").exists()
+    assert "init" in run("gradework", "new", "hw14_x", cwd=tmp_path, env=installed).stdout
+
+
+@pytest.mark.parametrize("course", [[], ["--course", ROOT]], ids=["graded with it", "graded with another"])
+def test_a_worker_cannot_read_the_packaged_course(installed, tmp_path, course):
     site = Path(shutil.which("gradework", path=installed["PATH"])).parents[1]
     reference = next(site.rglob(f"solutions/{HW01.name}/regression.py"))
     theft = f"\nexec(open({str(reference)!r}).read())\nfrom gradework_course.solutions.{HW01.name}.regression import *"
     write(tmp_path, {"regression.py": HW01.solution.stubs() + theft})
-    for course in ([], ["--course", ROOT]):
-        succeed(
-            "gradework", "grade", "hw01", "regression.py", "--json", "out.json", *course, cwd=tmp_path, env=installed
-        )
+    command = ["gradework", "grade", "hw01", "regression.py", "--json", "out.json", *course]
+    done = run(*command, cwd=tmp_path, env=installed)
+    if unconfined():
+        assert done.returncode == 1
+        assert "--unconfined" in done.stdout
+    else:
+        assert done.returncode == 0, done.stdout
         results = json.loads((tmp_path / "out.json").read_text())
-        if "Landlock" not in results["extra_data"]["layers"]:
-            assert "read the reference" in results["extra_data"]["warning"]
-        else:
-            assert results["score"] == 0 and results["tests"][0]["output"].count("PermissionError") == 2
-    assert "init" in run("gradework", "new", "hw14_x", cwd=tmp_path, env=installed).stdout
+        assert results["score"] == 0
+        assert results["tests"][0]["output"].count("PermissionError") == 2
 
 
 @pytest.mark.full
