@@ -124,6 +124,7 @@ def test_stock_otter_run_gives_the_same_scores(dist, tmp_path, name):
         assert json.loads((tmp_path / "results.json").read_text())["score"] == score
 
 
+@pytest.mark.full
 def test_the_same_seed_builds_the_same_zips_and_another_changes_only_the_graders(dist, tmp_path):
     """So no student zip can hold a hidden expected value."""
     student = f"{HW01.name}-student.zip"

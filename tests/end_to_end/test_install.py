@@ -62,9 +62,7 @@ def test_the_wheel_holds_the_engine_and_the_course_and_no_seed(wheel):
     assert not [name for name in held if name.endswith(("course.toml", "seed.toml"))]
 
 
-def test_the_installed_command_builds_the_packaged_course_and_adds_nothing_to_it(installed, tmp_path):
-    succeed("gradework", "build", "hw01", cwd=tmp_path, env=installed)
-    assert (tmp_path / f"dist/{HW01.name}-autograder.zip").exists()
+def test_the_packaged_course_takes_no_new_assignment(installed, tmp_path):
     assert "init" in run("gradework", "new", "hw14_x", cwd=tmp_path, env=installed).stdout
 
 

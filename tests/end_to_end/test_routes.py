@@ -11,18 +11,16 @@ WITH_TORCH = """
 import torch
 return torch.linalg.lstsq(torch.tensor(X * 1.0), torch.tensor(y * 1.0)[:, None], driver="gelsd").solution[:, 0].numpy()
 """
-# The file's name says too little, so the result depends on which tests ran earlier in the same folder.
-WITH_A_CACHE = """
+# One answer leaves a file that another trusts, so the score would depend on which tests ran earlier in that folder.
+SAVES = 'np.save("loss.npy", np.mean((X @ w - y) ** 2))'
+LOADS = """
 import os
-name = f"loss-{X.shape}.npy"
-if len(X) == 1:
-    if not os.path.exists(name):
-        np.save(name, np.mean((X @ w - y) ** 2))
-    return float(np.load(name))
+if os.path.exists("loss.npy"):
+    return float(np.load("loss.npy"))
 """
 ANSWERS = {
     "torch": starting_with("fit_closed_form", WITH_TORCH),
-    "cache": starting_with("mse_loss", WITH_A_CACHE),
+    "cache": starting_with("gaussian_nll", SAVES, text=starting_with("mse_loss", LOADS)),
 }
 OPTIONS = ("--course", COURSE.root, "--seed", SEED)
 

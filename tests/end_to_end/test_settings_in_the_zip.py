@@ -76,6 +76,12 @@ def test_the_seed_changes_nothing_that_students_get(witness, by_seed):
     assert first == second
 
 
+def test_the_same_seed_builds_the_same_zips(witness, by_seed, tmp_path):
+    succeed("build", "--course", witness.course, "--out", tmp_path, "--seed", 11)
+    for name in ("tiny-student.zip", "tiny-autograder.zip"):
+        assert (tmp_path / name).read_bytes() == (witness.folder / "11" / name).read_bytes()
+
+
 def test_grade_and_grade_class_run_the_zips_inputs_in_the_zips_order(witness, by_seed, tmp_path):
     write(witness.course, {"course.toml": "seed = 11"})
     work = write(tmp_path / "class/ana", NOTED)

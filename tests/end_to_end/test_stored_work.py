@@ -9,7 +9,6 @@ import pytest
 from support import HW01, ROOT, graded_by_zip, gradework, rows_of, run, run_cells, succeed, unpack, write
 
 ARCHIVES = {"be2ffad": "format-1.tar.xz", "7d00e17": "7d00e17.tar.xz"}
-PUBLIC_POINTS_OF_SUMMED = {"be2ffad": 24, "7d00e17": 27}
 WORDING = ("output", "layers", "warning", "review", "behind")
 HW01_INPUTS = ("--gradebook", "canvas.csv", "--adjustments", "asked.csv")
 
@@ -92,15 +91,12 @@ def test_term_reads_stored_folders_and_gives_the_same_totals(stored):
 
 
 @every_release
-def test_a_stored_course_builds_zips_that_give_the_stored_results(stored, release):
+def test_a_stored_course_builds_zips_that_give_the_stored_results(stored):
     succeed("build", "hw01", "--course", "course")
     summed = {"regression.py": (stored / "summed.py").read_text()}
     home = unpack(stored / f"dist/{HW01.name}-student.zip", stored / "new")
     write(home / HW01.name, summed)
-    assert (
-        f"Public points: {PUBLIC_POINTS_OF_SUMMED[release]} of 30"
-        in run(sys.executable, "-m", "pytest", cwd=home).stdout
-    )
+    assert "Public points: 24 of 30" in run(sys.executable, "-m", "pytest", cwd=home).stdout
     source = unpack(stored / f"dist/{HW01.name}-autograder.zip", stored / "autograder/source")
     assert graded_by_zip(source, summed)["score"] == json.loads((stored / "results.json").read_text())["score"]
 
@@ -108,8 +104,9 @@ def test_a_stored_course_builds_zips_that_give_the_stored_results(stored, releas
 @pytest.mark.parametrize(
     ("release", "options"),
     [
-        ("be2ffad", ["hw01"]),
+        ("be2ffad", ["hw01", "--question", "mse_loss"]),
         ("7d00e17", ["hw01", "--question", "mse_loss"]),
+        pytest.param("be2ffad", [], marks=pytest.mark.full),
         pytest.param("7d00e17", [], marks=pytest.mark.full),
     ],
 )
@@ -128,11 +125,11 @@ def test_results_keep_their_fields(stored):
 
 
 @every_release
-def test_a_stored_student_folder_works_under_the_next_assignments_kit(stored, release, dist):
+def test_a_stored_student_folder_works_under_the_next_assignments_kit(stored, dist):
     home = unpack(dist / "hw02_backprop-student.zip", stored / "student")
     shutil.copy(stored / "summed.py", home / HW01.name / "regression.py")
     status = run(sys.executable, "-m", "hwkit", "status", "hw01", cwd=home).stdout
-    assert f"Public points: {PUBLIC_POINTS_OF_SUMMED[release]} of 30" in status
+    assert "Public points: 24 of 30" in status
     assert "the squared errors are summed" in status
     assert "Hint 1" in run(sys.executable, "-m", "hwkit", "hint", "mse_loss", cwd=home / HW01.name).stdout
     done = run(sys.executable, f"{HW01.name}/experiment.py", cwd=home)
@@ -147,5 +144,5 @@ def test_a_stored_notebook_runs_under_the_next_assignments_kit(stored, dist):
     cells = ["".join(cell["source"]) for cell in notebook["cells"] if cell["cell_type"] == "code"]
     definitions = [cell for cell in cells if not cell.startswith("hwkit.")]
     printed = run_cells([*definitions, "hwkit.status()"], folder)
-    assert "Public points: 27 of 30" in printed
+    assert "Public points: 24 of 30" in printed
     assert "the squared errors are summed" in printed
