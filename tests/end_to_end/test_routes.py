@@ -11,16 +11,17 @@ WITH_TORCH = """
 import torch
 return torch.linalg.lstsq(torch.tensor(X * 1.0), torch.tensor(y * 1.0)[:, None], driver="gelsd").solution[:, 0].numpy()
 """
-# One answer leaves a file that another trusts, so the score would depend on which tests ran earlier in that folder.
-SAVES = 'np.save("loss.npy", np.mean((X @ w - y) ** 2))'
-LOADS = """
+# One public and one hidden case have this shape. The hidden one would fail if it found the public one's file.
+WITH_A_CACHE = """
 import os
-if os.path.exists("loss.npy"):
+if X.shape == (1, 1):
+    if not os.path.exists("loss.npy"):
+        np.save("loss.npy", np.mean((X @ w - y) ** 2))
     return float(np.load("loss.npy"))
 """
 ANSWERS = {
     "torch": starting_with("fit_closed_form", WITH_TORCH),
-    "cache": starting_with("gaussian_nll", SAVES, text=starting_with("mse_loss", LOADS)),
+    "cache": starting_with("mse_loss", WITH_A_CACHE),
 }
 OPTIONS = ("--course", COURSE.root, "--seed", SEED)
 
