@@ -15,6 +15,8 @@ from otter.plugins import AbstractOtterPlugin
 
 
 class Gradework(AbstractOtterPlugin):
+    """Gives otter an empty notebook to run, and then the results of the zip's own entry point."""
+
     def before_execution(self, submission: Any) -> Any:
         return nbformat.v4.new_notebook()
 
@@ -26,7 +28,8 @@ class Gradework(AbstractOtterPlugin):
             subprocess.run([sys.executable, entry_point, "--submission", submission, "--results", path], check=True)
             graded = json.loads(path.read_bytes())
         for name in results.test_files:
-            results.update_score(name, sum(test["score"] for test in graded["tests"] if test.get("tags") == [name]))
+            entries = [test for test in graded["tests"] if test.get("tags") == [name]]
+            results.update_score(name, sum(entry["score"] for entry in entries))
         # otter's own conversion gives every entry one visibility, which would show or hide them all.
         results.to_gradescope_dict = functools.partial(_as_graded, graded)
 

@@ -22,8 +22,11 @@ def questions(manifest: Manifest) -> None:
 
 def grade(report: Report) -> None:
     manifest = report.manifest
-    click.echo(f"{headlines.headline(report)}\n{headlines.preface(report)}")
-    click.echo(f"{headlines.confinement(report)}\n" if report.status is Status.GRADED else "")
+    click.echo(headlines.headline(report))
+    click.echo(headlines.preface(report))
+    if report.status is Status.GRADED:
+        click.echo(headlines.confinement(report))
+    click.echo()
     for verdict in report.verdicts:
         earned = f"{points(manifest, verdict):6g} / {worth(manifest, verdict):<6g}"
         colour = "green" if verdict.state.is_right else "red"

@@ -21,12 +21,12 @@ MAX_LISTED = 500
 
 @dataclass(frozen=True)
 class Tries:
-    """`counted` holds the times of the graded submissions within the limit's hours, and `latest` the last of all."""
+    """What one student has submitted before."""
 
     manifest: Manifest
-    counted: list[datetime] = field(default_factory=list)
-    uncounted: list[str] = field(default_factory=list)
-    latest: dict[str, Any] = field(default_factory=dict)
+    counted: list[datetime] = field(default_factory=list)  # The graded submissions within the limit's hours.
+    uncounted: list[str] = field(default_factory=list)  # The times of those that were not graded.
+    latest: dict[str, Any] = field(default_factory=dict)  # The last one on which the autograder ran to its end.
 
     @classmethod
     def read(cls, path: Path, manifest: Manifest) -> Tries:
@@ -34,46 +34,69 @@ class Tries:
             return cls(manifest)
         metadata = json.loads(path.read_bytes())
         now = datetime.fromisoformat(metadata["created_at"])
-        earlier = sorted((x for x in metadata.get("previous_submissions") or [] if _time(x) < now), key=_time)
-        latest: Any = next((x for x in reversed(earlier) if x.get("results")), earlier[-1] if earlier else {})
-        facts = (latest.get("results") or {}).get("extra_data") or {}
-        uncounted = list(facts.get(UNCOUNTED, []))
-        if facts.get(OVER) or facts.get("status", Status.GRADED) != Status.GRADED:
-            uncounted.append(latest["submission_time"])
-        counted = [
-            _time(x)
-            for x in earlier
-            if not x.get("autograder_error") and x["submission_time"] not in uncounted
-            if now - _time(x) < timedelta(hours=manifest.submissions["hours"])
-        ]
-        scored: Any = next((x for x in reversed(earlier) if not x.get("autograder_error")), {})
-        return cls(manifest, counted, uncounted[-MAX_LISTED:], scored)
+        listed = metadata.get("previous_submissions") or []
+        earlier = [submission for submission in listed if _time(submission) < now]
+        earlier.sort(key=_time)
+        uncounted = _uncounted(earlier)
+
+        window = timedelta(hours=manifest.submissions["hours"])
+        counted = []
+        latest = {}
+        for submission in earlier:
+            if submission.get("autograder_error"):
+                continue
+            latest = submission
+            if submission["submission_time"] not in uncounted and now - _time(submission) < window:
+                counted.append(_time(submission))
+        return cls(manifest, counted=counted, uncounted=uncounted[-MAX_LISTED:], latest=latest)
 
     @property
     def are_used_up(self) -> bool:
-        return bool(self.manifest.submissions) and len(self.counted) >= self.manifest.submissions["limit"]
+        return bool(self.manifest.submissions) and len(self.counted) >= self._limit
 
     def noted(self, results: dict[str, Any]) -> dict[str, Any]:
         """The results of this submission, with how many tries it leaves."""
         if not self.manifest.submissions:
             return results
-        limit, hours = self.manifest.submissions["limit"], self.manifest.submissions["hours"]
-        counts = results["extra_data"]["status"] == Status.GRADED
-        note = f"This is graded submission {len(self.counted) + 1} of {limit:g} in {hours:g} hours."
-        output = f"{results['output']}\n{note if counts else 'This submission does not count against your limit.'}"
-        return results | {"output": output, "extra_data": results["extra_data"] | {UNCOUNTED: self.uncounted}}
+        if results["extra_data"]["status"] == Status.GRADED:
+            note = f"This is graded submission {len(self.counted) + 1} of {self._limit} in {self._hours:g} hours."
+        else:
+            note = "This submission does not count against your limit."
+        facts = results["extra_data"] | {UNCOUNTED: self.uncounted}
+        return results | {"output": f"{results['output']}\n{note}", "extra_data": facts}
 
     def previous(self) -> dict[str, Any]:
         """The last results again, so that the score is kept."""
-        limit, hours = self.manifest.submissions["limit"], self.manifest.submissions["hours"]
-        again = self.counted[-int(limit)] + timedelta(hours=hours, seconds=59)
-        results = self.latest.get("results") or {}
-        output = (
-            f"This submission was not graded: the limit is {limit:g} in {hours:g} hours. These are the results of "
-            f"your last graded one. You can submit again at {again:%Y-%m-%d %H:%M} (UTC{again:%z})."
+        again = self.counted[-self._limit] + timedelta(hours=self._hours, seconds=59)
+        results = dict(self.latest.get("results") or {})
+        results.setdefault("score", float(self.latest.get("score") or 0))
+        results["output"] = (
+            f"This submission was not graded: the limit is {self._limit} in {self._hours:g} hours. These are the "
+            f"results of your last graded one. You can submit again at {again:%Y-%m-%d %H:%M} (UTC{again:%z})."
         )
-        facts = (results.get("extra_data") or {}) | {UNCOUNTED: self.uncounted, OVER: True}
-        return {"score": float(self.latest.get("score") or 0)} | results | {"output": output, "extra_data": facts}
+        facts = results.get("extra_data") or {}
+        results["extra_data"] = facts | {UNCOUNTED: self.uncounted, OVER: True}
+        return results
+
+    @property
+    def _limit(self) -> int:
+        return int(self.manifest.submissions["limit"])
+
+    @property
+    def _hours(self) -> float:
+        return self.manifest.submissions["hours"]
+
+
+def _uncounted(earlier: list[dict[str, Any]]) -> list[str]:
+    """The list that the latest results hand on, with their own submission if it was not graded."""
+    for submission in reversed(earlier):
+        if submission.get("results"):
+            facts = submission["results"].get("extra_data") or {}
+            times = list(facts.get(UNCOUNTED, []))
+            if facts.get(OVER) or facts.get("status", Status.GRADED) != Status.GRADED:
+                times.append(submission["submission_time"])
+            return times
+    return []
 
 
 def _time(submission: dict[str, Any]) -> datetime:

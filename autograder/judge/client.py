@@ -1,22 +1,29 @@
-"""Starts a judge with a clean environment, and sends it requests."""
+"""Starts a judge with a clean environment, sends it requests, and replaces it if the machine ends it."""
 
 from __future__ import annotations
 
+import math
 import os
 import pickle
+import signal
+import socket
 import subprocess
 import sys
+import threading
+import time
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Concatenate, ParamSpec, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Self, TypeVar
 
 import autograder
 import hwkit
 from autograder.errors import GradeworkError
-from autograder.judge import tasks
+from autograder.judge import tasks, timing
+from autograder.judge.faults import MachineFault
+from autograder.judge.faults import NotConfined as NotConfined
 from autograder.judge.job import Job
-from hwkit.core.model.report import Gap, Report
+from autograder.sandbox.channel import Channel
+from hwkit.core.model.report import Report
 
 if TYPE_CHECKING:
     from autograder.judge.suite import Suite
@@ -25,8 +32,10 @@ if TYPE_CHECKING:
 P = ParamSpec("P")
 T = TypeVar("T")
 
-GRACE_SECONDS = 45  # Beyond the deadline, for importing torch on a slow machine.
-RETRY_SHARE = 0.25  # Of the deadline. After a longer first try, Gradescope would cut a second one short.
+TRIES = 3
+PATIENCE = 3  # A judge is taken to be stuck after this many times Gradescope's time-out.
+CLOSING_SECONDS = 10
+STDERR = 2
 PASSED_ON = ("TMPDIR", "LD_LIBRARY_PATH", "OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
 ENVIRONMENT = {
     "PATH": os.defpath,
@@ -38,38 +47,43 @@ ENVIRONMENT = {
     "CUDA_VISIBLE_DEVICES": "",
     "KMP_TOPOLOGY_METHOD": "flat",  # Under gVisor, the OpenMP of conda's torch aborts as it maps the CPUs.
     "USER": "student",
-    **dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"], "1"),
+    "OMP_NUM_THREADS": "1",
+    "OPENBLAS_NUM_THREADS": "1",
+    "MKL_NUM_THREADS": "1",
+    "VECLIB_MAXIMUM_THREADS": "1",
 }
+NOT_CONFINED = """\
+Nothing was graded: a submission could read or change your files, because {reason}.
+Grade on Linux 5.13 or newer, in WSL 2, or in a container. On a Mac, run this in the folder that holds your course:
+    colima start && docker run --rm -it -v "$PWD":/course -w /course python:3.13 bash
+Then install Gradework in that container, and run the same command there.
+If you trust every submission, give --unconfined to grade here all the same."""
 
 
 def cores() -> int:
     """How many judges can work at once. In a container that may be fewer than the machine has."""
-    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
-
-
-class NotConfined(GradeworkError):
-    """Student code must not run on this machine, unless the instructor says so."""
+    if sys.platform == "linux":
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
 
 
 class Judge:
-    """`secrets` are further paths that a worker must not read, such as other students' files."""
+    """A process that grades submissions for one assignment.
 
-    def __init__(self, job: Job, secrets: Sequence[Path] = ()) -> None:
+    `secrets` are further paths that a worker must not read, such as other students' files. Once time.monotonic()
+    has passed `end`, every request fails.
+    """
+
+    def __init__(self, job: Job, secrets: Sequence[Path] = (), end: float = math.inf) -> None:
         if os.name != "posix":
             raise GradeworkError("Building and grading need Linux or macOS. On Windows, run gradework in WSL.")
         self.job = job
-        roots = [str(Path(package.__file__ or "").resolve().parents[1]) for package in (autograder, hwkit)]
-        search = dict.fromkeys(os.path.abspath(entry) for entry in [*sys.path, *roots] if entry)
-        self._process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "autograder.judge", job.manifest.framework],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            cwd="/",
-            env=ENVIRONMENT
-            | {name: os.environ[name] for name in PASSED_ON if name in os.environ}
-            | {"PYTHONPATH": os.pathsep.join(search)},
-        )
-        self._send((job, [path.resolve() for path in secrets]))
+        self._secrets = [path.resolve() for path in secrets]
+        self._end = end
+        self._request_ends = end
+        self._is_interrupted = False
+        self._starting = threading.Lock()  # Another thread may interrupt a judge that is being replaced.
+        self._start()
 
     def __enter__(self) -> Self:
         return self
@@ -78,53 +92,121 @@ class Judge:
         self.close()
 
     def grade(self, submission: Path, seed: int | None = None, lines: bool = False) -> Report:
-        """Raises GradeworkError where the grader or the machine is at fault, so a report is always fit to keep.
+        """A report that is fit to keep. Raises GradeworkError where the grader or the machine is at fault.
 
         With `lines`, take a few seconds to look for the line of each wrong answer.
         """
-        return self.ask(tasks.grade, submission.resolve(), seed, lines)
+        if seed is None:
+            seed = self.job.seed
+        return self._ask_in_time(tasks.grade, submission.resolve(), seed, lines)
 
     def warm(self) -> None:
         """Run the reference through both suites, so that a broken one shows before any submission is graded."""
-        self.ask(tasks.warm)
+        self._ask_in_time(tasks.warm)
 
     def prepare(self) -> None:
         """Like `warm`, but keep the work beside the hidden suite, or take it from there."""
-        self.ask(tasks.prepare)
+        self._ask_in_time(tasks.prepare)
+
+    def is_confined(self) -> bool:
+        """Whether a submission can neither read nor change the instructor's files."""
+        return not self._ask_in_time(tasks.exposure)
 
     def require_confinement(self) -> None:
-        """Raise NotConfined if a submission could read or change the instructor's files."""
-        gaps = self.ask(tasks.gaps)
-        if Gap.READ in gaps or Gap.WRITE in gaps:
-            raise NotConfined("A submission could read or change your files. Grade on Linux, or give --unconfined.")
+        """Raise NotConfined unless `is_confined`. No student code is run to find that out."""
+        reason = self._ask_in_time(tasks.exposure)
+        if reason:
+            raise NotConfined(NOT_CONFINED.format(reason=reason))
 
     def ask(self, task: Callable[Concatenate[Suite, Sandbox, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
-        """Have the judge call `task` with its suite, its sandbox and these arguments."""
-        assert self._process.stdout
-        self._send((task, args, kwargs))
+        """Have the judge call `task` with its suite, its sandbox and these arguments, however long that takes."""
+        reply: T = self._request(pickle.dumps((task, args, kwargs)), math.inf)
+        return reply
+
+    def interrupt(self) -> None:
+        """Tell the judge to end for good. It first ends its worker and removes its files."""
+        with self._starting:
+            self._is_interrupted = True
+            self._process.terminate()
+
+    def close(self) -> None:
+        self.interrupt()
+        self._stop()
+
+    def _ask_in_time(self, task: Callable[Concatenate[Suite, Sandbox, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
+        seconds = PATIENCE * timing.time_out(self.job.manifest)
+        reply: T = self._request(pickle.dumps((task, args, kwargs)), seconds)
+        return reply
+
+    def _request(self, request: bytes, seconds: float) -> Any:
+        self._request_ends = min(self._end, time.monotonic() + seconds)
+        for _ in range(TRIES - 1):
+            try:
+                return self._exchange(request)
+            except MachineFault:
+                continue
+        return self._exchange(request)
+
+    def _exchange(self, request: bytes) -> Any:
+        if self._process.poll() is not None:
+            self._stop()
+            self._start()
         try:
-            reply = pickle.load(self._process.stdout)
-        except EOFError:
-            raise GradeworkError(f"The grader stopped unexpectedly, with status {self._process.wait()}.") from None
+            if not self._knows_its_job:
+                self._channel.send(pickle.dumps((self.job, self._secrets)))
+                self._knows_its_job = True
+            self._channel.send(request)
+            reply = pickle.loads(self._channel.receive())
+        except (EOFError, ConnectionError):
+            self._stop()
+            raise MachineFault(f"The grader stopped unexpectedly, with status {self._process.returncode}.") from None
+        if isinstance(reply, MachineFault):
+            self._stop()  # Its server may be gone.
         if isinstance(reply, GradeworkError):
             raise reply
         return reply
 
-    def interrupt(self) -> None:
-        """Tell the judge to end. It first ends its worker and removes its files."""
-        self._process.terminate()
+    def _tick(self) -> None:
+        self._process.send_signal(signal.SIGCONT)  # In case it was stopped from outside.
+        if time.monotonic() > self._request_ends:
+            self._stop()
+            raise GradeworkError("The grader did not finish in time: it is stuck, or the machine is overloaded.")
 
-    def close(self) -> None:
-        self.interrupt()
+    def _start(self) -> None:
+        manifest = self.job.manifest
+        with self._starting:
+            if self._is_interrupted:
+                raise GradeworkError("The grader was interrupted.")
+            ours, theirs = socket.socketpair()
+            with theirs:
+                self._process = subprocess.Popen(
+                    [sys.executable, "-P", "-m", "autograder.judge", manifest.framework, *manifest.packages],
+                    stdin=theirs.fileno(),
+                    stdout=STDERR,  # A print in a suite must not end up in a command's output.
+                    cwd="/",
+                    env=_environment(),
+                )
+        self._channel = Channel(ours, self._tick)
+        self._knows_its_job = False
+
+    def _stop(self) -> None:
+        self._process.terminate()
+        self._process.send_signal(signal.SIGCONT)
+        self._channel.socket.close()
         try:
-            self._process.wait(15)
+            self._process.wait(CLOSING_SECONDS)
         except subprocess.TimeoutExpired:
             self._process.kill()
-        with suppress(BrokenPipeError), self._process:
-            pass
+            self._process.wait()
 
-    def _send(self, message: object) -> None:
-        assert self._process.stdin
-        with suppress(BrokenPipeError):  # The reply, or its absence, tells why.
-            self._process.stdin.write(pickle.dumps(message))
-            self._process.stdin.flush()
+
+def _environment() -> dict[str, str]:
+    environment = dict(ENVIRONMENT)
+    for name in PASSED_ON:
+        if name in os.environ:
+            environment[name] = os.environ[name]
+    search = [os.path.abspath(entry) for entry in sys.path if entry]
+    for package in (autograder, hwkit):
+        search.append(str(Path(package.__file__ or "").resolve().parents[1]))
+    environment["PYTHONPATH"] = os.pathsep.join(dict.fromkeys(search))
+    return environment

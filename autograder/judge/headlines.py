@@ -26,12 +26,14 @@ def grader_error(manifest: Manifest, reason: str) -> Report:
 def headline(report: Report) -> str:
     manifest = report.manifest
     if report.status is Status.GRADED:
-        text = (
-            f"Public tests: {score(report, hidden=False):g} of {manifest.public_total:g} points. "
-            f"Hidden tests give the other {round(manifest.total - manifest.public_total, 2):g}."
-        )
+        earned = score(report, hidden=False)
+        hidden_total = round(manifest.total - manifest.public_total, 2)
+        text = f"Public tests: {earned:g} of {manifest.public_total:g} points. "
+        text += f"Hidden tests give the other {hidden_total:g}."
+    elif report.status is Status.REFUSED:
+        text = f"Nothing was graded. {report.notes[0]}"
     else:
-        text = f"Nothing was graded. {report.notes[0]}" if report.status is Status.REFUSED else NOT_A_GRADE
+        text = NOT_A_GRADE
     return bounded(f"{manifest.name}, version {manifest.version}. {text}")
 
 
@@ -44,7 +46,8 @@ def preface(report: Report) -> str:
 
 def confinement(report: Report) -> str:
     """For the staff alone: it would tell a student what is left open."""
-    return f"Confinement: {', '.join(report.layers) or 'none'}. {warning(report)}".strip()
+    layers = ", ".join(report.layers) or "none"
+    return f"Confinement: {layers}. {warning(report)}".strip()
 
 
 def warning(report: Report) -> str:
@@ -55,18 +58,19 @@ def warning(report: Report) -> str:
 
 
 def title(verdict: Verdict) -> str:
-    return f"{verdict.question} ({'hidden' if verdict.hidden else 'public'} tests)"
+    visibility = "hidden" if verdict.hidden else "public"
+    return f"{verdict.question} ({visibility} tests)"
 
 
 def explanation(manifest: Manifest, verdict: Verdict) -> str:
     """A verdict's text, as it is shown away from the student's own computer."""
+    text = wording.message(verdict)
     if verdict.hidden or verdict.state.is_right or verdict.state is State.NOT_RUN:
-        return bounded(wording.message(verdict))
-    return bounded(
-        f"{wording.message(verdict)}\n\nOn your computer: pytest {manifest.name} --question {verdict.question}"
-    )
+        return bounded(text)
+    return bounded(f"{text}\n\nOn your computer: pytest {manifest.name} --question {verdict.question}")
 
 
 def bounded(text: str) -> str:
+    """Text that is short enough to show, and holds no control character."""
     text = UNPRINTABLE.sub("?", text)
     return text if len(text) <= MAX_TEXT else text[:MAX_TEXT] + "\n[cut]"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -9,6 +10,7 @@ from typing import Any
 from hwkit.core.model.manifest import Manifest
 
 PACKAGED = "gradework_course"
+JOB_FILE = "job.json"
 
 
 def packaged_course() -> Path:
@@ -19,7 +21,10 @@ def packaged_course() -> Path:
 
 @dataclass(frozen=True)
 class Job:
-    """`root` holds assignments/ and solutions/. `given` names the questions that were dropped."""
+    """One assignment, with the seed of its hidden inputs.
+
+    `root` holds assignments/ and solutions/. `given` names the questions that were dropped.
+    """
 
     manifest: Manifest
     root: Path
@@ -44,6 +49,14 @@ class Job:
     def to_dict(self) -> dict[str, Any]:
         return {"manifest": asdict(self.manifest), "seed": self.seed, "given": self.given}
 
+    def as_json(self) -> bytes:
+        """The contents of a zip's job.json."""
+        stored = {"manifest": asdict(self.manifest), "seed": self.seed, "given": self.given}
+        return json.dumps(stored, indent=1).encode()
+
     @classmethod
-    def from_dict(cls, data: dict[str, Any], root: Path) -> Job:
-        return cls(Manifest.from_dict(data["manifest"]), root, data["seed"], data["given"])
+    def read(cls, root: Path) -> Job:
+        """The job whose job.json lies in `root`."""
+        stored = json.loads((root / JOB_FILE).read_bytes())
+        manifest = Manifest.from_dict(stored["manifest"])
+        return cls(manifest=manifest, root=root, seed=stored["seed"], given=stored["given"])

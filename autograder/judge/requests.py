@@ -7,44 +7,61 @@ import pickle
 import socket
 import sys
 import traceback
+from pathlib import Path
 
 from autograder.errors import GradeworkError
 from autograder.judge.collection import collect
-from autograder.judge.job import packaged_course
+from autograder.judge.faults import MachineFault
+from autograder.judge.job import PACKAGED, Job, packaged_course
 from autograder.judge.reference import Reference
 from autograder.judge.suite import Suite
 from autograder.judge.workers import Sandbox
+from autograder.sandbox.channel import Channel
 from hwkit.core.model.outcome import KitError
 
+PRIVATE_PARTS = ("solutions", "course.toml", "dist", ".git")  # Of a course. Each may be a link to elsewhere.
 
-def serve(connection: socket.socket) -> None:
-    """A request holds a task and its arguments. The task is called with the suite, the sandbox and those."""
-    replies = os.fdopen(os.dup(1), "wb")
-    os.dup2(2, 1)  # A print in a suite must not be taken for a reply.
 
-    def reply(message: object) -> None:
-        replies.write(pickle.dumps(message))
-        replies.flush()
+def serve(client: Channel, server: int, connection: socket.socket, missing: list[str]) -> None:
+    """A request holds a task and its arguments. The task is called with the suite, the sandbox and those.
+
+    It ends by raising EOFError, when the client has gone.
+    """
 
     def answer_requests(suite: Suite) -> None:
-        while sys.stdin.buffer.peek():  # type: ignore[union-attr]
-            task, args, kwargs = pickle.load(sys.stdin.buffer)
+        while True:
+            request = client.receive()
             try:
-                reply(task(suite, sandbox, *args, **kwargs))
+                task, args, kwargs = pickle.loads(request)
+                reply = pickle.dumps(task(suite, sandbox, *args, **kwargs))
             except Exception as error:
-                reply(_error(error))
+                reply = pickle.dumps(_for_the_client(error))
+            client.send(reply)
 
-    job, secrets = pickle.load(sys.stdin.buffer)
+    job, secrets = pickle.loads(client.receive())
     try:
-        courses = [root / part for root in (job.root, packaged_course()) for part in ("solutions", "dist", ".git")]
-        sandbox = Sandbox.start(connection, job, [*courses, *secrets])
+        sandbox = Sandbox(server, connection, job, [*_courses(job), *secrets], missing)
         reference = Reference(job)
         collect(job, lambda tests: answer_requests(Suite(job, reference, tests)))
     except Exception as error:
-        reply(_error(error))
+        while True:
+            client.receive()
+            client.send(pickle.dumps(_for_the_client(error)))
 
 
-def _error(error: Exception) -> GradeworkError:
+def _courses(job: Job) -> list[Path]:
+    """Where answers and seeds lie: in the job's course, and in any that is installed."""
+    paths = [job.reference, job.private]
+    for root in (job.root, packaged_course()):
+        paths += [root / part for part in PRIVATE_PARTS]
+    paths += [Path(entry, PACKAGED) for entry in sys.path]
+    paths.append(job.root)
+    return [path.resolve() for path in paths if os.path.exists(path)]
+
+
+def _for_the_client(error: Exception) -> GradeworkError:
+    if isinstance(error, MachineFault):
+        return error
     if isinstance(error, GradeworkError | KitError):
         return GradeworkError(str(error))
     return GradeworkError("".join(traceback.format_exception(error)))

@@ -4,31 +4,51 @@ from __future__ import annotations
 
 import pickle
 from dataclasses import dataclass
+from enum import StrEnum
 from pathlib import Path
 
 from hwkit.core.model.manifest import Manifest
 from hwkit.core.model.report import Gap
 
-SPAWN, REAP = b"s", b"r"  # To the server. One byte each, since SPAWN travels with the worker's socket.
+# To the server. These are one byte each, since SPAWN travels with the worker's socket.
+SPAWN = b"s"
+REAP = b"r"
+
 NO_STAND_INS = pickle.dumps({})
+
+
+class Layer(StrEnum):
+    """One means of confining a worker."""
+
+    USER = "unprivileged user"
+    SECCOMP = "seccomp"
+    LANDLOCK = "Landlock"
 
 
 @dataclass(frozen=True)
 class SetUp:
-    """To the server, once. `secrets` are paths that a worker must not read, and `canary` is one to test that on."""
+    """To the server, once. `secrets` are paths that a worker must not read."""
 
     manifest: Manifest
     secrets: list[Path]
-    canary: Path
 
 
 @dataclass(frozen=True)
 class Ready:
-    """The server's reply: where a submission's files go, what confines a worker, and what that leaves open."""
+    """The server's reply to SetUp: where files go, what confines a worker, and what that leaves open."""
 
-    folder: Path
-    layers: list[str]
+    folder: Path  # For the submission.
+    home: Path  # Where a worker starts, and can write.
+    layers: list[Layer]
     gaps: list[Gap]
+
+
+@dataclass(frozen=True)
+class Reaped:
+    """The server's reply to REAP."""
+
+    exit_code: int  # Negative for a signal.
+    grown_mb: float  # How much more memory than the server the worker ever held.
 
 
 @dataclass(frozen=True)
@@ -36,22 +56,14 @@ class Execute:
     """To a worker: run top-level statements. With `imports`, importing a library does not count against `seconds`."""
 
     codes: bytes  # A marshalled list of code objects.
-    stand_ins: bytes  # Pickled parcels of reference code, by the name that each replaces.
     seconds: float
+    stand_ins: bytes = NO_STAND_INS  # Pickled parcels of reference code, by the name that each replaces.
     imports: bool = True
     afresh: bool = False  # Whether to forget first all that the student's modules hold.
 
 
 @dataclass(frozen=True)
-class Borrowed:
-    """To a worker: name the stand-ins that were called."""
-
-    seconds: float = 1.0
-    imports: bool = False
-
-
-@dataclass(frozen=True)
-class Run:
+class RunProbe:
     """To a worker: run a pickled probe, under the bans of `question`."""
 
     probe: bytes
@@ -61,4 +73,12 @@ class Run:
     imports: bool = True
 
 
-Message = Execute | Run | Borrowed
+@dataclass(frozen=True)
+class ListBorrowed:
+    """To a worker: name the stand-ins that were called."""
+
+    seconds: float = 1.0
+    imports: bool = False
+
+
+Message = Execute | RunProbe | ListBorrowed

@@ -5,19 +5,33 @@ from __future__ import annotations
 import ctypes
 import errno
 import os
+import signal
 import struct
-import tempfile
 
-from autograder.sandbox.linux import load_filter
+from autograder.sandbox import linux
 
-ALLOW, ERRNO = 0x7FFF0000, 0x00050000
-NOT_EQUAL, MASKED_EQUAL = 1, 7
-OPTIMIZE, BINARY_TREE = 8, 2
-CLONE_THREAD, MAP_SHARED_ANONYMOUS, F_SETOWN, F_SETOWN_EX, FIOSETOWN, SIOCSPGRP = 0x10000, 0x21, 8, 15, 0x8901, 0x8902
-OWN_PID = 0x7A5C3E1F  # Stands in the compiled filter for the process id, which each worker fills in.
+LIBRARY = "libseccomp.so.2"
+
+# What a rule does.
+ALLOW = 0x7FFF0000
+TRAP = 0x00030000  # Sends SIGSYS.
+RETURN_ERROR = 0x00050000  # The error's number goes in the low bits.
+REFUSE = RETURN_ERROR | errno.EPERM
+PRETEND = RETURN_ERROR | 0
+
+# How a rule tests an argument.
+NOT_EQUAL = 1
+EQUAL = 4
+MASKED_EQUAL = 7
 LOW_HALF = 0xFFFFFFFF
 
-DENIED = """
+OPTIMIZE = 8
+BINARY_TREE = 2
+CLONE_THREAD = 0x10000
+MAP_SHARED_ANONYMOUS = 0x21
+OWN_PID = 0x7A5C3E1F  # Stands in the compiled filter for the process id, which each worker fills in.
+
+REFUSED = """
     socket connect bind io_uring_setup
     fork vfork execve execveat setsid setpgid unshare setns
     ptrace process_vm_readv process_vm_writev pidfd_open pidfd_getfd pidfd_send_signal tkill
@@ -26,55 +40,109 @@ DENIED = """
     mount open_by_handle_at bpf perf_event_open userfaultfd truncate
 """.split()
 # Landlock does not govern a file's metadata. These report success and do nothing, so shutil.copy works.
-IGNORED = """
+PRETENDED = """
     chmod fchmod fchmodat fchmodat2 chown fchown lchown fchownat utime utimes futimesat utimensat
     setxattr lsetxattr fsetxattr setxattrat removexattr lremovexattr fremovexattr removexattrat
 """.split()
 # Calls that are newer than the libseccomp of some systems. From 424 on, all architectures share numbers.
 NUMBERS = {"fchmodat2": 452, "setxattrat": 463, "removexattrat": 466}
+# Owning a file's events is a way to signal another process.
+SET_OWNER = [
+    ("fcntl", 8),  # F_SETOWN
+    ("fcntl", 15),  # F_SETOWN_EX
+    ("ioctl", 0x8901),  # FIOSETOWN
+    ("ioctl", 0x8902),  # SIOCSPGRP
+]
+# The signals by which people and machines end or stop a process. A worker that sends one to itself gets SIGSYS
+# instead, so the judge can tell its doing from theirs.
+OUTSIDE_SIGNALS = (
+    signal.SIGKILL,
+    signal.SIGTERM,
+    signal.SIGHUP,
+    signal.SIGINT,
+    signal.SIGQUIT,
+    signal.SIGUSR1,
+    signal.SIGUSR2,
+    signal.SIGSTOP,
+)
 
 
-class _Condition(ctypes.Structure):
-    _fields_ = (("argument", ctypes.c_uint), ("test", ctypes.c_int), ("a", ctypes.c_uint64), ("b", ctypes.c_uint64))
+def is_offered() -> bool:
+    """Whether this system has both the kernel's part and the library."""
+    if not linux.has_filters():
+        return False
+    try:
+        ctypes.CDLL(LIBRARY)
+    except OSError:
+        return False
+    return True
+
+
+class _ArgumentTest(ctypes.Structure):
+    """libseccomp's `scmp_arg_cmp`. A masked test has the mask in `first` and the value in `second`."""
+
+    _fields_ = (
+        ("position", ctypes.c_uint),
+        ("operator", ctypes.c_int),
+        ("first", ctypes.c_uint64),
+        ("second", ctypes.c_uint64),
+    )
 
 
 class Filter:
-    """Built once and applied in each worker. Raises OSError where there is no libseccomp."""
+    """The system calls that a worker may make. It is built once, and applied in each worker."""
 
     def __init__(self) -> None:
-        self._library = ctypes.CDLL("libseccomp.so.2")
+        self._library = ctypes.CDLL(LIBRARY)
         self._library.seccomp_init.restype = ctypes.c_void_p
         self._context = ctypes.c_void_p(self._library.seccomp_init(ALLOW))
         self._library.seccomp_attr_set(self._context, OPTIMIZE, BINARY_TREE)  # Loads faster; older versions ignore it.
-        for name in DENIED:
-            self._refuse(name)
-        for name in IGNORED:
-            self._refuse(name, code=0)
-        self._refuse("clone3", code=errno.ENOSYS)  # Its flags cannot be read, and the C library then uses clone.
-        self._refuse("clone", _Condition(0, MASKED_EQUAL, CLONE_THREAD, 0))
-        # Shared memory escapes the limit on data.
-        self._refuse("mmap", _Condition(3, MASKED_EQUAL, MAP_SHARED_ANONYMOUS, MAP_SHARED_ANONYMOUS), errno.ENOMEM)
-        for name in ("prlimit64", "sched_setaffinity"):
-            self._refuse(name, _Condition(0, NOT_EQUAL, 0, 0))
-        # Owning a file's events is a way to signal another process.
-        for name, command in (("fcntl", F_SETOWN), ("fcntl", F_SETOWN_EX), ("ioctl", FIOSETOWN), ("ioctl", SIOCSPGRP)):
-            self._refuse(name, _Condition(1, MASKED_EQUAL, LOW_HALF, command))
-        for name in ("kill", "tgkill"):
-            self._refuse(name, _Condition(0, NOT_EQUAL, OWN_PID, 0))
-        with tempfile.TemporaryFile() as file:
-            if failed := self._library.seccomp_export_bpf(self._context, file.fileno()):
-                raise OSError(-failed, "seccomp_export_bpf")
+        self._add_rules()
+        with open(os.memfd_create("filter"), "w+b") as file:  # In memory, since the disk may be full.
+            failure = self._library.seccomp_export_bpf(self._context, file.fileno())
+            if failure:
+                raise OSError(-failure, "seccomp_export_bpf")
             file.seek(0)
             self._program = file.read()
 
     def apply(self) -> None:
-        load_filter(self._program.replace(struct.pack("I", OWN_PID), struct.pack("I", os.getpid())))
+        placeholder = struct.pack("I", OWN_PID)
+        pid = struct.pack("I", os.getpid())
+        linux.load_filter(self._program.replace(placeholder, pid))
 
-    def _refuse(self, name: str, condition: _Condition | None = None, code: int = errno.EPERM) -> None:
+    def _add_rules(self) -> None:
+        for name in REFUSED:
+            self._add(name, REFUSE)
+        for name in PRETENDED:
+            self._add(name, PRETEND)
+
+        # The flags of clone3 cannot be read. Told that it does not exist, the C library uses clone.
+        self._add("clone3", RETURN_ERROR | errno.ENOSYS)
+        is_no_thread = _ArgumentTest(0, MASKED_EQUAL, CLONE_THREAD, 0)
+        self._add("clone", REFUSE, is_no_thread)
+
+        # Shared memory escapes the limit on data.
+        is_shared = _ArgumentTest(3, MASKED_EQUAL, MAP_SHARED_ANONYMOUS, MAP_SHARED_ANONYMOUS)
+        self._add("mmap", RETURN_ERROR | errno.ENOMEM, is_shared)
+
+        for name in ("prlimit64", "sched_setaffinity"):
+            self._add(name, REFUSE, _ArgumentTest(0, NOT_EQUAL, 0))
+        for name, command in SET_OWNER:
+            self._add(name, REFUSE, _ArgumentTest(1, MASKED_EQUAL, LOW_HALF, command))
+
+        to_itself = _ArgumentTest(0, EQUAL, OWN_PID)
+        to_another = _ArgumentTest(0, NOT_EQUAL, OWN_PID)
+        for name, position in (("kill", 1), ("tgkill", 2)):
+            self._add(name, REFUSE, to_another)
+            for number in OUTSIDE_SIGNALS:
+                self._add(name, TRAP, to_itself, _ArgumentTest(position, MASKED_EQUAL, LOW_HALF, number))
+
+    def _add(self, name: str, action: int, *tests: _ArgumentTest) -> None:
+        array = (_ArgumentTest * len(tests))(*tests)
         number = self._library.seccomp_syscall_resolve_name(name.encode())
-        conditions = (1, ctypes.byref(condition)) if condition else (0, None)
-        if number >= 0:  # Else this architecture has no such call.
-            if failed := self._library.seccomp_rule_add_array(self._context, ERRNO | code, number, *conditions):
-                raise OSError(-failed, f"seccomp rule for {name}")
+        if number >= 0:  # Otherwise this architecture has no such call, or the library does not know it.
+            failure = self._library.seccomp_rule_add_array(self._context, action, number, len(tests), array)
+            if failure:
+                raise OSError(-failure, f"seccomp rule for {name}")
         elif name in NUMBERS:
-            self._library.seccomp_rule_add_array(self._context, ERRNO | code, NUMBERS[name], *conditions)
+            self._library.seccomp_rule_add_array(self._context, action, NUMBERS[name], len(tests), array)

@@ -8,10 +8,13 @@ import os
 import pickle
 import signal
 import sys
+from pathlib import Path
 from typing import Any
 
 from autograder.sandbox.channel import Channel
-from autograder.sandbox.messages import Borrowed, Execute, Message, Run
+from autograder.sandbox.lending import Loans
+from autograder.sandbox.messages import Execute, ListBorrowed, Message, RunProbe
+from hwkit.core.model.manifest import Manifest
 from hwkit.core.model.outcome import Fault, Kind, Outcome
 from hwkit.core.running.homework import Homework
 from hwkit.core.running.surroundings import seed_generators
@@ -20,63 +23,106 @@ from hwkit.core.values.plain import encode
 
 KILL_AFTER = 0.5  # CPU seconds past the limit, for code that TimeUp cannot interrupt.
 IMPORT_SECONDS = 20.0
-CLOCKS = RAISING, KILLING = signal.ITIMER_VIRTUAL, signal.ITIMER_PROF  # One raises TimeUp; one ends the process.
+RAISING = signal.ITIMER_VIRTUAL  # The timer that raises TimeUp.
+KILLING = signal.ITIMER_PROF  # The timer that ends the process.
+
+
+class _WorkerHomework(Homework):
+    """A homework in a worker, where reference code may stand in for some of its answers."""
+
+    passed_on = ()  # Only student code can raise KeyboardInterrupt here.
+
+    def __init__(self, manifest: Manifest, path: Path) -> None:
+        super().__init__(manifest, path)
+        self.works_at_home = False  # It has a folder that it can write in, with a link to the data.
+        self.loans = Loans()
+        self._modules_before = set(sys.modules)
+
+    def between_statements(self) -> None:
+        self.loans.bind(self.namespace, self.is_own)
+
+    def imported_since(self) -> list[str]:
+        return list(sys.modules.keys() - self._modules_before)
 
 
 class _Imports:
     """Charges the importing of libraries to an allowance of its own: `torch.optim` alone takes seconds."""
 
-    def __init__(self, folder: str) -> None:
+    def __init__(self, folder: Path) -> None:
         self.allowed = False
         self._own = {name.removesuffix(".py") for name in os.listdir(folder)}
-        self._left = IMPORT_SECONDS
         self._import = builtins.__import__
+        self._seconds_left = IMPORT_SECONDS
 
-    def __call__(self, name: str, *args: Any, **kwargs: Any) -> Any:
-        wanted = (args[2] if len(args) > 2 else kwargs.get("fromlist")) or ()
-        # Setting a timer rounds it up, so a loop over an import that is already done would never time out.
-        done = name in sys.modules and (not wanted or set(wanted) <= getattr(sys.modules[name], "__dict__", {}).keys())
-        if done or not self.allowed or self._left <= 0 or name.partition(".")[0] in self._own:
-            return self._import(name, *args, **kwargs)
+    def __call__(self, name: str, globals: Any = None, locals: Any = None, fromlist: Any = (), level: int = 0) -> Any:
+        if not self._is_free(name, fromlist):
+            return self._import(name, globals, locals, fromlist, level)
         self.allowed = False
-        paused = [signal.setitimer(clock, self._left + index * KILL_AFTER) for index, clock in enumerate(CLOCKS)]
+        raising = signal.setitimer(RAISING, self._seconds_left)
+        killing = signal.setitimer(KILLING, self._seconds_left + KILL_AFTER)
         try:
-            return self._import(name, *args, **kwargs)
+            return self._import(name, globals, locals, fromlist, level)
         finally:
-            left = [signal.setitimer(clock, *timer)[0] for clock, timer in zip(CLOCKS, paused, strict=True)]
-            self.allowed, self._left = True, min(self._left, left[0])
+            seconds_left, _ = signal.setitimer(RAISING, *raising)
+            signal.setitimer(KILLING, *killing)
+            self._seconds_left = min(self._seconds_left, seconds_left)
+            self.allowed = True
+
+    def _is_free(self, name: str, fromlist: Any) -> bool:
+        if not self.allowed or self._seconds_left <= 0:
+            return False
+        if name.partition(".")[0] in self._own:
+            return False
+        if name not in sys.modules:
+            return True
+        # Setting a timer rounds it up, so a loop over an import that is already done would never time out.
+        present = getattr(sys.modules[name], "__dict__", {})
+        return any(wanted not in present for wanted in fromlist or ())
 
 
-def serve(channel: Channel, homework: Homework) -> None:
-    builtins.__import__ = imports = _Imports(homework.folder)
+def serve(channel: Channel, manifest: Manifest, path: Path) -> None:
+    """Answer the judge's messages until it ends this process."""
+    imports = _Imports(path.parent)
+    builtins.__import__ = imports
     signal.signal(signal.SIGVTALRM, _time_up)
+    homework = _WorkerHomework(manifest, path)
     channel.send(b"ready")
     while True:
         message: Message = pickle.loads(channel.receive())
-        imports.allowed = message.imports
         if isinstance(message, Execute) and message.afresh:
-            homework = homework.forgotten()
-            seed_generators()  # As in a new worker.
-        channel.send(_reply(homework, message))
+            homework.forget(homework.imported_since())
+            homework = _WorkerHomework(manifest, path)
+            seed_generators()
+        imports.allowed = message.imports
+        reply = _reply(homework, message)
+        imports.allowed = False
+        channel.send(reply)
 
 
-def _reply(homework: Homework, message: Message) -> bytes:
+def _reply(homework: _WorkerHomework, message: Message) -> bytes:
     try:
         signal.setitimer(KILLING, message.seconds + KILL_AFTER)
         signal.setitimer(RAISING, message.seconds, AGAIN)
         try:
-            if isinstance(message, Run):
-                outcome = homework.run(message.probe, message.question, message.room)
-            elif isinstance(message, Borrowed):
-                outcome = Outcome(list(homework.loans.used))
-            else:
-                outcome = Outcome(fault=homework.execute(marshal.loads(message.codes), pickle.loads(message.stand_ins)))
+            outcome = _outcome(homework, message)
         finally:
             signal.setitimer(RAISING, 0)
             signal.setitimer(KILLING, 0)
         return encode(outcome.to_plain())
-    except (TimeUp, MemoryError) as error:
-        return encode(Outcome(fault=Fault(Kind.TIMEOUT if isinstance(error, TimeUp) else Kind.MEMORY)).to_plain())
+    except TimeUp:
+        fault = Fault(Kind.TIMEOUT)
+    except MemoryError:
+        fault = Fault(Kind.MEMORY)
+    return encode(Outcome(fault=fault).to_plain())
+
+
+def _outcome(homework: _WorkerHomework, message: Message) -> Outcome:
+    if isinstance(message, RunProbe):
+        return homework.run(message.probe, message.question, message.room)
+    if isinstance(message, ListBorrowed):
+        return Outcome(homework.loans.used)
+    homework.loans.parcels |= pickle.loads(message.stand_ins)
+    return Outcome(fault=homework.execute(marshal.loads(message.codes)))
 
 
 def _time_up(*_: object) -> None:

@@ -1,0 +1,63 @@
+"""The one order of tests and workers, on every route.
+
+Every public test comes first, so that no public message can tell anything about a hidden one. Questions that pass
+share a worker, to save time. A failure counts only if it happened in a worker that had served no other question.
+"""
+
+from __future__ import annotations
+
+from autograder.judge.staging import ConfinedRunner, Staged
+from autograder.judge.suite import Suite
+from autograder.judge.timing import allowance, shares
+from hwkit.core.model.manifest import Question
+from hwkit.core.running.trial import Trial
+
+SHARING_SHARE = 0.05  # Of the allowance. After that no worker is shared, so running twice costs slow work little.
+
+Trials = dict[tuple[str, bool], Trial]
+"""By the question's name, and whether the tests are hidden."""
+
+
+def run_all(suite: Suite, submission: Staged, seed: int, end: float) -> Trials:
+    """Run every question's tests, until the sandbox's clock shows `end`."""
+    manifest = submission.manifest
+    sandbox = submission.sandbox
+    sharing_ends = sandbox.clock() + SHARING_SHARE * allowance(manifest)
+    order = [(question, False) for question in manifest.questions]
+    order += [(question, True) for question in manifest.questions]
+    trials: Trials = {}
+
+    with submission.running(0) as runner:
+        for (question, hidden), seconds in shares(order, end, sandbox.clock):
+            trial = None
+            shared_seconds = min(seconds, sharing_ends - sandbox.clock())
+            if runner.alive and shared_seconds > 0 and _may_share(submission, question, hidden, trials):
+                runner.allow(shared_seconds)
+                runner.reload()
+                trial = suite.run(question, hidden, runner, seed, lambda _: True)
+            if trial is None or trial.has_failed:
+                trial = _run_fresh(suite, runner, question, hidden, seed, seconds)
+            trials[question.name, hidden] = trial
+    return trials
+
+
+def _may_share(submission: Staged, question: Question, hidden: bool, trials: Trials) -> bool:
+    """Whether these tests may be tried in the worker of the ones before them."""
+    if question.measure:
+        return False  # It is slow, and a metric that passes is reported too.
+    if hidden and question.name == submission.manifest.names[0]:
+        return False  # That worker ran public tests.
+    if hidden and trials[question.name, False].has_failed:
+        return False  # It would most likely have to be run again.
+    return submission.sandbox.is_scratch_empty()
+
+
+def _run_fresh(
+    suite: Suite, runner: ConfinedRunner, question: Question, hidden: bool, seed: int, seconds: float
+) -> Trial:
+    runner.close()
+    runner.allow(seconds)
+    trial = suite.run(question, hidden, runner, seed)
+    if trial.has_failed:
+        runner.close()
+    return trial
