@@ -32,10 +32,12 @@ def recipes(defaults: Knobs, declared: Sequence[When | Either], always: When | N
         count = max(count, len(always.settings))
     found = []
     for index, sides in _ordinary(eithers, count):
-        found.append(_recipe(defaults, index, background=[*everywhere, *sides], tried=[], setting={}))
+        background = [*everywhere, *sides]
+        found.append(_recipe(defaults, index, background, tried=[], setting={}))
     for index, turn, tried, setting in [*_singles(whens), *_pairs(whens)]:
         for sides in _sides(eithers, turn, tried, setting):
-            found.append(_recipe(defaults, index, background=[*everywhere, *sides], tried=tried, setting=setting))
+            background = [*everywhere, *sides]
+            found.append(_recipe(defaults, index, background, tried, setting))
     return found
 
 
@@ -91,7 +93,11 @@ def _sides(eithers: list[Either], turn: int, tried: list[When], setting: Knobs) 
 def _is_decided(either: Either, tried: list[When], setting: Knobs) -> bool:
     """Whether the tried conditions already imply a side, or turn one of its knobs."""
     implied = _implied(tried)
-    return any(side.condition in implied or setting.keys() & _knobs(side, 0).keys() for side in either.sides)
+    for side in either.sides:
+        shared_knobs = setting.keys() & _knobs(side, 0).keys()
+        if side.condition in implied or shared_knobs:
+            return True
+    return False
 
 
 def _recipe(defaults: Knobs, index: int, background: list[When], tried: list[When], setting: Knobs) -> Recipe:

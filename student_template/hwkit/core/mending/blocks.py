@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from hwkit.core.mending import tables
 from hwkit.core.mending.kinds import LAST_RANK, EditKind, Rewrite
-from hwkit.core.mending.nodes import changed, negated, variable
+from hwkit.core.mending.nodes import changed, expression, negated, variable
 
 
 def rewrites(block: list[ast.stmt], parent: ast.AST, names: list[str]) -> Iterator[tuple[int, Rewrite]]:
@@ -17,10 +17,14 @@ def rewrites(block: list[ast.stmt], parent: ast.AST, names: list[str]) -> Iterat
             continue
         before = block[:index]
         after = block[index + 1 :]
-        for rewrite in _statement(node, names, is_last=not after, is_elif=_is_elif(node, parent)):
-            yield node.lineno, rewrite._replace(new=[*before, rewrite.new, *after])
+        is_elif = _is_elif(node, parent)
+        for rewrite in _statement(node, names, is_last=not after, is_elif=is_elif):
+            edited = [*before, rewrite.new, *after]
+            yield node.lineno, rewrite._replace(new=edited)
         if after and not _is_compound(node):
-            yield node.lineno, Rewrite(EditKind.ORDER, 2, [*before, after[0], node, *after[1:]])
+            following, *rest = after
+            edited = [*before, following, node, *rest]
+            yield node.lineno, Rewrite(EditKind.ORDER, 2, edited)
         if isinstance(node, ast.For | ast.While | ast.If) and not node.orelse:
             yield from _indentations(before, node, after)
 
@@ -33,26 +37,34 @@ def _indentations(
     before: list[ast.stmt], node: ast.For | ast.While | ast.If, after: list[ast.stmt]
 ) -> Iterator[tuple[int, Rewrite]]:
     """One statement leaves the body of `node`, or joins it, at either end."""
-    body = node.body
-    if len(body) > 1:
-        shorter = changed(node, body=body[:-1])
-        yield body[-1].lineno, Rewrite(EditKind.INDENTATION, 1, [*before, shorter, body[-1], *after])
+    if len(node.body) > 1:
+        *kept, last = node.body
+        shorter = changed(node, body=kept)
+        yield _moved(last, rank=1, block=[*before, shorter, last, *after])
     if after:
-        longer = changed(node, body=[*body, after[0]])
-        yield after[0].lineno, Rewrite(EditKind.INDENTATION, 1, [*before, longer, *after[1:]])
-    if len(body) > 1:
-        shorter = changed(node, body=body[1:])
-        yield body[0].lineno, Rewrite(EditKind.INDENTATION, 1, [*before, body[0], shorter, *after])
+        following, *rest = after
+        longer = changed(node, body=[*node.body, following])
+        yield _moved(following, rank=1, block=[*before, longer, *rest])
+    if len(node.body) > 1:
+        first, *kept = node.body
+        shorter = changed(node, body=kept)
+        yield _moved(first, rank=1, block=[*before, first, shorter, *after])
     if before and not is_docstring(before[-1]):
-        longer = changed(node, body=[before[-1], *body])
-        yield before[-1].lineno, Rewrite(EditKind.INDENTATION, 2, [*before[:-1], longer, *after])
+        *rest, preceding = before
+        longer = changed(node, body=[preceding, *node.body])
+        yield _moved(preceding, rank=2, block=[*rest, longer, *after])
+
+
+def _moved(statement: ast.stmt, rank: int, block: list[ast.stmt]) -> tuple[int, Rewrite]:
+    return statement.lineno, Rewrite(EditKind.INDENTATION, rank, block)
 
 
 def _statement(node: ast.stmt, names: list[str], is_last: bool, is_elif: bool) -> Iterator[Rewrite]:
     match node:
         case ast.Assign(targets=[ast.Name() | ast.Subscript() | ast.Attribute() as target]):
             for operator in (ast.Add, ast.Sub, ast.Mult):
-                yield Rewrite(EditKind.OPERATOR, 1, ast.AugAssign(target, operator(), node.value))
+                update = ast.AugAssign(target, operator(), node.value)
+                yield Rewrite(EditKind.OPERATOR, 1, update)
         case ast.AugAssign():
             yield from _update(node)
         case ast.Expr():
@@ -62,29 +74,34 @@ def _statement(node: ast.stmt, names: list[str], is_last: bool, is_elif: bool) -
         case ast.Continue():
             yield Rewrite(EditKind.STATEMENT, 1, ast.Break())
         case ast.If() | ast.While() | ast.Assert() if not is_elif:
-            yield Rewrite(EditKind.NEGATED_TEST, LAST_RANK, changed(node, test=negated(node.test)))
+            opposite = changed(node, test=negated(node.test))
+            yield Rewrite(EditKind.NEGATED_TEST, LAST_RANK, opposite)
         case ast.For():
-            yield Rewrite(EditKind.LOST_LOOP, LAST_RANK, changed(node, iter=ast.List([], ast.Load())))
+            over_nothing = changed(node, iter=expression("[]"))
+            yield Rewrite(EditKind.LOST_LOOP, LAST_RANK, over_nothing)
     if not _is_compound(node):
         yield Rewrite(EditKind.REMOVAL, 2, ast.Pass())
 
 
 def _update(node: ast.AugAssign) -> Iterator[Rewrite]:
     operator = type(node.op)
-    yield Rewrite(EditKind.LOST_UPDATE, 1, ast.Assign([node.target], node.value))
+    overwriting = ast.Assign([node.target], node.value)
+    yield Rewrite(EditKind.LOST_UPDATE, 1, overwriting)
     for other in tables.UPDATES:
         if other is not operator:
             is_other_sign = {operator, other} == {ast.Add, ast.Sub}
             kind = EditKind.MISTYPED_OPERATOR if is_other_sign else EditKind.OPERATOR
             yield Rewrite(kind, 1, changed(node, op=other()))
     old_value = changed(node.target, ctx=ast.Load())
-    not_in_place = ast.Assign([node.target], ast.BinOp(old_value, node.op, node.value))
+    new_value = ast.BinOp(old_value, node.op, node.value)
+    not_in_place = ast.Assign([node.target], new_value)
     yield Rewrite(EditKind.STATEMENT, 1, not_in_place)
 
 
 def _unused_result(value: ast.expr, names: list[str], is_last: bool) -> Iterator[Rewrite]:
     for name in names:
-        yield Rewrite(EditKind.STATEMENT, 1, ast.Assign([ast.Name(name, ast.Store())], value))
+        target = ast.Name(name, ast.Store())
+        yield Rewrite(EditKind.STATEMENT, 1, ast.Assign([target], value))
     if is_last:
         yield Rewrite(EditKind.STATEMENT, 1, ast.Return(value))
         for name in names:

@@ -39,8 +39,10 @@ def rewrites(node: ast.expr, parent: ast.AST, scope: Scope) -> Iterator[Rewrite]
         case ast.BinOp() | ast.BoolOp() | ast.Compare() | ast.UnaryOp():
             yield from operators.rewrites(node, parent)
         case ast.IfExp():
-            yield Rewrite(EditKind.ORDER, 1, changed(node, body=node.orelse, orelse=node.body), "branches")
-            yield Rewrite(EditKind.NEGATED_TEST, LAST_RANK, changed(node, test=negated(node.test)))
+            swapped = changed(node, body=node.orelse, orelse=node.body)
+            yield Rewrite(EditKind.ORDER, 1, swapped, "branches")
+            opposite = changed(node, test=negated(node.test))
+            yield Rewrite(EditKind.NEGATED_TEST, LAST_RANK, opposite)
         case ast.Constant():
             yield from _constant(node.value, parent, scope)
         case ast.Name():
@@ -76,7 +78,8 @@ def _other_constants(value: Any, scope: Scope) -> Iterator[tuple[EditKind, int, 
         neighbours = [value + 1, value - 1]
         for whole in dict.fromkeys([*neighbours, -value, 0, 1, -1, 2, -2]):
             if whole != value:
-                yield EditKind.OFF_BY_ONE if whole in neighbours else EditKind.CONSTANT, 1, whole
+                kind = EditKind.OFF_BY_ONE if whole in neighbours else EditKind.CONSTANT
+                yield kind, 1, whole
         yield EditKind.CONSTANT, 2, -math.inf
     elif isinstance(value, float):
         for number in (-value, 2 * value, value / 2, 0.0, 1.0, -math.inf):
@@ -155,11 +158,12 @@ def _swapped_arguments(call: ast.Call) -> Iterator[Rewrite]:
     is_unswapped = name in tables.UNSWAPPED or (name in tables.UNSWAPPED_IF_TWO and count == 2)
     for i, j in itertools.combinations(range(count), 2):
         is_a_slip = j == i + 1 and not is_unswapped
+        if count > MAX_ARGUMENTS and not is_a_slip:
+            continue
         kind = EditKind.SWAPPED_ARGUMENTS if is_a_slip else EditKind.ORDER
-        if count <= MAX_ARGUMENTS:
-            yield Rewrite(kind, 1, changed(call, args=_swapped(call.args, i, j)), f"{name} swap {i} {j}")
-        elif is_a_slip:
-            yield Rewrite(kind, LAST_RANK, changed(call, args=_swapped(call.args, i, j)))
+        rank = 1 if count <= MAX_ARGUMENTS else LAST_RANK
+        swapped = changed(call, args=_swapped(call.args, i, j))
+        yield Rewrite(kind, rank, swapped, f"{name} swap {i} {j}")
 
 
 def _less_in_a_call(call: ast.Call) -> Iterator[Rewrite]:
@@ -167,10 +171,12 @@ def _less_in_a_call(call: ast.Call) -> Iterator[Rewrite]:
     name = _function_name(call)
     args = call.args
     for index in range(len(args)):
-        yield Rewrite(EditKind.ARGUMENT, 2, changed(call, args=_without(args, index)), f"{name} without {index}")
+        shorter = changed(call, args=_without(args, index))
+        yield Rewrite(EditKind.ARGUMENT, 2, shorter, f"{name} without {index}")
     for index, keyword in enumerate(call.keywords):
         kind = EditKind.LOST_KEYWORD if keyword.arg in tables.LOST_KEYWORDS else EditKind.ARGUMENT
-        yield Rewrite(kind, 1, changed(call, keywords=_without(call.keywords, index)), f"without {keyword.arg}")
+        shorter = changed(call, keywords=_without(call.keywords, index))
+        yield Rewrite(kind, 1, shorter, f"without {keyword.arg}")
 
     is_lost_function = name in tables.LOST_FUNCTIONS and len(args) == 1
     is_lost_method = name in tables.LOST_METHODS and not is_lost_function
@@ -182,7 +188,8 @@ def _less_in_a_call(call: ast.Call) -> Iterator[Rewrite]:
         yield Rewrite(kind, 1, call.func.value, f"no {name}")
     if args and isinstance(args[0], ast.BinOp):
         shorter = changed(call, args=[args[0].left, *args[1:]])
-        yield Rewrite(EditKind.BRACKETS, 2, changed(args[0], left=shorter), "outside")
+        outside = changed(args[0], left=shorter)
+        yield Rewrite(EditKind.BRACKETS, 2, outside, "outside")
 
 
 def _more_in_a_call(call: ast.Call, scope: Scope) -> Iterator[Rewrite]:
@@ -191,19 +198,24 @@ def _more_in_a_call(call: ast.Call, scope: Scope) -> Iterator[Rewrite]:
     args = call.args
     for text in _missing_keywords(name):
         key, _, value = text.partition("=")
-        yield Rewrite(EditKind.ARGUMENT, 1, _with_keyword(call, key, expression(value)), text)
+        longer = _with_keyword(call, key, expression(value))
+        yield Rewrite(EditKind.ARGUMENT, 1, longer, text)
     parameters = scope.functions.get(name, [])
     for key in parameters[len(args) :]:
         for other in scope.names:
             rank = 1 if other == key else 2
-            yield Rewrite(EditKind.ARGUMENT, rank, _with_keyword(call, key, variable(other)), f"{key}={other}")
+            longer = _with_keyword(call, key, variable(other))
+            yield Rewrite(EditKind.ARGUMENT, rank, longer, f"{key}={other}")
         if args:
             shorter = changed(call, args=args[:-1])
-            yield Rewrite(EditKind.ARGUMENT, 1, _with_keyword(shorter, key, args[-1]), f"as {key}")
+            by_keyword = _with_keyword(shorter, key, args[-1])
+            yield Rewrite(EditKind.ARGUMENT, 1, by_keyword, f"as {key}")
     for other in scope.names:
-        yield Rewrite(EditKind.ARGUMENT, 3, changed(call, args=[*args, variable(other)]), f"{name} and {other}")
+        longer = changed(call, args=[*args, variable(other)])
+        yield Rewrite(EditKind.ARGUMENT, 3, longer, f"{name} and {other}")
     for axis in (-1, 0, 1):
-        yield Rewrite(EditKind.ARGUMENT, 2, changed(call, args=[*args, ast.Constant(axis)]), f"{name} and {axis}")
+        longer = changed(call, args=[*args, ast.Constant(axis)])
+        yield Rewrite(EditKind.ARGUMENT, 2, longer, f"{name} and {axis}")
 
 
 def _subscript(node: ast.Subscript) -> Iterator[Rewrite]:
@@ -211,20 +223,24 @@ def _subscript(node: ast.Subscript) -> Iterator[Rewrite]:
     if _is_read(node):
         yield Rewrite(EditKind.REMOVAL, 2, node.value, "no index")
     if not isinstance(index, ast.Slice | ast.Tuple):
-        yield Rewrite(EditKind.INDEX, 1, changed(node, slice=ast.Slice(upper=index)), "up to")
+        up_to = changed(node, slice=ast.Slice(upper=index))
+        yield Rewrite(EditKind.INDEX, 1, up_to, "up to")
     items = index.elts if isinstance(index, ast.Tuple) else [index]
     shifted = ast.Tuple([ast.Slice(), *items], ast.Load())
     yield Rewrite(EditKind.INDEX, 2, changed(node, slice=shifted), "next axis")
 
 
 def _slice(node: ast.Slice) -> Iterator[Rewrite]:
-    yield Rewrite(EditKind.INDEX, 1, changed(node, lower=node.upper, upper=node.lower), "other end")
+    other_end = changed(node, lower=node.upper, upper=node.lower)
+    yield Rewrite(EditKind.INDEX, 1, other_end, "other end")
     for end in ("lower", "upper"):
         if getattr(node, end):
-            yield Rewrite(EditKind.LOST_BOUND, 2, changed(node, **{end: None}), f"{end} None")
+            unbounded = changed(node, **{end: None})
+            yield Rewrite(EditKind.LOST_BOUND, 2, unbounded, f"{end} None")
             continue
         for bound in (1, -1):
-            yield Rewrite(EditKind.INDEX, 2, changed(node, **{end: ast.Constant(bound)}), f"{end} {bound}")
+            bounded = changed(node, **{end: ast.Constant(bound)})
+            yield Rewrite(EditKind.INDEX, 2, bounded, f"{end} {bound}")
     if node.step:
         yield Rewrite(EditKind.LOST_BOUND, LAST_RANK, changed(node, step=None))
 
@@ -232,9 +248,11 @@ def _slice(node: ast.Slice) -> Iterator[Rewrite]:
 def _items(node: ast.Tuple | ast.List) -> Iterator[Rewrite]:
     indices = range(len(node.elts))
     for i, j in itertools.combinations(indices, 2):
-        yield Rewrite(EditKind.ORDER, 1, changed(node, elts=_swapped(node.elts, i, j)), f"swap {i} {j}")
+        swapped = changed(node, elts=_swapped(node.elts, i, j))
+        yield Rewrite(EditKind.ORDER, 1, swapped, f"swap {i} {j}")
     for index in indices:
-        yield Rewrite(EditKind.REMOVAL, 2, changed(node, elts=_without(node.elts, index)), f"no {index}")
+        shorter = changed(node, elts=_without(node.elts, index))
+        yield Rewrite(EditKind.REMOVAL, 2, shorter, f"no {index}")
 
 
 def _around(node: ast.expr, parent: ast.AST, scope: Scope) -> Iterator[Rewrite]:
@@ -258,7 +276,8 @@ def _around(node: ast.expr, parent: ast.AST, scope: Scope) -> Iterator[Rewrite]:
     rank = 3 if is_whole or is_count else 5
     for name in scope.names:
         for text in tables.AROUND_WITH_A_NAME:
-            yield Rewrite(EditKind.ADDITION, rank, expression(text, X=node, N=variable(name)), f"{text} {name}")
+            longer = expression(text, X=node, N=variable(name))
+            yield Rewrite(EditKind.ADDITION, rank, longer, f"{text} {name}")
 
 
 def _is_computed_value(node: ast.expr, parent: ast.AST, scope: Scope) -> bool:

@@ -42,7 +42,8 @@ def _arithmetic(node: ast.BinOp) -> Iterator[Rewrite]:
             yield Rewrite(EditKind.OPERATOR, 1, changed(node, op=other()), f"{operator} {other}")
     order_matters = operator in (ast.MatMult, ast.Sub, ast.Div)
     kind = EditKind.SWAPPED_OPERANDS if order_matters else EditKind.ORDER
-    yield Rewrite(kind, 1, changed(node, left=node.right, right=node.left), "operands")
+    swapped = changed(node, left=node.right, right=node.left)
+    yield Rewrite(kind, 1, swapped, "operands")
     yield Rewrite(EditKind.REMOVAL, 1, node.left, "left")
     yield Rewrite(EditKind.REMOVAL, 1, node.right, "right")
 
@@ -53,13 +54,16 @@ def _brackets(node: ast.BinOp) -> Iterator[Rewrite]:
     right = node.right
     if isinstance(left, ast.BinOp):
         inner = ast.BinOp(left.right, node.op, right)
-        yield Rewrite(EditKind.BRACKETS, 1, ast.BinOp(left.left, left.op, inner), "bracket right")
+        outer = ast.BinOp(left.left, left.op, inner)
+        yield Rewrite(EditKind.BRACKETS, 1, outer, "bracket right")
     if isinstance(right, ast.BinOp):
         inner = ast.BinOp(left, node.op, right.left)
-        yield Rewrite(EditKind.BRACKETS, 1, ast.BinOp(inner, right.op, right.right), "bracket left")
+        outer = ast.BinOp(inner, right.op, right.right)
+        yield Rewrite(EditKind.BRACKETS, 1, outer, "bracket left")
     if isinstance(left, ast.Call) and left.args:
         inner = changed(node, left=left.args[0])
-        yield Rewrite(EditKind.BRACKETS, 2, changed(left, args=[inner, *left.args[1:]]), "inside")
+        call = changed(left, args=[inner, *left.args[1:]])
+        yield Rewrite(EditKind.BRACKETS, 2, call, "inside")
     if isinstance(node.op, ast.BitXor):  # It binds less tightly than the ** that was meant.
         with suppress(SyntaxError, ValueError):
             text = ast.unparse(node).replace("^", "**")
@@ -82,10 +86,12 @@ def _mistyped(formula: Operation) -> Iterator[Rewrite]:
     """
     text = ast.unparse(formula).encode()  # Columns count bytes.
     for start, end in _gaps(ast.parse(text, mode="eval").body):
+        before = text[:start].decode()
         gap = text[start:end].decode()
+        after = text[end:].decode()
         symbol = gap.strip(" ()")
         for other in tables.MISTYPED.get(symbol, []):
-            retyped = text[:start].decode() + gap.replace(symbol, other) + text[end:].decode()
+            retyped = before + gap.replace(symbol, other) + after
             yield Rewrite(EditKind.MISTYPED_OPERATOR, LAST_RANK, expression(retyped))
 
 
