@@ -14,9 +14,9 @@ from autograder.files import write_tree
 from autograder.judge import uploads
 from hwkit.core.feedback.messages import Writer
 from hwkit.core.loading.loader import load_here
-from hwkit.core.running.probe import pack
+from hwkit.core.model.probe import pack
+from hwkit.core.model.result import Result
 from hwkit.core.running.timer import time_limit
-from hwkit.core.running.trial import Finding
 from hwkit.core.values.compare import Tolerance, compare
 from hwkit.core.values.plain import room_for
 
@@ -36,13 +36,15 @@ def replay(
         with time_limit(manifest.seconds(question), cpu=True):
             outcome = homework.run(pack(probe), question, room_for(expected))
         for call in outcome.calls:
-            print(
-                f"{call.function}(", *(f"  {key} = {value!r}" for key, value in call.arguments.items()), ")", sep="\n"
-            )
+            print(f"{call.function}(")
+            for key, value in call.arguments.items():
+                print(f"  {key} = {value!r}")
+            print(")")
         if homework.last_error:
             traceback.print_exception(homework.last_error)
     asked = manifest.question(question)
-    parts = [] if outcome.fault else compare(outcome.value, expected, tolerance, asked.returns if asked else ())
-    message = Writer(manifest, loaded).write(Finding(fault=outcome.fault, parts=parts))
+    outputs = asked.returns if asked else []
+    parts = [] if outcome.fault else compare(outcome.value, expected, tolerance, outputs)
+    message = Writer(manifest, loaded).write(Result(outcome=outcome, parts=parts))
     print(message or "The result is the expected one.")
     sys.exit(1 if message else 0)

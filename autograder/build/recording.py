@@ -1,29 +1,57 @@
-"""The judge's task that records the public suite, for the student's computer."""
+"""The judge's task that records the public suite, for the student's computer. `hwkit.student.recording` reads it."""
 
 from __future__ import annotations
 
+from typing import Any
+
 from autograder.judge.pointing import right_steps
+from autograder.judge.reference import Reference
 from autograder.judge.suite import Suite
 from autograder.judge.workers import Sandbox
+from hwkit.core.feedback import calls
 from hwkit.core.model.outcome import KitError, Outcome
-from hwkit.core.running.probe import Probe
-from hwkit.student.recording import record
+from hwkit.core.model.probe import Expected, Probe
+from hwkit.core.values.plain import encode
+from hwkit.student.recording import FORMAT
 
 
 def task(suite: Suite, sandbox: Sandbox) -> bytes:
-    """The recording. On the way, the reference must pass both suites."""
+    """The recording. On the way, the reference must pass both suites, under the bans."""
     reference = suite.reference
-    probes, checked, run_reference = list[Probe](), set[str](), reference.runner(reference.answer())
-
-    def noting(probe: Probe) -> Outcome:
-        probes.append(probe)
-        return run_reference(probe)
-
-    steps = dict[str, object]()
+    runner = reference.runner(reference.answer())
+    entries = {}
+    tests = {}
+    steps: dict[str, Any] = {}
     for question in suite.job.manifest.questions:
-        public = suite.run(question, False, noting, suite.job.seed)
-        for test in public.failed + suite.run(question, True, run_reference, suite.job.seed).failed:
-            raise KitError(f"The reference fails {test.name}. `gradework verify` says why.")
+        public = suite.run(question, False, runner, suite.job.seed)
+        hidden = suite.run(question, True, runner, suite.job.seed)
+        failures = public.failures + hidden.failures
+        if failures:
+            raise KitError(f"The reference fails {failures[0].case}. `gradework verify` says why.")
+        tests[question.name] = public.cases_run
         steps |= right_steps(suite, question)
-        checked.update(evidence.probe.key for evidence in public.evidence)
-    return record(probes, reference, checked, steps)
+        checked = {check.probe.key for check in public.checks if check.probe}
+        for probe, expected in suite.expectations(question, hidden=False).items():
+            entries[probe.key] = _entry(probe, expected, reference, is_checked=probe.key in checked)
+    return encode({"format": FORMAT, "probes": entries, "tests": tests, "steps": steps})
+
+
+def _entry(probe: Probe, expected: Expected, reference: Reference, is_checked: bool) -> dict[str, Any]:
+    mistakes = {}
+    if is_checked and not probe.is_large:
+        for sentence, outcome in reference.mistakes(probe).items():
+            mistakes[sentence] = _stored(outcome, expected)
+    return {
+        "value": expected.value,
+        "description": calls.describe(expected.calls, values=True),
+        "fingerprint": calls.fingerprint(expected.calls),
+        "mistakes": encode(mistakes),
+    }
+
+
+def _stored(mistake: Outcome, expected: Expected) -> Any:
+    if mistake.fault:
+        return mistake.value, mistake.fault.identity
+    if mistake.value is expected.value:
+        return None
+    return mistake.value, None

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import base64
+import importlib
 import inspect
 import math
 import textwrap
@@ -20,9 +21,11 @@ from autograder.judge.workers import Sandbox
 from hwkit.core.feedback.diagnose import diagnose
 from hwkit.core.feedback.messages import Writer
 from hwkit.core.loading import submissions
-from hwkit.core.running.probe import Probe
+from hwkit.core.model.probe import Probe
 from hwkit.core.values.plain import identical, plain
 
+NUMPY_ARRAY = "np.array({}, dtype=np.{})"
+TORCH_ARRAY = "torch.tensor({}, dtype=torch.{})"
 SCRIPT = """\
 {comment}
 # For staff: this holds hidden inputs. It runs the submission WITHOUT confinement, so read that first.
@@ -46,6 +49,7 @@ replay(probe, expected, {tolerance!r}, sys.argv[1] if sys.argv[1:] else {path!r}
 
 
 def task(suite: Suite, sandbox: Sandbox, path: str, name: str) -> str:
+    """The script for the submission at `path` and the question `name`."""
     job = suite.job
     question = job.manifest.question(name)
     if question is None:
@@ -56,19 +60,22 @@ def task(suite: Suite, sandbox: Sandbox, path: str, name: str) -> str:
         raise GradeworkError(str(reason)) from None
     with submission.running(math.inf) as student:
         trial = suite.run(question, True, student, job.seed)
-    if not trial.findings:
+    if not trial.has_failed:
         return f"# {name} passes its hidden tests: there is no failing case.\n"
-    test = min(trial.failed, key=lambda test: bool(test.finding and test.finding.claim))
-    finding, item = test.finding, next(item for item in suite.tests[name, True] if item.nodeid == test.name)
-    assert finding and finding.probe and finding.expected
-    message = Writer(job.manifest, submission.loaded).write(finding, diagnose(trial))
-    about = f"{item.nodeid}\n\n{message}\n\n{inspect.getsource(getattr(item, 'function'))}"  # noqa: B009
+    # A check can be replayed as one probe, and a property cannot.
+    failure = min(trial.failures, key=lambda failure: bool(failure.claim))
+    if failure.probe is None or failure.expected is None:
+        raise GradeworkError(f"{failure.case} fails before its first probe, so there is none to replay.")
+    message = Writer(job.manifest, submission.loaded).write(failure, diagnose(trial))
+    tests: dict[str, Any] = {case.id: case.item for case in suite.cases[name, True]}
+    about = f"{failure.case}\n\n{message}\n\n{inspect.getsource(tests[failure.case].function)}"
+    lines = about.replace("\0", "").splitlines()
     return SCRIPT.format(
-        comment="\n".join(f"# {line}".rstrip() for line in about.replace("\0", "").splitlines()),
+        comment="\n".join(f"# {line}".rstrip() for line in lines),
         torch="import torch\n" if job.manifest.framework == "torch" else "",
-        probe=_probe_source(suite, finding.probe),
-        expected=_literal(finding.expected.value, "np.array({}, dtype=np.{})"),
-        tolerance=finding.probe.tolerance,
+        probe=_as_one_call(suite, failure.probe) or _as_a_pickle(failure.probe),
+        expected=_literal(failure.expected.value, NUMPY_ARRAY),
+        tolerance=failure.probe.tolerance,
         path=path,
         course=str(job.root),
         name=job.manifest.name,
@@ -76,32 +83,49 @@ def task(suite: Suite, sandbox: Sandbox, path: str, name: str) -> str:
     )
 
 
-def _probe_source(suite: Suite, probe: Probe) -> str:
-    """The probe as one call with its inputs written out, if that is all it does; otherwise as a pickle."""
-    reference, framework = suite.reference, suite.job.manifest.framework
-    outcome = reference.runner(reference.homework)(probe)
-    array = "torch.tensor({}, dtype=torch.{})" if framework == "torch" else "np.array({}, dtype=np.{})"
-    with suppress(Exception):
-        (call,) = outcome.calls
-        lines = "".join(f"    {key} = {_literal(value, array)}\n" for key, value in call.arguments.items())
-        names = list(call.arguments)
-        parameters = next(q.parameters for q in suite.job.manifest.questions if q.name == call.function)
-        arguments = ", ".join(x if parameters[i : i + 1] == [x] else f"{x}={x}" for i, x in enumerate(names))
-        text = f"\ndef probe(hw):\n{lines}    return hw.{call.function}({arguments})\n"
-        namespace = {"np": np, "inf": math.inf, "nan": math.nan, framework: __import__(framework)}
+def _as_one_call(suite: Suite, probe: Probe) -> str:
+    """The probe as one call with its inputs written out. Empty if that is not all it does."""
+    manifest = suite.job.manifest
+    expected = suite.reference.expected(probe)
+    if len(expected.calls) != 1:
+        return ""
+    call = expected.calls[0]
+    question = manifest.question(call.function)
+    if question is None:
+        return ""
+    array = TORCH_ARRAY if manifest.framework == "torch" else NUMPY_ARRAY
+    text = "\ndef probe(hw):\n"
+    arguments = []
+    for index, (name, value) in enumerate(call.arguments.items()):
+        text += f"    {name} = {_literal(value, array)}\n"
+        is_in_place = question.parameters[index : index + 1] == [name]
+        arguments.append(name if is_in_place else f"{name}={name}")
+    text += f"    return hw.{call.function}({', '.join(arguments)})\n"
+
+    namespace: dict[str, Any] = {"np": np, "inf": math.inf, "nan": math.nan}
+    namespace[manifest.framework] = importlib.import_module(manifest.framework)
+    with suppress(Exception):  # An argument may have no literal.
         exec(text, namespace)
-        if identical(plain(namespace["probe"](reference.homework.module)), outcome.value):  # type: ignore[operator]
+        value = plain(namespace["probe"](suite.reference.homework.module))
+        if identical(value, expected.value):
             return text
+    return ""
+
+
+def _as_a_pickle(probe: Probe) -> str:
     pickled = "\n".join(textwrap.wrap(base64.b64encode(probe.code).decode(), 100))
     return f'probe = pickle.loads(base64.b64decode("""\n{pickled}\n"""))'
 
 
 def _literal(value: Any, array: str) -> str:
+    """Plain data as Python source. `array` is the form in which an array is written."""
     if isinstance(value, np.ndarray):
-        return array.format(value.tolist(), value.dtype.name) + ("" if value.size else f".reshape{value.shape}")
+        text = array.format(value.tolist(), value.dtype.name)
+        return text if value.size else f"{text}.reshape{value.shape}"
     if isinstance(value, list | tuple):
         items = "".join(f"{_literal(item, array)}, " for item in value)
         return f"[{items}]" if isinstance(value, list) else f"({items})"
     if isinstance(value, dict):
-        return "{" + ", ".join(f"{key!r}: {_literal(item, array)}" for key, item in value.items()) + "}"
+        items = ", ".join(f"{key!r}: {_literal(item, array)}" for key, item in value.items())
+        return "{" + items + "}"
     return repr(value.item() if isinstance(value, np.generic) else value)

@@ -11,12 +11,13 @@ from autograder.judge.suite import Suite
 
 
 def prepare(suite: Suite) -> None:
-    """The file lies among the secrets, and is written before any student code has run."""
+    """Read the kept file, or make it. It lies among the secrets, and is written before any student code has run."""
     path = suite.job.private / "__pycache__" / f"prepared-{digest.of_job(suite.job)}.pickle"
     if path.exists():
         suite.gathered, suite.reference.prepared = pickle.loads(path.read_bytes())
         return
     for question in suite.job.manifest.questions:
-        suite.reference.prepared |= suite.expectations(question)
+        for hidden in (False, True):
+            suite.reference.prepared |= suite.expectations(question, hidden)
     with suppress(OSError):  # A read-only zip is only slower.
         write_whole(path, pickle.dumps((suite.gathered, suite.reference.prepared)))

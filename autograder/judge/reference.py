@@ -6,57 +6,38 @@ import functools
 import inspect
 import pickle
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from types import CodeType
 from typing import Any
+
+import numpy as np
 
 from autograder import catalog
 from autograder.errors import GradeworkError
 from autograder.judge.job import Job
 from autograder.judge.solution import Solution
-from hwkit.core.feedback import calls
 from hwkit.core.feedback.differences import difference
-from hwkit.core.model.outcome import Call, Fault, Kind, KitError, Outcome
+from hwkit.core.model.outcome import Fault, Kind, KitError, Outcome
+from hwkit.core.model.probe import Expected, Probe, Runner
 from hwkit.core.model.target import Target
 from hwkit.core.running.homework import Homework
 from hwkit.core.running.lending import Parcel
-from hwkit.core.running.probe import Probe
 from hwkit.core.running.timer import TimeUp, time_limit
 from hwkit.core.values.compare import Tolerance, compare, matches
-from hwkit.core.values.plain import MAX_BYTES, Opaque, leaves
+from hwkit.core.values.plain import MAX_BYTES, Opaque, is_numeric, leaves
 
 CACHED_PROBES = 2048
 
 
-@dataclass(frozen=True)
-class Live:
-    """What the reference makes of a probe. Its calls are described only when asked, since most tests pass."""
-
-    value: Any
-    made: tuple[Call, ...]
-
-    @property
-    def call(self) -> str:
-        return calls.describe(self.made, values=True)
-
-    @property
-    def call_shapes(self) -> str:
-        return calls.describe(self.made, values=False)
-
-    @property
-    def fingerprint(self) -> list[float]:
-        return calls.fingerprint(self.made)
-
-
 class Reference:
-    """The live oracle. Its outputs are cached, so a class costs one run of the reference."""
+    """The oracle of a judge. Its outputs are cached, so a class costs one run of the reference."""
 
     def __init__(self, job: Job) -> None:
         self.job = job
         self.solution = Solution(job.reference, [*job.manifest.names, *job.given])
         self._code = self.compile(self.solution.text)
         self.homework = self.answer(banning=False)
-        self.prepared: dict[Probe, Live] = {}
+        self.prepared: dict[Probe, Expected] = {}  # From the file that a zip keeps.
         self.expected = functools.lru_cache(CACHED_PROBES)(self._expected)
         self.mistakes = functools.lru_cache(CACHED_PROBES)(self._mistakes)
 
@@ -67,13 +48,15 @@ class Reference:
         """A fresh copy of the reference, with the definitions in `changed` and `functions` in place of its own."""
         manifest = self.job.manifest if banning else replace(self.job.manifest, bans=[])
         homework = Homework(manifest, self.job.reference, home=self.job.public)
-        if fault := homework.execute([self._code, self.compile(changed)]):
+        fault = homework.execute([self._code, self.compile(changed)])
+        if fault:
             raise GradeworkError(f"{self.job.reference} does not load: {fault.name}: {fault.text}")
         for name, function in functions.items():
             Target(name, "", []).put(homework.namespace, function)
         return homework
 
     def variant(self, variant: catalog.Variant) -> Homework:
+        """The reference, with a mistake or an alternative in place of one answer."""
         if variant.function:
             return self.answer("", True, **{variant.question: variant.function})
         try:
@@ -82,7 +65,9 @@ class Reference:
             raise GradeworkError(f"{self.job.private / 'mistakes.py'}: {variant.name}: {error}.") from None
 
     def variants(self, filename: str) -> list[catalog.Variant]:
-        path, names = self.job.private / filename, self.job.manifest.names
+        """The variants in a file of the catalogue, but for those of dropped questions."""
+        path = self.job.private / filename
+        names = self.job.manifest.names
         variants = catalog.load(path, self.homework.module)
         for variant in variants:
             if variant.question not in names + self.job.given:
@@ -90,10 +75,10 @@ class Reference:
         return [variant for variant in variants if variant.question in names]
 
     def alternatives(self, question: str) -> list[Homework]:
-        return [self.variant(v) for v in self._alternatives if v.question == question and v.role == "alternative"]
+        return [self.variant(variant) for variant in self._alternatives if variant.question == question]
 
-    def runner(self, homework: Homework) -> Callable[[Probe], Outcome]:
-        """Runs probes on the course's own code, in this process."""
+    def runner(self, homework: Homework) -> Runner:
+        """A runner of probes on the course's own code, in this process."""
 
         def run(probe: Probe) -> Outcome:
             try:
@@ -106,7 +91,8 @@ class Reference:
 
     def lend(self, names: list[str]) -> bytes:
         """These answers, pickled by value with the globals that they use and no others."""
-        namespace, parcels = self.homework.namespace, {}
+        namespace = self.homework.namespace
+        parcels = {}
         classes = {name: namespace[name] for name in self.job.manifest.classes if name not in names}
         for name in names:
             holder, _, method = name.partition(".")
@@ -116,43 +102,58 @@ class Reference:
 
     @functools.cached_property
     def _alternatives(self) -> list[catalog.Variant]:
-        return self.variants("alternatives.py")
+        return [variant for variant in self.variants("alternatives.py") if variant.role == "alternative"]
 
     @functools.cached_property
     def _known_mistakes(self) -> list[tuple[catalog.Variant, Homework]]:
-        return [
-            (variant, self.variant(variant)) for variant in self.variants("mistakes.py") if variant.role == "mistake"
-        ]
+        mistakes = [variant for variant in self.variants("mistakes.py") if variant.role == "mistake"]
+        return [(variant, self.variant(variant)) for variant in mistakes]
 
-    def _expected(self, probe: Probe) -> Live:
+    def _expected(self, probe: Probe) -> Expected:
         if probe in self.prepared:
             return self.prepared[probe]
         outcome = self.runner(self.homework)(replace(probe, room=MAX_BYTES))
-        if fault := outcome.fault:
-            line = f" (line {fault.frames[-1][1]})" if fault.frames else ""
-            what = f"{fault.kind} {fault.name} {fault.text}".strip()
-            if fault.kind is Kind.CHANGED:
-                what = f'it changes its argument. To allow that, give the question mutates = ["{fault.name}"].'
-            raise KitError(f"The reference fails {probe.key}{line}: {what}")
-        for leaf in leaves(outcome.value):
-            if isinstance(leaf, Opaque):
-                raise KitError(
-                    f"The probe of {probe.key} returns {leaf.description}, which cannot be compared. A result is made "
-                    f"of arrays, numbers, text, bytes and torch modules, and has at most {MAX_BYTES >> 20} MB."
-                )
-        if probe.example is not None:
-            for part in compare(probe.example, outcome.value, Tolerance(0, probe.within)):
-                if part.wrong:
-                    raise KitError(
-                        f"The example of {probe.key} is not what the reference gives: {difference(part, True)}"
-                    )
-        return Live(outcome.value, outcome.calls)
+        _require_value(probe, outcome)
+        _require_example(probe, outcome.value)
+        first_arguments = leaves([call.arguments for call in outcome.calls[:1]])
+        size = sum(np.size(leaf) for leaf in first_arguments if is_numeric(leaf))
+        return Expected(outcome.value, size=size, calls=outcome.calls)
 
     def _mistakes(self, probe: Probe) -> dict[str, Outcome]:
-        right, outcomes = self.expected(probe).value, {}
+        right = self.expected(probe).value
+        outcomes = {}
         for variant, homework in self._known_mistakes:
-            if variant.question == probe.question:
-                outcome = self.runner(homework)(probe)
-                passes = not outcome.fault and matches(outcome.value, right, probe.tolerance)
-                outcomes[variant.sentence] = Outcome(right if passes else outcome.value, outcome.fault)
+            if variant.question != probe.question:
+                continue
+            outcome = self.runner(homework)(probe)
+            if not outcome.fault and matches(outcome.value, right, probe.tolerance):
+                outcomes[variant.sentence] = Outcome(right)
+            else:
+                outcomes[variant.sentence] = Outcome(outcome.value, outcome.fault)
         return outcomes
+
+
+def _require_value(probe: Probe, outcome: Outcome) -> None:
+    """Raise KitError unless the reference has given a value that can be compared."""
+    fault = outcome.fault
+    if fault:
+        line = f" (line {fault.frames[-1][1]})" if fault.frames else ""
+        what = f"{fault.kind} {fault.name} {fault.text}".strip()
+        if fault.kind is Kind.CHANGED:
+            what = f'it changes its argument. To allow that, give the question mutates = ["{fault.name}"].'
+        raise KitError(f"The reference fails {probe.key}{line}: {what}")
+    for leaf in leaves(outcome.value):
+        if isinstance(leaf, Opaque):
+            raise KitError(
+                f"The probe of {probe.key} returns {leaf.description}, which cannot be compared. A result is made "
+                f"of arrays, numbers, text, bytes and torch modules, and has at most {MAX_BYTES >> 20} MB."
+            )
+
+
+def _require_example(probe: Probe, value: Any) -> None:
+    """Raise KitError unless the reference's value is that of the probe's worked example, if it has one."""
+    if probe.example is None:
+        return
+    for part in compare(probe.example, value, Tolerance(0, probe.within)):
+        if part.wrong:
+            raise KitError(f"The example of {probe.key} is not what the reference gives: {difference(part, True)}")

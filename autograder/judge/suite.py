@@ -1,115 +1,101 @@
-"""The two suites of an assignment, in two stages: gather the probes of its tests, then run them on some work."""
+"""The two suites of an assignment in a judge, which runs them on many pieces of work."""
 
 from __future__ import annotations
 
-import copy
-import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 
-import pytest
-
-from autograder.judge.collection import Tests, call
+from autograder.judge.collection import Cases
 from autograder.judge.job import Job
-from autograder.judge.reference import Live, Reference
+from autograder.judge.reference import Reference
 from hwkit.core.mending.steps import Steps
 from hwkit.core.model.manifest import Question
-from hwkit.core.model.outcome import KitError, Outcome
-from hwkit.core.running.probe import Probe
-from hwkit.core.running.trial import Failure, Finding, Trial
-from hwkit.fixtures import Case, claim_of, labelled, name_of
-
-TEST_ERRORS = (Exception, pytest.fail.Exception, pytest.skip.Exception)
+from hwkit.core.model.outcome import KitError
+from hwkit.core.model.probe import Expected, Probe, Runner
+from hwkit.core.running.case import Case
+from hwkit.core.running.checker import Checker
+from hwkit.core.running.run import rehearse, require_passing, right_answer, run_question
+from hwkit.core.running.timer import TimeUp, time_limit
+from hwkit.core.running.trial import Trial
 
 
 class Suite:
-    def __init__(self, job: Job, reference: Reference, tests: Tests) -> None:
-        self.job, self.reference = job, reference
-        self.tests = {key: labelled(items) for key, items in tests.items()}
-        self.gathered: dict[tuple[str, str], list[Probe]] = {}  # By test and salt.
+    """An assignment's cases, with the reference that says what they expect.
+
+    A case that only calls `check` learns nothing of the student. So its body runs once, to gather its probes, and
+    every submission then gets those. That saves two fifths of a class's time.
+    """
+
+    def __init__(self, job: Job, reference: Reference, cases: Cases) -> None:
+        self.job = job
+        self.reference = reference
+        self.cases = cases
+        self.gathered: dict[tuple[str, str], list[Probe]] = {}  # By the case's id and the salt.
         self.steps: dict[str, dict[str, Steps]] = {}  # Of right answers, by question and probe.
         self._called: dict[str, set[str]] = {}
-
-    def gather(self, item: pytest.Item, question: Question, salt: str) -> list[Probe] | None:
-        """The probes of a test that only calls `check`. It learns nothing of the student, so its body runs once.
-
-        A test that calls `observe` has none to gather: it runs afresh for each piece of work.
-        """
-        if "observe" in getattr(item, "fixturenames", ()):
-            return None
-        if (item.nodeid, salt) not in self.gathered:
-            probes = list[Probe]()
-            self._call_on_reference(item, question, salt, probes)
-            self.gathered[item.nodeid, salt] = probes
-        return self.gathered[item.nodeid, salt]
 
     def run(
         self,
         question: Question,
         hidden: bool,
-        student: Callable[[Probe], Outcome],
+        runner: Runner,
         seed: int,
-        enough: Callable[[Trial], bool] = lambda _: False,
+        enough: Callable[[Trial], bool] | None = None,
     ) -> Trial:
-        """Run the tests in order. After a failure, stop if the trial so far is `enough`."""
-        salt = f"{self.job.manifest.name}/hidden/{seed}" if hidden else self.job.manifest.name
-        trial = Trial(question, student, self.reference)
-        for item, label in self.tests[question.name, hidden].items():
-            if trial.would_repeat(label):
-                continue
-            trial.begin(item.nodeid, label)
-            finding = trial.end(self._test(item, self.gather(item, question, salt), trial, salt))
-            if finding and (trial.is_over or enough(trial)):
-                break
-        return trial
+        """Run a question's public or hidden cases. After a failure, stop if the trial so far is `enough`."""
 
-    def expectations(self, question: Question, visibilities: tuple[bool, ...] = (False, True)) -> dict[Probe, Live]:
+        def should_stop(checker: Checker) -> bool:
+            if checker.was_run and not checker.results:
+                raise KitError(f"{checker.case.id} calls neither check nor observe, so it cannot fail.")
+            if not any(result.has_failed for result in checker.results):
+                return False
+            return checker.trial.is_over or (enough is not None and enough(checker.trial))
+
+        salt = self._salt(hidden, seed)
+        cases = self._ready(question, hidden, salt)
+        return run_question(question, cases, runner, self.reference, salt, should_stop)
+
+    def expectations(self, question: Question, hidden: bool) -> dict[Probe, Expected]:
         """Every probe that a right answer meets, and what the reference makes of it."""
-        met = {}
-
-        def right_answer(probe: Probe) -> Outcome:
-            met[probe] = self.reference.expected(probe)
-            return Outcome(copy.deepcopy(met[probe].value))
-
-        for hidden in visibilities:
-            self.run(question, hidden, right_answer, self.job.seed)
-        return met
+        salt = self._salt(hidden, self.job.seed)
+        return rehearse(question, self._ready(question, hidden, salt), self.reference, salt)
 
     def called(self, question: Question) -> set[str]:
         """The functions that a question's tests call, however far one submission gets through them."""
         if question.name not in self._called:
-            calls = (call for expected in self.expectations(question).values() for call in expected.made)
-            self._called[question.name] = {call.function for call in calls}
+            met = self.expectations(question, hidden=False) | self.expectations(question, hidden=True)
+            functions: set[str] = set()
+            for expected in met.values():
+                functions.update(call.function for call in expected.calls)
+            self._called[question.name] = functions
         return self._called[question.name]
 
-    def _test(self, item: pytest.Item, probes: list[Probe] | None, trial: Trial, salt: str) -> Finding | None:
-        try:
-            if probes is None:
-                call(item, Case(trial, name_of(item), salt))
-            for probe in probes or ():
-                trial.check(probe)
-        except Failure as failure:
-            return failure.finding
-        except KitError:
-            raise
-        except TEST_ERRORS as error:
-            # The test itself raised. That counts against the student only if the reference gets through.
-            self._call_on_reference(item, trial.question, salt)
-            return trial.assertion(error, claim_of(item))
-        return None
+    def _salt(self, hidden: bool, seed: int) -> str:
+        name = self.job.manifest.name
+        return f"{name}/hidden/{seed}" if hidden else name
 
-    def _call_on_reference(
-        self, item: pytest.Item, question: Question, salt: str, gathered: list[Probe] | None = None
-    ) -> None:
-        trial = Trial(question, self.reference.runner(self.reference.homework), self.reference)
+    def _ready(self, question: Question, hidden: bool, salt: str) -> Iterator[Case]:
+        """The cases, each with its probes if they can be gathered."""
+        for case in self.cases[question.name, hidden]:
+            if case.observes:
+                yield case
+                continue
+            if (case.id, salt) not in self.gathered:
+                self.gathered[case.id, salt] = self._gather(question, case, salt)
+            yield replace(case, probes=self.gathered[case.id, salt])
+
+    def _gather(self, question: Question, case: Case, salt: str) -> list[Probe]:
+        gatherer = _Gatherer(case, Trial(question, self.reference), right_answer(self.reference), salt)
         try:
-            call(item, Case(trial, name_of(item), salt, gathered))
-            if finding := trial.end(None):
-                raise Failure(finding)
-        except KitError:
-            raise
-        except TEST_ERRORS as error:
-            lines = [
-                n for frame, n in traceback.walk_tb(error.__traceback__) if frame.f_code.co_filename == str(item.path)
-            ]
-            where = f"{item.nodeid} (line {lines[-1]})" if lines else item.nodeid
-            raise KitError(f"The reference fails {where}: {type(error).__name__}: {error}") from error
+            with time_limit(self.job.manifest.deadline_seconds + 30):
+                require_passing(gatherer)
+        except TimeUp:
+            raise KitError(f"{case.id} takes too long to make its inputs.") from None
+        return gatherer.probes
+
+
+class _Gatherer(Checker):
+    """Lets a case make its probes, and runs none of them."""
+
+    def check(self, probe: Probe) -> None:
+        pass

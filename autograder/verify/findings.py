@@ -10,7 +10,10 @@ ROOM = 10  # Right answers stay this many times inside a tolerance, and mistakes
 
 @dataclass
 class Audit:
-    """Errors are multiples of the tolerance. A mutant is a pair: the function, and its changed line."""
+    """What `verify` finds about one question.
+
+    Errors are multiples of the tolerance. A mutant is a pair: the function, and its changed line.
+    """
 
     question: str
     public_tests: int

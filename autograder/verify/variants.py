@@ -2,42 +2,41 @@
 
 from __future__ import annotations
 
-import copy
-import functools
 import math
-from collections.abc import Callable, Iterator
-from typing import Any
+from collections.abc import Callable
 
 import numpy as np
 
 from autograder.catalog import Variant
 from autograder.judge.suite import Suite
 from autograder.judge.workers import Sandbox
-from autograder.verify import credit
+from autograder.verify import altered, credit
 from autograder.verify.findings import ROOM, Audit
 from hwkit.core.feedback.diagnose import diagnose
 from hwkit.core.feedback.messages import Writer
 from hwkit.core.model.manifest import Question
-from hwkit.core.model.outcome import Kind, Outcome
-from hwkit.core.running.homework import Homework
-from hwkit.core.running.probe import Probe
+from hwkit.core.model.outcome import Kind
+from hwkit.core.model.probe import Runner
+from hwkit.core.model.result import Result
+from hwkit.core.running.run import right_answer
 from hwkit.core.running.trial import Trial
-from hwkit.core.values.plain import MAX_BYTES, is_numeric, leaves, plain
+from hwkit.core.values.plain import is_numeric, leaves
 
-MISTAKES_NEEDED, ALTERNATIVES_NEEDED = 3, 2
+MISTAKES_NEEDED = 3
+ALTERNATIVES_NEEDED = 2
 SIZE_SLACK = 1.25
-Student = Callable[[Probe], Outcome]
+REFERENCE = "the reference"
 
 
 def task(suite: Suite, sandbox: Sandbox, name: str, seeds: list[int], mutants: bool) -> Audit:
+    """The judge's task that audits one question."""
     question = suite.job.manifest.question(name)
     assert question
     auditor = _Auditor(suite, question, seeds)
     auditor.check_right_answers()
     auditor.check_wrong_answers()
     auditor.check_empty_answers()
-    if question.partial_credit and not question.measure:
-        auditor.found.problems += [f"{name}: {text}" for text in credit.gaps(suite, question, seeds[0])]
+    auditor.check_conditions()
     if mutants and not question.measure:  # Most changes to a training run change little, and none is wrong.
         from autograder.verify.mutants import hunt
 
@@ -46,112 +45,153 @@ def task(suite: Suite, sandbox: Sandbox, name: str, seeds: list[int], mutants: b
 
 
 class _Auditor:
+    """Fills in the audit of one question."""
+
     def __init__(self, suite: Suite, question: Question, seeds: list[int]) -> None:
-        self.suite, self.reference, self.question, self.seeds = suite, suite.reference, question, seeds
-        self.found = Audit(question.name, len(suite.tests[question.name, False]), len(suite.tests[question.name, True]))
-        self.variants = [
-            variant
-            for filename in ("mistakes.py", "alternatives.py")
-            for variant in self.reference.variants(filename)
-            if variant.question == question.name
-        ]
+        self.suite = suite
+        self.reference = suite.reference
+        self.question = question
+        self.seeds = seeds
         self.writer = Writer(suite.job.manifest)
+        self.found = Audit(
+            question=question.name,
+            public_tests=len(suite.cases[question.name, False]),
+            hidden_tests=len(suite.cases[question.name, True]),
+        )
+        catalogue = self.reference.variants("mistakes.py") + self.reference.variants("alternatives.py")
+        self.variants = [variant for variant in catalogue if variant.question == question.name]
+        # Where a wrong answer can earn nothing, there is no share to audit, and a trial may stop early.
+        self.has_shares = question.partial_credit or question.measure is not None
 
     def check_right_answers(self) -> None:
-        probes: dict[bool, list[Probe]] = {False: [], True: []}
-        for hidden in () if self.question.measure else (False, True):  # A measured question has no checks.
-            trial = self._run(self.reference.homework, hidden, self.seeds[0])
-            probes[hidden] = [evidence.probe for evidence in trial.evidence]
-        self._check_sizes(probes)
-        # A measured question's reference has just trained as the oracle, and trains again as a submission.
-        right = self._altered_result(lambda leaf: leaf) if self.question.measure else self.reference.answer()
-        answers: dict[str, Homework | Student] = {"the reference": right}
-        answers |= {f"the alternative {v.name}": self.reference.variant(v) for v in self._with_role("alternative")}
-        self.found.alternatives = len(answers) - 1
-        if self.found.alternatives < (needed := 1 if self.question.measure else ALTERNATIVES_NEEDED):
+        """The reference and every alternative must pass, with room to spare."""
+        alternatives = self._with_role("alternative")
+        answers = {f"the alternative {variant.name}": self._runner(variant) for variant in alternatives}
+        if self.question.measure:  # Its reference has just trained as the oracle, and it has no checks.
+            answers = {REFERENCE: right_answer(self.reference), **answers}
+        else:
+            answers = {REFERENCE: self.reference.runner(self.reference.answer()), **answers}
+            public = self._run(right_answer(self.reference), hidden=False).checks
+            hidden = self._run(right_answer(self.reference), hidden=True).checks
+            self._check_sizes(public, hidden)
+            is_exact = any(check.probe and check.probe.tolerance.exact_dtype for check in public + hidden)
+            if not self.question.is_class and not is_exact:
+                answers.update(altered.other_forms(self.reference, self.question))
+
+        self.found.alternatives = len(alternatives)
+        needed = 1 if self.question.measure else ALTERNATIVES_NEEDED
+        if len(alternatives) < needed:
             self._problem(f"alternatives.py needs at least {needed} for this question.")
-        if not self.question.is_class and not self.question.measure:
-            if not any(probe.tolerance.exact_dtype for probe in probes[False] + probes[True]):
-                answers["the reference rounded to float32"] = self._altered(_to_float32)
-                if self.suite.job.manifest.framework == "numpy":
-                    answers["the reference with lists for arrays"] = self._altered(_to_list)
-        for label, answer in answers.items():
-            self._check_right(label, answer)
-
-    def _check_right(self, label: str, answer: Homework | Student) -> None:
-        for hidden, seed in [(False, 0), *((True, seed) for seed in self.seeds)]:
-            trial = self._run(answer, hidden, seed)
-            if trial.findings:
-                message = self.writer.write(trial.findings[0])
-                self._problem(f"{label} fails {trial.failed[0].name} (seed {seed}):\n{message}")
-                return
-            for text in credit.too_near(self.question, trial, top=True):
-                self._problem(f"{label} {text} (seed {seed}).")
-            self.found.metrics += trial.metrics * (label == "the reference")
-            self.found.worst_right = max(self.found.worst_right, trial.excess)
-            if trial.excess > 1 / ROOM:
-                self._problem(f"{label} uses {trial.excess:.2g} of the tolerance; the most allowed is {1 / ROOM}.")
-                return
-
-    def _check_sizes(self, probes: dict[bool, list[Probe]]) -> None:
-        """A slow answer must time out in public, where the student can still see it."""
-        run = self.reference.runner(self.reference.homework)
-
-        def size(probe: Probe) -> int:
-            arguments = leaves([call.arguments for call in run(probe).calls[:1]])
-            return sum(np.size(x) if is_numeric(x) else math.prod(getattr(x, "shape", None) or [0]) for x in arguments)
-
-        public, hidden = (max(map(size, probes[visibility]), default=0) for visibility in (False, True))
-        if hidden > SIZE_SLACK * public + 50:
-            self._problem(f"the largest hidden input has {hidden} numbers, and the largest public one only {public}.")
+        for label, runner in answers.items():
+            self._check_right(label, runner)
 
     def check_wrong_answers(self) -> None:
-        mistakes, solution = self._with_role("mistake"), self.reference.solution
+        """Every mistake must fail clearly, and every banned call must be refused."""
+        mistakes = self._with_role("mistake")
         self.found.mistakes = len(mistakes)
-        lines = sum(r.end - r.begin - 1 for r in solution.regions if r.owner == self.question.name)
-        if len(mistakes) < (needed := MISTAKES_NEEDED if lines > 1 and not self.question.measure else 1):
+        regions = [region for region in self.reference.solution.regions if region.owner == self.question.name]
+        lines = sum(region.end - region.begin - 1 for region in regions)
+        needed = MISTAKES_NEEDED if lines > 1 and not self.question.measure else 1
+        if len(mistakes) < needed:
             self._problem(f"mistakes.py needs at least {needed} for this question.")
         for variant in mistakes:
             self._check_mistake(variant)
         for variant in self._with_role("banned"):
             self._check_banned(variant)
 
+    def check_empty_answers(self) -> None:
+        """An answer that does no work must earn nothing."""
+        for label, runner in altered.empty_answers(self.suite, self.question):
+            for hidden, visibility in ((False, "public"), (True, "hidden")):
+                trial = self._run(runner, hidden, enough=lambda _: not self.has_shares)
+                share, _ = credit.earned(trial)
+                if not trial.has_failed:
+                    self._problem(f"{label} passes the {visibility} tests.")
+                elif share:
+                    self._problem(f"{label} earns {share:.0%} of the {visibility} points.")
+                for text in credit.too_near(trial, top=False):
+                    self._problem(f"{label} {text}.")
+
+    def check_conditions(self) -> None:
+        """The cases must be enough to price each condition."""
+        if self.has_shares and not self.question.measure:
+            for text in credit.gaps(self.suite, self.question, self.seeds[0]):
+                self._problem(text)
+
+    def _check_right(self, label: str, runner: Runner) -> None:
+        runs = [(False, 0)] + [(True, seed) for seed in self.seeds]
+        for hidden, seed in runs:
+            trial = self.suite.run(self.question, hidden, runner, seed)
+            if trial.has_failed:
+                failure = trial.failures[0]
+                self._problem(f"{label} fails {failure.case} (seed {seed}):\n{self.writer.write(failure)}")
+                return
+            for text in credit.too_near(trial, top=True):
+                self._problem(f"{label} {text} (seed {seed}).")
+            if label == REFERENCE:
+                self.found.metrics += trial.metrics
+            self.found.worst_right = max(self.found.worst_right, trial.excess)
+            if trial.excess > 1 / ROOM:
+                self._problem(f"{label} uses {trial.excess:.2g} of the tolerance; the most allowed is {1 / ROOM}.")
+                return
+
+    def _check_sizes(self, public: list[Result], hidden: list[Result]) -> None:
+        """A slow answer must time out in public, where the student can still see it."""
+        in_public = max(map(_input_size, public), default=0)
+        in_hidden = max(map(_input_size, hidden), default=0)
+        if in_hidden > SIZE_SLACK * in_public + 50:
+            self._problem(
+                f"the largest hidden input has {in_hidden} numbers, and the largest public one only {in_public}."
+            )
+
     def _check_banned(self, variant: Variant) -> None:
         for hidden in (False, True):
-            trial = self._run(self.reference.variant(variant), hidden, self.seeds[0])
-            faults = trial.faults
+            faults = self._run(self._runner(variant), hidden).faults
             if not any(fault.kind is Kind.BANNED for fault in faults):
                 why = f" {self.writer.fault(faults[0])}" if faults else ""
                 self._problem(f"the banned call in {variant.name} is not refused.{why}")
                 return
 
     def _check_mistake(self, variant: Variant) -> None:
-        answer, caught, partial = self.reference.variant(variant), True, self.question.partial_credit
-        trials = {"the public tests": self._run(answer, False, 0)}
+        def is_far_off(trial: Trial) -> bool:
+            return not self.has_shares and trial.excess >= 100 * ROOM
+
+        runner = self._runner(variant)
+        public = self._run(runner, hidden=False)
+        trials = {"the public tests": public}
         for seed in self.seeds:
-            trial = self._run(answer, True, seed, lambda trial: trial.excess >= 100 * ROOM and not partial)
+            trial = self.suite.run(self.question, True, runner, seed, is_far_off)
             trials[f"seed {seed}"] = trial
-            faults = trial.faults
-            exact = faults or any(not finding.parts for finding in trial.findings)
-            distance = math.inf if exact else trial.excess
-            self.found.nearest_wrong = min(self.found.nearest_wrong, distance)
-            if not trial.findings:
-                caught = False
-                self._problem(f"the mistake {variant.name} passes the hidden tests (seed {seed}).")
-            elif distance < ROOM:
-                self._problem(f"the mistake {variant.name} is only {distance:.2g} tolerances away; {ROOM} are needed.")
-            elif any(f.kind in (Kind.TIMEOUT, Kind.BANNED) or f.name == "NameError" for f in faults):
-                self._problem(f"the mistake {variant.name} is itself broken: {self.writer.fault(faults[0])}")
-            else:
-                continue
-            break
-        self.found.caught += caught
-        if (partial or self.question.measure) and caught:
-            share, when, problem = credit.of_mistake(trials)
-            self.found.scores.append((variant.name, share, when))
+            self.found.nearest_wrong = min(self.found.nearest_wrong, _distance(trial))
+            problem = self._problem_of_mistake(trial, seed)
             if problem:
                 self._problem(f"the mistake {variant.name} {problem}")
-        diagnosis = diagnose(trials["the public tests"])
+                break
+        if trial.has_failed:
+            self.found.caught += 1
+            if self.has_shares:
+                self._check_share(variant, trials)
+        self._check_diagnosis(variant, public)
+
+    def _problem_of_mistake(self, trial: Trial, seed: int) -> str:
+        if not trial.has_failed:
+            return f"passes the hidden tests (seed {seed})."
+        if _distance(trial) < ROOM:
+            return f"is only {_distance(trial):.2g} tolerances away; {ROOM} are needed."
+        if any(fault.kind in (Kind.TIMEOUT, Kind.BANNED) or fault.name == "NameError" for fault in trial.faults):
+            return f"is itself broken: {self.writer.fault(trial.faults[0])}"
+        return ""
+
+    def _check_share(self, variant: Variant, trials: dict[str, Trial]) -> None:
+        last = list(trials.values())[-1]
+        share, when = credit.earned(last)
+        self.found.scores.append((variant.name, share, when))
+        problem = credit.unsteadiness(trials)
+        if problem:
+            self._problem(f"the mistake {variant.name} {problem}")
+
+    def _check_diagnosis(self, variant: Variant, public: Trial) -> None:
+        diagnosis = diagnose(public)
         if diagnosis and diagnosis.sentence == variant.sentence:
             self.found.named += 1
         elif diagnosis and diagnosis.known:
@@ -159,65 +199,12 @@ class _Auditor:
         elif not self.question.measure:
             self.found.unnamed.append(variant.name)
 
-    def check_empty_answers(self) -> None:
-        for label, answer in self._empty_answers():
-            for hidden in (False, True):
-                trial = self._run(answer, hidden, self.seeds[0], lambda _: not self.question.partial_credit)
-                if not trial.findings:
-                    self._problem(f"{label} passes the {'hidden' if hidden else 'public'} tests.")
-                elif share := credit.earned(trial)[0]:
-                    self._problem(f"{label} earns {share:.0%} of the {'hidden' if hidden else 'public'} points.")
-                for text in credit.too_near(self.question, trial, top=False):
-                    self._problem(f"{label} {text}.")
+    def _run(self, runner: Runner, hidden: bool, enough: Callable[[Trial], bool] | None = None) -> Trial:
+        """A trial on the first seed."""
+        return self.suite.run(self.question, hidden, runner, self.seeds[0], enough)
 
-    def _empty_answers(self) -> Iterator[tuple[str, Homework | Student]]:
-        if self.question.is_class:
-            return
-        returned = list[object]()
-        if self.question.measure:  # Running its reference again would train again.
-            yield "an answer of zeros", self._altered_result(lambda leaf: leaf * 0)
-            yield "an answer of ones", self._altered_result(_to_one)
-        else:
-            self._run(self._wrapped(functools.partial(_noting, returned)), False, 0)
-        if any(
-            is_numeric(x) or isinstance(x, str | bytes) for x in leaves(plain(returned[:1], MAX_BYTES, modules=False))
-        ):
-            yield "an answer of zeros", self._altered(lambda leaf: leaf * 0)  # Not for one that returns an object.
-            yield "an answer of ones", self._altered(_to_one)
-        first: list[Any] = []
-
-        def constant(right: Any, *args: Any, **kwargs: Any) -> Any:
-            first[:] = first or [right(*args, **kwargs)]
-            return first[0].detach().clone() if hasattr(first[0], "detach") else copy.copy(first[0])
-
-        if not self.question.measure:  # Zeros and ones are its constants.
-            yield "a constant answer", self._wrapped(constant)
-        for index, parameter in enumerate(self.question.parameters):
-            yield f"handing back {parameter}", self._wrapped(lambda _, *args, index=index, **__: args[index])
-
-    def _altered(self, change: Callable[[Any], Any]) -> Homework:
-        """The reference, with `change` applied to each array, number and string that it returns."""
-        return self._wrapped(lambda right, *args, **kwargs: _changed(right(*args, **kwargs), change))
-
-    def _altered_result(self, change: Callable[[Any], Any]) -> Student:
-        """The same for a whole probe, from the result that is already known."""
-        return lambda probe: Outcome(plain(_changed(self.reference.expected(probe).value, change), MAX_BYTES))
-
-    def _wrapped(self, wrapper: Callable[..., Any]) -> Homework:
-        """The reference, with an answer that is `wrapper` called on the right one and the arguments."""
-        answer, target = self.reference.answer("", False), self.question.target
-        right, (holder, _, method) = target.find(answer.namespace), target.name.partition(".")
-        found: Any = vars(answer.namespace[holder])[method] if method else right
-
-        def wrapped(*args: Any, **kwargs: Any) -> Any:
-            return wrapper(right, *args, **kwargs)
-
-        target.put(answer.namespace, wrapped if found is right else type(found)(wrapped))
-        return answer
-
-    def _run(self, answer: Homework | Student, hidden: bool, seed: int, *enough: Any) -> Trial:
-        student = self.reference.runner(answer) if isinstance(answer, Homework) else answer
-        return self.suite.run(self.question, hidden, student, seed, *enough)
+    def _runner(self, variant: Variant) -> Runner:
+        return self.reference.runner(self.reference.variant(variant))
 
     def _with_role(self, role: str) -> list[Variant]:
         return [variant for variant in self.variants if variant.role == role]
@@ -226,30 +213,19 @@ class _Auditor:
         self.found.problems.append(f"{self.question.name}: {text}")
 
 
-def _changed(value: Any, change: Callable[[Any], Any]) -> Any:
-    if isinstance(value, list | tuple):
-        return (tuple if isinstance(value, tuple) else list)(_changed(item, change) for item in value)
-    if isinstance(value, dict):
-        return {key: _changed(item, change) for key, item in value.items()}
-    return change(value) if is_numeric(value) or isinstance(value, str | bytes) or hasattr(value, "nbytes") else value
+def _distance(trial: Trial) -> float:
+    """How far a mistake is from passing, in tolerances. No tolerance would mend a fault or a failed assertion."""
+    if any(failure.fault or not failure.parts for failure in trial.failures):
+        return math.inf
+    return trial.excess
 
 
-def _noting(results: list[object], right: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
-    results.append(right(*args, **kwargs))
-    return results[-1]
-
-
-def _to_one(value: Any) -> Any:
-    return "1" if isinstance(value, str) else b"1" if isinstance(value, bytes) else value * 0 + 1
-
-
-def _to_float32(value: Any) -> Any:
-    if isinstance(value, float):
-        return np.float32(value)
-    if isinstance(value, np.ndarray):
-        return value.astype(np.float32) if value.dtype.kind == "f" else value
-    return value.float() if hasattr(value, "is_floating_point") and value.is_floating_point() else value
-
-
-def _to_list(value: Any) -> Any:
-    return value.tolist() if isinstance(value, np.ndarray) and value.size else value
+def _input_size(check: Result) -> int:
+    """How many numbers the first call is given, with those in objects and in arrays too large to copy."""
+    size = 0
+    for leaf in leaves([call.arguments for call in check.calls[:1]]):
+        if is_numeric(leaf):
+            size += np.size(leaf)
+        elif getattr(leaf, "shape", None):
+            size += math.prod(leaf.shape)
+    return size

@@ -1,99 +1,28 @@
-"""The fixtures that suites are written with: `rng`, `check`, `observe`, `agree` and `measure`."""
+"""The fixtures that suites are written with: `rng`, `check`, `observe`, `agree` and `measure`.
+
+The hooks here let `run_question` have pytest call a test's body, with its fixtures, and report nothing.
+"""
 
 from __future__ import annotations
 
 import functools
 import hashlib
-import inspect
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Generator
 from typing import Any
 
 import cloudpickle
 import numpy as np
 import pytest
+from _pytest.runner import runtestprotocol
 
-from hwkit.core.model.conditions import Condition, Label
-from hwkit.core.model.outcome import KitError
-from hwkit.core.running.probe import Probe, pack
+from hwkit.core.running.case import question_of
+from hwkit.core.running.checker import Checker
+from hwkit.core.running.run import CHECKER, RAISED
 from hwkit.core.running.surroundings import seeded
-from hwkit.core.running.trial import Trial
 from hwkit.core.values.compare import Tolerance
-from hwkit.core.values.plain import MAX_BYTES, plain
+from hwkit.core.values.plain import plain
 
-
-@dataclass
-class Case:
-    """One run of one test. `salt` holds the assignment and, for a hidden test, the secret seed."""
-
-    trial: Trial
-    name: str
-    salt: str
-    gathered: list[Probe] | None = None  # If it is a list, checks are noted there and not run.
-    probes: int = 0
-
-    def probe(self, function: Callable[[Any], Any], *details: Any) -> Probe:
-        self.probes += 1
-        if len(code := pack(function)) > MAX_BYTES:
-            raise KitError(
-                f"The inputs of {self.name} take {len(code) >> 20} MB, and the limit is {MAX_BYTES >> 20} MB."
-            )
-        return Probe(f"{self.name}#{self.probes}", self.trial.question.name, code, *details)
-
-
-class _RandomState(np.random.RandomState):
-    """On Windows RandomState draws int32, which torch refuses as labels. The values are the same."""
-
-    def __getattribute__(self, name: str) -> Any:
-        draw = super().__getattribute__(name)
-        if name not in ("randint", "permutation", "choice"):
-            return draw
-
-        def widened(*args: Any, **kwargs: Any) -> Any:
-            drawn = draw(*args, **kwargs)
-            return drawn.astype(np.int64) if getattr(drawn, "dtype", None) == np.int32 else drawn
-
-        return widened
-
-
-CASE = pytest.StashKey[Case]()
-
-
-def question_of(item: pytest.Item) -> str | None:
-    marker = item.get_closest_marker("question")
-    return str(marker.args[0]) if marker and marker.args else None
-
-
-def name_of(item: pytest.Item) -> str:
-    return item.nodeid.partition("::")[2]
-
-
-def is_generated(item: pytest.Item) -> bool:
-    return any("sides" in mark.kwargs for mark in item.iter_markers("conditions"))
-
-
-def conditions_of(item: pytest.Item) -> frozenset[Condition]:
-    return frozenset().union(*(c.implied for mark in item.iter_markers("conditions") for c in mark.args))
-
-
-def labelled(items: list[pytest.Item]) -> dict[pytest.Item, Label]:
-    """The tests of one question, in the order in which they run."""
-    possible = tuple({condition: None for item in items for condition in conditions_of(item)})
-    labels = {}
-    for item in items:
-        sides = frozenset().union(*(mark.kwargs.get("sides", ()) for mark in item.iter_markers("conditions")))
-        random = "rng" in getattr(item, "fixturenames", ())
-        labels[item] = Label(conditions_of(item), is_generated(item), random, possible, sides)
-    if any(label.generated for label in labels.values()):
-        return dict(sorted(labels.items(), key=lambda pair: pair[1].turn))
-    return labels
-
-
-def claim_of(item: pytest.Item) -> str:
-    """What a test says it shows: the first line of its docstring, or else its name."""
-    function = getattr(item, "function", None)
-    words = getattr(item, "originalname", item.name).removeprefix("test_").replace("_", " ")
-    return (inspect.getdoc(function) or words.capitalize() + ".").partition("\n")[0]
+REPORTS = pytest.StashKey[list[pytest.TestReport]]()  # Of a case's last run. They say nothing of its result.
 
 
 def pytest_configure(config: pytest.Config) -> None:
@@ -107,18 +36,52 @@ def pytest_itemcollected(item: pytest.Item) -> None:
         cloudpickle.register_pickle_by_value(item.module)
 
 
-def _case(request: pytest.FixtureRequest) -> Case:
-    if CASE not in request.node.stash:
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_protocol(item: pytest.Item) -> bool | None:
+    if CHECKER not in item.stash:
+        return None
+    item.stash[REPORTS] = runtestprotocol(item, log=False)
+    return True
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item: pytest.Item, call: pytest.CallInfo[None]) -> Generator[None, Any, Any]:
+    if CHECKER in item.stash and call.excinfo:
+        item.stash[RAISED].append(call.excinfo.value)
+        call.excinfo = None  # pytest would spend most of the run formatting tracebacks, which nobody reads.
+    return (yield)
+
+
+def checker_of(request: pytest.FixtureRequest) -> Checker:
+    """The checker of the case that is running."""
+    if CHECKER not in request.node.stash:
         pytest.fail("This fixture needs @pytest.mark.question(name) on a test of an assignment.", pytrace=False)
-    case: Case = request.node.stash[CASE]
-    return case
+    checker: Checker = request.node.stash[CHECKER]
+    return checker
+
+
+class _RandomState(np.random.RandomState):
+    """Draws int64 everywhere. On Windows RandomState draws the same values as int32, which torch refuses as labels."""
+
+    def __getattribute__(self, name: str) -> Any:
+        draw = super().__getattribute__(name)
+        if name not in ("randint", "permutation", "choice"):
+            return draw
+
+        def widened(*args: Any, **kwargs: Any) -> Any:
+            drawn = draw(*args, **kwargs)
+            if getattr(drawn, "dtype", None) == np.int32:
+                return drawn.astype(np.int64)
+            return drawn
+
+        return widened
 
 
 @pytest.fixture
 def rng(request: pytest.FixtureRequest) -> np.random.RandomState:
     """The source of every random input. RandomState's streams are the same in every numpy version."""
-    case = _case(request)
-    digest = hashlib.sha256(f"{case.salt}/{case.name}".encode()).digest()
+    checker = checker_of(request)
+    digest = hashlib.sha256(f"{checker.salt}/{checker.case.name}".encode()).digest()
     return _RandomState(np.frombuffer(digest, "<u4"))
 
 
@@ -128,14 +91,10 @@ def check(request: pytest.FixtureRequest) -> Callable[..., None]:
 
     `example` is a literal answer that the reference must itself reproduce, to `within`.
     """
-    case = _case(request)
+    checker = checker_of(request)
 
     def run(probe: Callable[[Any], Any], *, example: Any = None, within: float = 1e-9, **tolerance: Any) -> None:
-        packed = case.probe(probe, Tolerance(**tolerance), plain(example), within)
-        if case.gathered is None:
-            case.trial.check(packed)
-        else:
-            case.gathered.append(packed)
+        checker.check(checker.probe(probe, tolerance=Tolerance(**tolerance), example=plain(example), within=within))
 
     return run
 
@@ -143,17 +102,17 @@ def check(request: pytest.FixtureRequest) -> Callable[..., None]:
 @pytest.fixture
 def observe(request: pytest.FixtureRequest) -> Callable[..., Any]:
     """Run a probe on the student's module and return its value as plain data, for a test of a property."""
-    case = _case(request)
-    return lambda probe: case.trial.observe(case.probe(probe))
+    checker = checker_of(request)
+    return lambda probe: checker.observe(checker.probe(probe))
 
 
 @pytest.fixture
 def agree(request: pytest.FixtureRequest) -> Callable[..., None]:
     """Fail unless two observed values are equal within the tolerance. The test's docstring says why."""
-    case, claim = _case(request), claim_of(request.node)
+    checker = checker_of(request)
 
     def run(actual: Any, expected: Any, **tolerance: Any) -> None:
-        case.trial.agree(plain(actual), plain(expected), claim, Tolerance(**tolerance))
+        checker.agree(plain(actual), plain(expected), Tolerance(**tolerance))
 
     return run
 
@@ -161,11 +120,11 @@ def agree(request: pytest.FixtureRequest) -> Callable[..., None]:
 @pytest.fixture
 def measure(request: pytest.FixtureRequest, observe: Callable[..., Any]) -> Callable[..., None]:
     """Run a probe, and score `metric(value)` by the question's tiers. `metric` never leaves the test's own process."""
-    case = _case(request)
+    checker = checker_of(request)
 
     def run(probe: Callable[[Any], Any], metric: Callable[[Any], float]) -> None:
         value = observe(functools.partial(seeded, probe))
         with np.errstate(all="ignore"):
-            case.trial.measured(float(metric(value)))
+            checker.measured(float(metric(value)))
 
     return run

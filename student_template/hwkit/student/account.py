@@ -7,32 +7,48 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from hwkit.core.feedback import summary
+from hwkit.core.feedback.verdicts import first_shown
 from hwkit.core.model.report import State
+from hwkit.core.model.result import Result
 from hwkit.student.workspace import Workspace
 
 MAX_PRINTED = 30  # Lines.
-Line = tuple[str, str]
+Line = summary.Line
 
 
 def failures(workspace: Workspace, pictures: bool, asked: bool) -> Iterator[Line | Path]:
     """Lines with their colours, and the files of pictures. `asked` says that the student named the questions."""
     report = workspace.report
+    without_credit = {verdict.question for verdict in report.verdicts if not verdict.when}
     for verdict in report.verdicts:
-        if verdict.state not in (State.WRONG, State.TIMED_OUT, State.KIT_FAULT):
+        if not verdict.has_failed and verdict.state is not State.KIT_FAULT:
             continue
-        if not asked and any(v.question == verdict.calls_wrong and not v.when for v in report.verdicts):
+        if not asked and verdict.calls_wrong in without_credit:
             continue  # One bug gets one message.
         yield from summary.failure(report, verdict)
-        for sample in workspace.shown(verdict.question)[:1]:
-            if lines := workspace.printed.get(sample.test, "").splitlines():
-                more = [f"[{len(lines) - MAX_PRINTED} more lines]"] if lines[MAX_PRINTED:] else []
-                text = "\n".join([line[:300] for line in lines[:MAX_PRINTED]] + more)
-                yield f"  In that case your code printed:\n{textwrap.indent(text, '    ')}", ""
-            if pictures and sample.finding:
-                from hwkit.core.feedback.pictures import draw
-
-                try:
-                    yield from draw(sample.finding.parts, workspace.folder / "pictures", verdict.question)
-                except ModuleNotFoundError:
-                    yield "  There is no picture, because matplotlib is not installed.", ""
+        if verdict.has_failed:
+            shown = first_shown(workspace.trials[verdict.question])
+            yield from _printed(workspace.printed.get(shown.case, ""))
+            if pictures:
+                yield from _pictures(shown, workspace.folder / "pictures", verdict.question)
         yield "", ""
+
+
+def _printed(output: str) -> Iterator[Line]:
+    lines = output.splitlines()
+    if not lines:
+        return
+    shown = [line[:300] for line in lines[:MAX_PRINTED]]
+    if len(lines) > MAX_PRINTED:
+        shown.append(f"[{len(lines) - MAX_PRINTED} more lines]")
+    text = textwrap.indent("\n".join(shown), "    ")
+    yield f"  In that case your code printed:\n{text}", ""
+
+
+def _pictures(failure: Result, folder: Path, question: str) -> Iterator[Line | Path]:
+    from hwkit.core.feedback.pictures import draw
+
+    try:
+        yield from draw(failure.parts, folder, question)
+    except ModuleNotFoundError:
+        yield "  There is no picture, because matplotlib is not installed.", ""

@@ -1,76 +1,95 @@
-"""The outputs that `gradework build` records, which stand in for the reference on a student's laptop."""
+"""The outputs that `gradework build` records, which stand in for the reference on a student's laptop.
+
+The file is plain data (see `values.plain`): a dict of
+    format    FORMAT
+    tests     how many public tests each question has
+    steps     the calls that right answers make, by the probe's key (see `mending.steps`)
+    probes    by key, a dict of the reference's `value`, the `description` of its calls, the `fingerprint` of their
+              inputs, and the `mistakes`
+
+`mistakes` is encoded once more, since it is seldom read. It holds, by each mistake's sentence, None where the
+mistake passes, and otherwise its value and the identity of its fault, if any.
+"""
 
 from __future__ import annotations
 
+import math
 from collections import Counter
-from dataclasses import replace
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
-from hwkit.core.model.outcome import KitError, Outcome
-from hwkit.core.running.probe import Expected, Oracle, Probe
+from hwkit.core.feedback.calls import fingerprint
+from hwkit.core.feedback.wording import RESTORE
+from hwkit.core.model.outcome import Call, Fault, Kind, KitError, Outcome
+from hwkit.core.model.probe import Expected, Probe
 from hwkit.core.values.plain import decode, encode
 
 RECORDING_FILE = "_kit/recorded.bin"
-FORMAT = 2  # In format 1 the mistakes are not encoded apart.
-RESTORE = "This is a fault in the kit, not in your answer. Restore this folder's tests from the zip, or tell the staff."
-
-
-class Recorded(NamedTuple):
-    value: Any
-    call: str
-    call_shapes: str
-    fingerprint: list[float]
-
-    @property
-    def made(self) -> tuple[()]:
-        """Not recorded: the student's own run makes the same calls."""
-        return ()
-
-
-def record(probes: list[Probe], oracle: Oracle, checked: set[str], steps: dict[str, Any]) -> bytes:
-    """Record the reference on every probe, and the mistakes on those whose keys are in `checked`."""
-    entries = {}
-    for probe in probes:
-        expected = oracle.expected(probe)
-        mistakes = oracle.mistakes(probe) if probe.key in checked and not probe.is_large else {}
-        entries[probe.key] = (
-            tuple(getattr(expected, name) for name in Recorded._fields),
-            encode({sentence: _stored(outcome, expected) for sentence, outcome in mistakes.items()}),  # Seldom read.
-        )
-    tests = dict.fromkeys((probe.question, probe.key.rpartition("#")[0]) for probe in probes)
-    return encode(
-        {"format": FORMAT, "probes": entries, "tests": dict(Counter(name for name, _ in tests)), "steps": steps}
-    )
-
-
-def _stored(outcome: Outcome, expected: Expected) -> Any:
-    if outcome.fault:
-        return Outcome(outcome.value, replace(outcome.fault, frames=(), shapes="")).to_plain()
-    return None if outcome.value is expected.value else outcome.to_plain()
+FORMAT = 3
 
 
 class Recording:
+    """The oracle of the student's computer."""
+
     def __init__(self, folder: Path) -> None:
         try:
-            data = decode((folder / RECORDING_FILE).read_bytes())
+            stored = decode((folder / RECORDING_FILE).read_bytes())
         except (OSError, ValueError):
             raise KitError(f"{RECORDING_FILE} is missing or damaged. {RESTORE}") from None
-        if data["format"] > FORMAT:
+        if stored["format"] > FORMAT:
             raise KitError(f"hwkit is older than {folder.name}. Copy the hwkit folder from its zip.")
+        data = _migrated(stored)
+        self.tests = Counter[str](data["tests"])
+        self.steps = data["steps"]
         self._entries = data["probes"]
-        self.tests = Counter[str](data["tests"])  # How many public tests each question has.
-        self.steps = data.get("steps", {})
 
     def expected(self, probe: Probe) -> Expected:
-        if probe.key not in self._entries:
-            raise KitError(f"No output is recorded for {probe.key}. {RESTORE}")
-        return Recorded(*self._entries[probe.key][0])
+        entry = self._entry(probe)
+        size, _ = entry["fingerprint"]
+        return Expected(entry["value"], size=int(size), description=entry["description"])
 
     def mistakes(self, probe: Probe) -> dict[str, Outcome]:
-        (value, *_), mistakes = self._entries[probe.key]
-        mistakes = decode(mistakes) if isinstance(mistakes, bytes) else mistakes
-        return {
-            sentence: Outcome(value) if stored is None else Outcome.from_plain(stored)
-            for sentence, stored in mistakes.items()
-        }
+        entry = self._entry(probe)
+        outcomes = {}
+        for sentence, stored in decode(entry["mistakes"]).items():
+            outcomes[sentence] = Outcome(entry["value"]) if stored is None else _outcome(*stored)
+        return outcomes
+
+    def require_same_inputs(self, probe: Probe, calls: Sequence[Call]) -> None:
+        """Raise KitError unless the probe made its calls with the inputs that were recorded."""
+        pairs = zip(fingerprint(calls), self._entry(probe)["fingerprint"], strict=True)
+        if not all(math.isclose(mine, recorded, abs_tol=1e-6) for mine, recorded in pairs):
+            raise KitError(f"The inputs of {probe.key} are not the ones that were recorded.")
+
+    def _entry(self, probe: Probe) -> dict[str, Any]:
+        if probe.key not in self._entries:
+            raise KitError(f"No output is recorded for {probe.key}.")
+        return self._entries[probe.key]
+
+
+def _outcome(value: Any, identity: tuple[str, str, str, str] | None) -> Outcome:
+    if identity is None:
+        return Outcome(value)
+    kind, name, text, detail = identity
+    return Outcome(value, Fault(Kind(kind), name, text, detail))
+
+
+def _migrated(stored: dict[str, Any]) -> dict[str, Any]:
+    """A stored recording in today's format.
+
+    In formats 1 and 2 an entry is a pair of tuples, and a fault has further items after its identity. Format 1
+    does not encode the mistakes apart, and has no steps.
+    """
+    if stored["format"] == FORMAT:
+        return stored
+    entries = {}
+    for key, (reference, mistakes) in stored["probes"].items():
+        value, description, _, inputs = reference
+        if stored["format"] == 2:
+            mistakes = decode(mistakes)
+        for sentence, outcome in mistakes.items():
+            if outcome and outcome[1]:
+                mistakes[sentence] = outcome[0], outcome[1][:4]
+        entries[key] = {"value": value, "description": description, "fingerprint": inputs, "mistakes": encode(mistakes)}
+    return {"format": FORMAT, "tests": stored["tests"], "steps": stored.get("steps", {}), "probes": entries}

@@ -1,22 +1,24 @@
-"""One run of pytest on the student's computer: which tests run in what order, and the workspaces that they fill."""
+"""One run of pytest on the student's computer: which questions run in what order, and the workspaces they fill."""
 
 from __future__ import annotations
 
 import contextlib
 import io
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import pytest
 from pytest_timeout import is_debugging
 
-from hwkit.core.model.conditions import Label
-from hwkit.core.model.manifest import MANIFEST_FILE, PUBLIC_SUITE, Manifest
-from hwkit.core.model.outcome import Kind, KitError
-from hwkit.core.running.trial import Trial
-from hwkit.fixtures import labelled, question_of
+from hwkit.core.model.manifest import MANIFEST_FILE, PUBLIC_SUITE, Manifest, Question
+from hwkit.core.model.outcome import KitError
+from hwkit.core.running.case import Case, cases_of, question_of
+from hwkit.student.progress import run_reporting
 from hwkit.student.workspace import Workspace
+
+PLUGIN_NAME = "hwkit-session"
+Place = tuple[Path, str]  # An assignment's folder, and the name of one of its questions.
 
 
 def _from_files(folder: Path) -> Workspace:
@@ -25,68 +27,25 @@ def _from_files(folder: Path) -> Workspace:
 
 @dataclass(eq=False)
 class Session:
-    """Pass one to pytest as a plugin, to open the work in another way or to read the results afterwards."""
+    """The kit's state in one run of pytest. Pass one as a plugin, to open the work another way or read the results."""
 
     open: Callable[[Path], Workspace] = _from_files
     workspaces: dict[Path, Workspace] = field(default_factory=dict)
     manifests: dict[Path, Manifest] = field(default_factory=dict)
-    labels: dict[pytest.Item, Label] = field(default_factory=dict)
-    left_out: dict[tuple[Path, str], list[pytest.Item]] = field(default_factory=dict)  # By --question.
-    settled: set[tuple[Path, str]] = field(default_factory=set)  # Questions whose trials a workspace has already.
-    asking_around: bool = False  # Whether tests are being run only to explain a failure.
-    rehearsal: Trial | None = None  # If they are run on the recorded values, their trial.
+    cases: dict[Place, list[Case]] = field(default_factory=dict)  # All that were collected, selected or not.
+    left_out: set[Place] = field(default_factory=set)  # By --question.
+    settled: set[Place] = field(default_factory=set)  # Questions whose trials a workspace has already.
+    error: KitError | None = None  # Why nothing could be run.
 
     @classmethod
     def of(cls, config: pytest.Config) -> Session:
-        plugins = config.pluginmanager
-        if not plugins.has_plugin("hwkit-session"):
-            given = next((plugin for plugin in plugins.get_plugins() if isinstance(plugin, cls)), None)
-            if given:
-                plugins.unregister(given)
-            plugins.register(given or cls(), "hwkit-session")
-        return plugins.get_plugin("hwkit-session")  # type: ignore[return-value]
-
-    def arrange(self, items: list[pytest.Item], wanted: list[str]) -> list[pytest.Item]:
-        """The tests to run: question by question, and then any that are the student's own."""
-        groups, others = dict[tuple[Path, str], list[pytest.Item]](), list[pytest.Item]()
-        for item in items:
-            folder, name = item.path.parent, question_of(item)
-            if name and folder not in self.manifests and (folder / MANIFEST_FILE).exists():
-                self.manifests[folder] = Manifest.read(folder)
-            (groups.setdefault((folder, name), []) if name and folder in self.manifests else others).append(item)
-        chosen = {found for word in wanted for found in resolve(word, self.manifests)}
-        arranged = list[pytest.Item]()
-        for folder, manifest in self.manifests.items():
-            for name in [name for name in manifest.names if (folder, name) not in self.settled]:
-                labels = labelled(groups.get((folder, name), []))
-                self.labels |= labels
-                for item in labels:
-                    item.add_marker(pytest.mark.timeout(2 * manifest.seconds(name), func_only=True))
-                if not wanted or (folder, name) in chosen:
-                    arranged += labels
-                else:
-                    self.left_out[folder, name] = list(labels)
-        return arranged if wanted else arranged + others
-
-    def suspects(self) -> Iterator[pytest.Item]:
-        """The tests, left out so far, of the earlier answers that a failed one calls."""
-        for folder, workspace in self.workspaces.items():
-            failed = [name for name, trial in workspace.trials.items() if trial.findings]
-            for name in [name for question in failed for name in workspace.calls(question)]:
-                if items := self.left_out.pop((folder, name), []):
-                    workspace.unasked.add(name)
-                    yield from items
-
-    def rehearsals(self) -> Iterator[pytest.Item]:
-        """The tests of each wrong answer once more, to learn all that an edit of it would have to pass."""
-        for folder, workspace in self.workspaces.items():
-            for name, trial in workspace.trials.items():
-                if all(finding.fault and finding.fault.kind is Kind.NOT_STARTED for finding in trial.findings):
-                    continue
-                items = [item for item in self.labels if (item.path.parent, question_of(item)) == (folder, name)]
-                if len(items) == workspace.recording.tests[name] and name not in workspace.kit_faults:
-                    self.rehearsal = workspace.as_if_right(name)
-                    yield from items
+        """The session that was passed to this run of pytest, or else one that is made for it."""
+        for plugin in config.pluginmanager.get_plugins():
+            if isinstance(plugin, cls):
+                return plugin
+        session = cls()
+        config.pluginmanager.register(session, PLUGIN_NAME)
+        return session
 
     def run(self, folder: Path, *options: str) -> Workspace:
         """Run an assignment's public tests in this process, printing nothing. Raises KitError."""
@@ -95,21 +54,117 @@ class Session:
         with contextlib.redirect_stdout(output), contextlib.redirect_stderr(output):
             pytest.main([str(folder / PUBLIC_SUITE), *quiet, *options], [self])
         if not self.workspaces:
-            raise KitError(output.getvalue().strip(" !\n").removeprefix("ERROR: ").rpartition("Exit: ")[2])
+            raise self.error or KitError(output.getvalue().strip())
         return next(iter(self.workspaces.values()))
 
+    def arrange(self, items: list[pytest.Item], wanted: list[str]) -> list[pytest.Item]:
+        """The tests to run: question by question, and then any that are the student's own. Raises KitError."""
+        marked: dict[Place, list[pytest.Item]] = {}
+        own = []
+        for item in items:
+            name = question_of(item)
+            if name and self._is_assignment(item.path.parent):
+                marked.setdefault((item.path.parent, name), []).append(item)
+            else:
+                own.append(item)
+        chosen: set[Place] = set()
+        for word in wanted:
+            chosen.update(resolve(word, self.manifests))
 
-def resolve(word: str, manifests: dict[Path, Manifest]) -> list[tuple[Path, str]]:
+        arranged = []
+        for folder, manifest in self.manifests.items():
+            for name in manifest.names:
+                place = folder, name
+                if place in self.settled or place not in marked:
+                    continue
+                for item in marked[place]:
+                    item.add_marker(pytest.mark.timeout(2 * manifest.seconds(name), func_only=True))
+                self.cases[place] = cases_of(marked[place])
+                if wanted and place not in chosen:
+                    self.left_out.add(place)
+                else:
+                    arranged += [case.item for case in self.cases[place]]
+        return arranged if wanted else arranged + own
+
+    def run_selected(self, run: pytest.Session) -> None:
+        """Run the tests that are left after pytest's own selection, such as -k, until it is told to stop."""
+        waiting = set(run.items)
+        first_unfinished = run.config.getoption("first_unfinished")
+        is_unfinished = False
+        for place, cases in self.cases.items():
+            selected = [case for case in cases if case.item in waiting]
+            if not selected:
+                continue
+            if first_unfinished and is_unfinished:
+                break
+            waiting.difference_update(case.item for case in selected)
+            failed_before = run.testsfailed
+            run_reporting(self._workspace(selected[0].item), self._question(place), selected)
+            is_unfinished = run.testsfailed > failed_before
+            if run.shouldfail or run.shouldstop:
+                return
+        if first_unfinished and is_unfinished and waiting:
+            run.shouldfail = "stopping at the first unfinished question"
+            return
+        _run_own_tests(run, [item for item in run.items if item in waiting])
+
+    def explain_failures(self) -> None:
+        """Run, without reporting them, the further cases that help to explain a failure."""
+        for folder, workspace in self.workspaces.items():
+            failed = [name for name, trial in workspace.trials.items() if trial.has_failed]
+            called: set[str] = set()
+            for name in failed:
+                called.update(workspace.calls(name))
+            for question in workspace.manifest.questions:
+                place = folder, question.name
+                if question.name in called and place in self.left_out:
+                    workspace.unasked.add(question.name)
+                    workspace.run(question, self.cases[place])
+                workspace.rehearse(question, self.cases.get(place, []))
+
+    def _is_assignment(self, folder: Path) -> bool:
+        if folder not in self.manifests and (folder / MANIFEST_FILE).exists():
+            self.manifests[folder] = Manifest.read(folder)
+        return folder in self.manifests
+
+    def _question(self, place: Place) -> Question:
+        folder, name = place
+        question = self.manifests[folder].question(name)
+        assert question
+        return question
+
+    def _workspace(self, item: pytest.Item) -> Workspace:
+        """The workspace of a test's assignment. What the work prints as it loads is captured as in a test's setup."""
+        folder = item.path.parent
+        if folder not in self.workspaces:
+            capture = item.config.pluginmanager.get_plugin("capturemanager")
+            with capture.item_capture("setup", item) if capture else contextlib.nullcontext():
+                self.workspaces[folder] = self.open(folder)
+        return self.workspaces[folder]
+
+
+def _run_own_tests(run: pytest.Session, items: list[pytest.Item]) -> None:
+    """Run tests that belong to no question, as pytest itself would."""
+    for index, item in enumerate(items):
+        following = items[index + 1] if index + 1 < len(items) else None
+        item.config.hook.pytest_runtest_protocol(item=item, nextitem=following)
+        if run.shouldfail or run.shouldstop:
+            return
+
+
+def resolve(word: str, manifests: dict[Path, Manifest]) -> list[Place]:
     """The questions that a name, or a number from the handout, stands for. Raises KitError."""
-    found = [
-        (folder, name)
-        for folder, manifest in manifests.items()
-        for number, name in enumerate(manifest.names, 1)
-        if word.lower() in (name.lower(), str(number), f"q{number}")
-    ]
+    known = []
+    found = []
+    for folder, manifest in manifests.items():
+        known += manifest.names
+        for number, name in enumerate(manifest.names, 1):
+            if word.lower() in (name.lower(), str(number), f"q{number}"):
+                found.append((folder, name))
     if not found:
-        known = ", ".join(name for manifest in manifests.values() for name in manifest.names)
-        raise KitError(f"No question is called {word}. The questions are: {known}")
+        raise KitError(f"No question is called {word}. The questions are: {', '.join(known)}")
     if len({name for _, name in found}) > 1 and len(manifests) > 1:
-        raise KitError(f"Several assignments have a question {word}. Add the name of one, such as {found[0][0].name}.")
-    return [pair for pair in found if pair[1] == word] or found
+        folder, _ = found[0]
+        raise KitError(f"Several assignments have a question {word}. Add the name of one, such as {folder.name}.")
+    exact = [(folder, name) for folder, name in found if name == word]
+    return exact or found

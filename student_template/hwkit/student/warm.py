@@ -14,8 +14,8 @@ from pathlib import Path
 
 import pytest
 
-from hwkit.core.loading import needs
-from hwkit.core.loading.statements import Definition
+from hwkit.core.loading import names, needs
+from hwkit.core.loading.statements import Statement
 from hwkit.core.model.manifest import PUBLIC_SUITE
 from hwkit.core.model.outcome import KitError
 from hwkit.core.model.report import State
@@ -29,7 +29,8 @@ OPTIONS = ("-qq", "--first-unfinished", *PLUGINS)
 
 def serve() -> None:
     """Take a folder and its changed files from each line of the input, and write DONE to stderr after its run."""
-    requests, done = os.fdopen(os.dup(0)), os.dup(2)
+    requests = os.fdopen(os.dup(0))
+    done = os.dup(2)
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(1, 2)
     os.environ.setdefault("MPLBACKEND", "Agg")
@@ -37,8 +38,9 @@ def serve() -> None:
     with suppress(KeyboardInterrupt):
         for count, line in enumerate(requests):
             folder, changed = json.loads(line)
-            is_usable = last and last.folder == Path(folder) and all(Path(path) == last.path for path in changed)
-            last = rerun(Path(folder), last if is_usable else None)
+            if last and (last.folder != Path(folder) or any(Path(path) != last.path for path in changed)):
+                last = None  # Its trials hold only while nothing but the answer file changes.
+            last = rerun(Path(folder), last)
             sys.stdout.flush()
             os.write(done, DONE)
             if count == 0:
@@ -47,11 +49,13 @@ def serve() -> None:
 
 
 def rerun(folder: Path, last: Workspace | None) -> Workspace | None:
+    """Run the tests up to the first unfinished question, but not those that the `last` run has settled."""
     importlib.invalidate_caches()
     linecache.checkcache()
     session = Session()
     with suppress(KitError), redirect_stdout(io.StringIO()):  # pytest meets the error again, and reports it.
-        session.workspaces[folder] = workspace = Workspace.of_folder(folder)
+        workspace = Workspace.of_folder(folder)
+        session.workspaces[folder] = workspace
         if last and last.path == workspace.path:
             session.settled = {(folder, name) for name in _carry_over(last, workspace)}
     pytest.main([str(folder / PUBLIC_SUITE), *OPTIONS], [session])
@@ -62,30 +66,46 @@ def rerun(folder: Path, last: Workspace | None) -> Workspace | None:
 
 def _carry_over(last: Workspace, now: Workspace) -> list[str]:
     """Give `now` the trials that passed in `last`, if all the code that they can reach is the same."""
-    before, after = _Code(last), _Code(now)
-    passed = [verdict.question for verdict in last.report.verdicts if verdict.state is State.PASSED]
-    same = [name for name in passed if before.behind(name, last) == after.behind(name, last)]
-    for name in same:
-        now.adopt(name, last)
-    return same
+    before = _Code(last)
+    after = _Code(now)
+    carried = []
+    for verdict in last.report.verdicts:
+        name = verdict.question
+        called = {name, *last.reached_by[name]}
+        if verdict.state is State.PASSED and before.behind(called) == after.behind(called):
+            now.adopt(name, last)
+            carried.append(name)
+    return carried
 
 
 class _Code:
     """The statements that were loaded, apart from where they stand in the file."""
 
     def __init__(self, workspace: Workspace) -> None:
-        self._loaded = loaded = workspace.loaded
-        self._texts = {statement: statement.source for statement in loaded.kept}
-        self._inert = {s for s in loaded.kept if isinstance(s.node, Definition) and not s.node.decorator_list}
-        self._roots = {name for s in loaded.kept if s not in self._inert for name in s.uses}
-        self._uses = needs.Uses(loaded.kept)
+        loaded = workspace.loaded
+        self._kept = [(statement, statement.source) for statement in loaded.kept]
+        self._skipped = [skip.statement for skip in loaded.skipped]
+        self._made_from = needs.made_from(loaded.kept)
+        self._used_on_load: set[str] = set()
+        for statement in loaded.kept:
+            if not _is_inert(statement):
+                self._used_on_load.update(statement.uses)
         # A helper module may import any of the answers.
-        self._has_helpers = any({s.package, *s.uses} & loaded.work.helper_names for s in loaded.kept)
+        helpers = loaded.work.helper_names
+        self._has_helpers = any({statement.package, *statement.uses} & helpers for statement in loaded.kept)
 
-    def behind(self, question: str, tested: Workspace) -> list[str]:
-        """All but the definitions that neither the question nor its tests can reach."""
-        names = [name.partition(".")[0] for name in (question, *tested.reached_by[question])]
-        live = self._uses.beyond([*names, *self._roots])
-        is_open = self._has_helpers or live & needs.REFLECTION
-        texts = [text for s, text in self._texts.items() if is_open or s not in self._inert or s.binds & live]
-        return texts + [skip.statement.source for skip in self._loaded.skipped if skip.statement.binds & live]
+    def behind(self, called: set[str]) -> list[str]:
+        """The text of all statements, but for the definitions that these functions and methods cannot reach."""
+        holders = {name.partition(".")[0] for name in called}
+        live = names.reachable(holders | self._used_on_load, self._made_from)
+        may_reach_all = self._has_helpers or live & needs.REFLECTION
+        texts = []
+        for statement, text in self._kept:
+            if may_reach_all or not _is_inert(statement) or statement.binds & live:
+                texts.append(text)
+        return texts + [statement.source for statement in self._skipped if statement.binds & live]
+
+
+def _is_inert(statement: Statement) -> bool:
+    """Whether loading it does nothing but define a name."""
+    return isinstance(statement.node, names.Definition) and not statement.node.decorator_list

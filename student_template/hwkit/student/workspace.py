@@ -2,54 +2,55 @@
 
 from __future__ import annotations
 
-import copy
-import math
 import time
-from collections import Counter
-from collections.abc import Callable
-from contextlib import closing
+from collections.abc import Callable, Iterable
+from contextlib import closing, suppress
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
-from hwkit.core.feedback.calls import fingerprint
 from hwkit.core.feedback.messages import Writer
-from hwkit.core.feedback.verdicts import after_earlier, shown_samples, verdict
+from hwkit.core.feedback.verdicts import after_earlier, verdict
 from hwkit.core.loading import needs, source, submissions
 from hwkit.core.loading.loader import Loaded, load_here
 from hwkit.core.mending import pointer
-from hwkit.core.model.manifest import Manifest
+from hwkit.core.model.manifest import Manifest, Question
 from hwkit.core.model.outcome import Fault, Kind, KitError, Outcome
+from hwkit.core.model.probe import Expected, Probe
 from hwkit.core.model.report import Report, State, Status, Verdict
+from hwkit.core.running.case import Case
+from hwkit.core.running.checker import Checker
 from hwkit.core.running.homework import Homework
-from hwkit.core.running.probe import Probe
-from hwkit.core.running.trial import Sample, Trial
+from hwkit.core.running.run import rehearse, run_question
+from hwkit.core.running.trial import Trial
+from hwkit.student import backups
 from hwkit.student.bench import LocalBench
-from hwkit.student.recording import RESTORE, Recording
+from hwkit.student.recording import Recording
 
 
 class Workspace:
-    """`path` is the file that holds the work."""
+    """The student's work on one assignment, and what its public cases have shown. `path` is the file that holds it."""
 
     def __init__(self, folder: Path, path: Path, homework: Homework, loaded: Loaded) -> None:
-        self.folder, self.path, self.homework, self.loaded = folder, path, homework, loaded
-        self.manifest = manifest = homework.manifest
+        self.folder = folder
+        self.path = path
+        self.homework = homework
+        self.loaded = loaded
+        self.manifest = homework.manifest
         self.recording = Recording(folder)
-        self.writer = Writer(manifest, loaded)
-        self.trials = {q.name: Trial(q, self._run, self.recording) for q in manifest.questions}
-        self.reached = Counter[str]()  # How many of each question's tests were run, or needed no run.
+        self.writer = Writer(self.manifest, loaded)
+        self.trials: dict[str, Trial] = {}  # Of the questions that were run.
+        self.kit_faults: dict[str, str] = {}  # Why a question has no trial, though it was run.
         self.unasked: set[str] = set()  # Questions that were run only because a failed one calls them.
-        self.kit_faults: dict[str, str] = {}
-        self.printed: dict[str, str] = {}  # By test.
-        self.checks_inputs = True
-        self.reached_by = {name: set[str]() for name in manifest.names}  # What its tests have called.
-        self.met: dict[str, dict[Probe, Any]] = {}  # For the questions whose line is looked for: see `as_if_right`.
+        self.printed: dict[str, str] = {}  # By the id of a failed case.
+        self.reached_by = {name: set[str]() for name in self.manifest.names}  # What a question's tests have called.
+        self._rehearsed: dict[str, dict[Probe, Expected]] = {}  # For the questions whose wrong line is looked for.
 
     @classmethod
     def of_folder(cls, folder: Path, paused: Callable[[], bool] = bool, file: Path | None = None) -> Workspace:
         """The work in the assignment's folder, or else that in `file`. Raises KitError."""
         manifest = Manifest.read(folder)
+        backups.keep(folder, manifest)
         try:
             work = submissions.in_place(file, manifest) if file else submissions.in_folder(folder, manifest)
         except (submissions.Refused, source.Unreadable, OSError) as reason:
@@ -57,68 +58,103 @@ class Workspace:
                 f"{reason}\nKeep your answers in {folder.name}/{manifest.filename}, or in the notebook."
             ) from None
         path = file or folder / work.name
-        return cls(folder, path, *load_here(work, manifest, path, paused, folder))
+        homework, loaded = load_here(work, manifest, path, paused, folder)
+        return cls(folder, path, homework, loaded)
+
+    def run(self, question: Question, cases: Iterable[Case], after: Callable[[Checker], bool] | None = None) -> None:
+        """Run a question's cases, and keep the trial or the kit's fault. `after` is as for `run_question`."""
+
+        def after_case(checker: Checker) -> bool:
+            if any(result.has_failed for result in checker.results):
+                self.printed[checker.case.id] = _printed_by(checker.case)
+            return after(checker) if after else False
+
+        salt = self.manifest.name
+        try:
+            self.trials[question.name] = run_question(question, cases, self._run, self.recording, salt, after_case)
+        except KitError as error:
+            self.kit_faults[question.name] = str(error)
+        except MemoryError:
+            self.kit_faults[question.name] = "The tests themselves ran out of memory."
+
+    def rehearse(self, question: Question, cases: list[Case]) -> None:
+        """Learn all that an edit of a wrong answer would have to pass, so that `report` can look for its line."""
+        trial = self.trials.get(question.name)
+        if trial is None or len(cases) != self.recording.tests[question.name]:
+            return
+        if any(not failure.fault or failure.fault.kind is not Kind.NOT_STARTED for failure in trial.failures):
+            with suppress(KitError):  # Then no line is named.
+                self._rehearsed[question.name] = rehearse(question, cases, self.recording, self.manifest.name)
 
     def calls(self, name: str) -> list[str]:
         """The earlier answers that this one, or its tests, can call."""
-        named = needs.reachable(self.loaded.statements, [name]) if "." not in name else set()
-        used, names = named | {x for y in self.reached_by[name] for x in (y, y.partition(".")[0])}, self.manifest.names
-        return [earlier for earlier in names[: names.index(name)] if earlier in used]
+        used = set() if "." in name else needs.reachable(self.loaded.statements, [name])
+        for reached in self.reached_by[name]:
+            used |= {reached, reached.partition(".")[0]}
+        return [earlier for earlier in self.manifest.before(name) if earlier in used]
 
     def adopt(self, name: str, earlier: Workspace) -> None:
-        """Take a finished trial from an earlier run, in place of running it again."""
-        trial = self.trials[name] = earlier.trials[name]
-        trial.student, trial.oracle = self._run, self.recording
-        self.reached[name], self.reached_by[name] = earlier.reached[name], earlier.reached_by[name]
-
-    def as_if_right(self, name: str) -> Trial:
-        """A trial of the recorded values themselves. It notes every probe, however far the student's answer got."""
-        met = self.met.setdefault(name, {})
-
-        def right_answer(probe: Probe) -> Outcome:
-            met[probe] = self.recording.expected(probe).value
-            return Outcome(copy.deepcopy(met[probe]))
-
-        return Trial(self.trials[name].question, right_answer, self.recording)
-
-    def shown(self, name: str) -> list[Sample]:
-        return shown_samples(self.trials[name]) if self.trials[name].findings else []
+        """Take a trial that passed from an earlier run, in place of running it again."""
+        self.trials[name] = earlier.trials[name]
+        self.reached_by[name] = earlier.reached_by[name]
 
     @cached_property
     def report(self) -> Report:
-        """On the questions that have been run. Ask for it only when they all have."""
-        verdicts = dict[str, Verdict]()
-        for name, trial in self.trials.items():
-            if name in self.kit_faults or trial.findings or (trial.tests and name not in self.unasked):
-                verdicts[name] = self._verdict(trial, [verdicts[n] for n in self.calls(name) if n in verdicts])
+        """The report on the questions that have been run. Ask for it only when they all have."""
+        verdicts: dict[str, Verdict] = {}
+        for name in self.manifest.names:
+            trial = self.trials.get(name)
+            if name in self.kit_faults:
+                verdicts[name] = Verdict(name, False, State.KIT_FAULT, kit_fault=self.kit_faults[name])
+            elif trial and (trial.has_failed or name not in self.unasked):
+                earlier = [verdicts[called] for called in self.calls(name) if called in verdicts]
+                verdicts[name] = after_earlier(self._verdict(trial), earlier)
         end = time.monotonic() + pointer.TOTAL_SECONDS
-        for name, met in self.met.items():
-            if pointer.is_worth_trying(verdicts[name], self.trials[name], self.manifest) and time.monotonic() < end:
-                known = pointer.Known(met, self.recording.steps)
-                with closing(LocalBench(self.homework)) as bench:
-                    verdicts[name] = pointer.pointed(
-                        verdicts[name], self.trials[name], known, bench, self.loaded, self.manifest, end
-                    )
-        notes = self.writer.notes(every_file=False)
-        return Report(self.manifest, Status.GRADED, list(verdicts.values()), notes, self.path.name)
+        for name in self._rehearsed:
+            verdicts[name] = self._pointed(verdicts[name], end)
+        return Report(
+            manifest=self.manifest,
+            status=Status.GRADED,
+            verdicts=list(verdicts.values()),
+            notes=self.writer.notes(every_file=False),
+            file=self.path.name,
+        )
 
-    def _verdict(self, trial: Trial, earlier: list[Verdict]) -> Verdict:
-        name = trial.question.name
-        is_whole = self.reached[name] >= self.recording.tests[name] and name not in self.kit_faults
+    def _verdict(self, trial: Trial) -> Verdict:
+        is_whole = trial.cases_run + trial.cases_left_out >= self.recording.tests[trial.question.name]
         found = verdict(trial, False, self.writer, is_whole=is_whole)
-        if found.state is State.PASSED and name in self.kit_faults:
-            return replace(found, state=State.KIT_FAULT, text=self.kit_faults[name])
         if found.state is State.PASSED and not is_whole:
             return replace(found, state=State.PARTLY_RUN)
-        return after_earlier(found, earlier)
+        return found
+
+    def _pointed(self, found: Verdict, end: float) -> Verdict:
+        trial = self.trials[found.question]
+        if time.monotonic() > end or not pointer.is_worth_trying(found, trial, self.manifest):
+            return found
+        with closing(LocalBench(self.homework)) as bench:
+            return pointer.Pointer(
+                trial=trial,
+                expected=self._rehearsed[found.question],
+                right_steps=self.recording.steps,
+                bench=bench,
+                loaded=self.loaded,
+                manifest=self.manifest,
+            ).pointed(found, end)
 
     def _run(self, probe: Probe) -> Outcome:
+        """The runner: the student's code runs in this process, so that debuggers work."""
         if self.loaded.is_broken(probe.question):
             return Outcome(fault=Fault(Kind.MISSING, probe.question))
-        outcome = self.homework.run(probe.code, probe.question, probe.room)
+        try:
+            outcome = self.homework.run(probe.code, probe.question, probe.room)
+        except Exception as error:  # What student code raises comes back as a fault.
+            raise KitError(f"{probe.key} could not be run: {type(error).__name__}: {error}.") from error
         self.reached_by[probe.question] |= self.homework.reached
-        if outcome.calls and self.checks_inputs:
-            pairs = zip(fingerprint(outcome.calls), self.recording.expected(probe).fingerprint, strict=True)
-            if not all(math.isclose(mine, theirs, abs_tol=1e-6) for mine, theirs in pairs):
-                raise KitError(f"The inputs of {probe.key} are not the ones that were recorded. {RESTORE}")
+        if outcome.calls and not probe.may_vary:
+            self.recording.require_same_inputs(probe, outcome.calls)
         return outcome
+
+
+def _printed_by(case: Case) -> str:
+    """What pytest has captured while the case's body ran."""
+    return "".join(text for phase, _, text in case.item._report_sections if phase == "call")

@@ -1,4 +1,4 @@
-"""Turns a finding into the text that a student reads.
+"""Describes a failing case, a fault or a skipped statement, with the help of the student's own file.
 
 For a hidden test the text holds no value and nothing that student code wrote: each name in a fault is
 looked up in what the grader already knows, and dropped if it is not there.
@@ -8,96 +8,81 @@ from __future__ import annotations
 
 import builtins
 import re
-import textwrap
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
-from hwkit.core.feedback import notes
+from hwkit.core.feedback import calls, notes, wording
 from hwkit.core.feedback.diagnose import Diagnosis
-from hwkit.core.feedback.differences import differences, listing, show
+from hwkit.core.feedback.differences import differences
 from hwkit.core.feedback.exceptions import meaning
 from hwkit.core.loading.loader import Loaded, Skip, Untried
 from hwkit.core.model.manifest import Manifest
 from hwkit.core.model.outcome import Fault, Kind
+from hwkit.core.model.probe import Expected
+from hwkit.core.model.report import FailingCase
+from hwkit.core.model.result import Result
+from hwkit.core.model.target import Target
 from hwkit.core.running.bans import ban_of
 from hwkit.core.running.loops import LOOP
-from hwkit.core.running.trial import Finding
 
 MAX_NOTES = 20
-ENDLESS = "Look for a loop that never ends, or a wait"
+MAX_CELLS = 30  # In one note.
 
 
 @dataclass(frozen=True)
 class Writer:
+    """Describes what went wrong with one loaded piece of work."""
+
     manifest: Manifest
     loaded: Loaded = field(default_factory=Loaded)
 
-    def write(self, finding: Finding, diagnosis: Diagnosis | None = None, hidden: bool = False) -> str:
-        lines = []
-        if finding.claim:
-            lines.append(f"This should hold, and does not: {finding.claim}")
-        if finding.detail and not hidden:
-            lines.append(finding.detail)
-        if finding.fault:
-            lines.append(self.fault(finding.fault, hidden, finding.probe.question if finding.probe else None))
-        lines += differences(finding.parts, values=not hidden)
-        if diagnosis and diagnosis.explains(finding):
-            factor = f" It is {show(diagnosis.factor)} times the expected." if diagnosis.factor and not hidden else ""
-            lines.append(f"Likely cause: {diagnosis.sentence}{factor}")
-        body = "\n".join(lines)
-        if finding.expected is None:
-            return body
-        call = finding.expected.call_shapes if hidden else finding.expected.call
-        return f"{call}\n{textwrap.indent(body, '  ')}".strip()
+    def describe(self, failure: Result, diagnosis: Diagnosis | None = None, hidden: bool = False) -> FailingCase:
+        """What a verdict keeps of a failure."""
+        problems = []
+        if failure.claim:
+            problems.append(f"This should hold, and does not: {failure.claim}")
+        if failure.detail and not hidden:
+            problems.append(failure.detail)
+        if failure.fault:
+            asked = failure.probe.question if failure.probe else None
+            problems.append(self.fault(failure.fault, hidden, asked))
+        problems += differences(failure.parts, values=not hidden)
+        call = _call(failure.expected, hidden) if failure.expected else None
+        if diagnosis and diagnosis.explains(failure):
+            return FailingCase(call, problems, shows_cause=True, factor=None if hidden else diagnosis.factor)
+        return FailingCase(call, problems)
 
-    def fault(self, fault: Fault, hidden: bool = False, asked: str | None = None) -> str:
-        manifest = self.manifest
-        targets = [*(question.target for question in manifest.questions), *manifest.methods]
-        question = next((target for target in targets if target.name == fault.name), None)
-        function = fault.name if question or fault.name in manifest.classes or not hidden else "a function"
-        expected = f" The expected signature is\n  {question.signature}" if question else ""
+    def write(self, failure: Result, diagnosis: Diagnosis | None = None) -> str:
+        """One failure by itself, with its values."""
+        cause = diagnosis.sentence if diagnosis else ""
+        return wording.failing_case(self.describe(failure, diagnosis), cause)
+
+    def fault(self, fault: Fault, hidden: bool = False, asked: str | None = None, subject: str = "the call") -> str:
+        """A fault in words. `asked` is the question whose test met it, and `subject` is what was running."""
         where = self._trace(fault, hidden)
         match fault.kind:
             case Kind.NOT_STARTED:
-                twice = [note for note in notes.redefinitions(self.loaded, manifest) if note.startswith(f"{function} ")]
-                return " ".join([f"{function} is not started: it raises NotImplementedError.", *twice])
+                return self._not_started(fault, hidden)
             case Kind.MISSING:
-                if skip := self.loaded.skip_of(fault.name) or self.loaded.skip_of(fault.name.partition(".")[0]):
-                    return f"{function} could not be loaded.\n{skip.statement.error or self.skip(skip)}"
-                if self.loaded.work.cells and not self.loaded.work.cells.numbers:
-                    return f"{function} is not defined. Run the cell that holds it."
-                kind = "method" if "." in function else "class" if function in manifest.classes else "function"
-                file = PurePosixPath(self.loaded.work.name).name or manifest.filename
-                return f"{file} has no {kind} called {function}. Was it renamed?{expected}"
+                return self._missing(fault, hidden)
             case Kind.SIGNATURE:
-                return f"{function if hidden else fault.text} has other parameters than the stub.{expected}"
+                theirs = self._function(fault, hidden) if hidden else fault.text
+                return f"{theirs} has other parameters than the stub.{self._expected_signature(fault)}"
             case Kind.CHANGED:
-                known = not hidden or any(fault.name in target.parameters for target in targets)
-                return (
-                    f"The call changed its argument{f' {fault.name}' if known else 's'} in place. Leave inputs as "
-                    "they are: += and assigning to a slice write into the caller's data."
-                )
-            case Kind.BANNED if fault.name == LOOP:
-                return f"This question allows no loop of any kind: work on whole arrays instead.{where}"
+                return self._changed(fault, hidden)
             case Kind.BANNED:
-                name, ban = ban_of(manifest.bans, fault.name) or ("A library call", None)
-                called = name if hidden else fault.name
-                return f"{called} is banned: it is not allowed in this question. {ban.instead if ban else ''}{where}"
+                return self._banned(fault, hidden) + where
             case Kind.TIMEOUT:
-                is_training = any(q.measure for q in manifest.questions if q.name == asked)
-                advice = "Train for fewer steps, or a smaller model" if is_training else ENDLESS
-                return (
-                    f"Timed out: one test may take {manifest.seconds(asked):g} seconds. {advice}. "
-                    f"Tests like this one were skipped.{where}"
-                )
+                return self._timed_out(asked) + where
             case Kind.DEADLINE:
                 return "Timed out: this question used up its share of the grader's time. Make it faster."
             case Kind.MEMORY:
-                return f"Ran out of memory: an answer may use {manifest.memory_mb} MB.{where}"
+                return f"Ran out of memory: an answer may use {self.manifest.memory_mb} MB.{where}"
             case Kind.CRASHED:
-                return f"Python {'crashed or exited' if hidden else fault.text} before the call returned."
+                how = "crashed or exited" if hidden else fault.text
+                return f"Python {how} before {subject} returned."
             case Kind.KILLED:
-                return "Python was killed, probably for using too much memory, before the call returned."
+                return f"Python was killed, probably for using too much memory, before {subject} returned."
         return self._exception(fault, hidden) + where + self._advice(fault, hidden)
 
     def raising_line(self, fault: Fault | None) -> int | None:
@@ -105,32 +90,22 @@ class Writer:
         if fault is None or fault.kind is not Kind.RAISED or self.loaded.work.cells:
             return None
         lines = [line for file, line, _ in fault.frames if file == self.loaded.filename]
-        return lines[-1] if lines and 0 < lines[-1] <= self.loaded.work.text.count("\n") + 1 else None
+        length = self.loaded.work.text.count("\n") + 1
+        if lines and 0 < lines[-1] <= length:
+            return lines[-1]
+        return None
 
     def notes(self, every_file: bool = True) -> list[str]:
         """What the student should know about how their work was found and loaded."""
-        loaded, skipped = self.loaded, self.loaded.skipped
-        # A notebook is full of trials, and a note on each would bury those that matter.
-        trials = [skip for skip in skipped if loaded.work.cells and not skip.matters]
-        told = [
-            *dict.fromkeys(self.skip(skip) for skip in skipped if skip.matters or not trials),
-            *notes.dedented(loaded),
-        ]
-        if len(told) > MAX_NOTES:
-            told[MAX_NOTES:] = [f"Skipped {len(told) - MAX_NOTES} more statements."]
-        if trials:
-            cells = list(
-                dict.fromkeys(re.findall(r"\d+", loaded.work.cells.where(s.statement.line))[0] for s in trials)
-            )
-            told.append(f"Skipped lines that no answer needs, in cell{'s' * (len(cells) > 1)} {listing(cells[:30])}.")
         return [
-            *notes.other_files(loaded, every_file),
-            *notes.redefinitions(loaded, self.manifest),
-            *told,
-            *notes.other_python(loaded, self.manifest),
+            *notes.other_files(self.loaded, every_file),
+            *notes.redefinitions(self.loaded, self.manifest),
+            *self._loading_notes(),
+            *notes.other_python(self.loaded, self.manifest),
         ]
 
     def skip(self, skip: Skip) -> str:
+        """Why a top-level statement was not loaded."""
         statement = skip.statement
         match skip.reason:
             case Fault() as fault:
@@ -145,38 +120,137 @@ class Writer:
                 why = " the file does too much work at top level, and no answer needs this line."
         return f"Skipped {self.loaded.work.cells.where(statement.line)}, `{statement.text[:80]}`:{why}"
 
+    def _loading_notes(self) -> list[str]:
+        cells = self.loaded.work.cells
+        skips = []
+        scratch_cells = []  # A notebook is full of scratch work, and a note on each line would bury those that matter.
+        for skip in self.loaded.skipped:
+            if cells and not skip.matters:
+                scratch_cells.append(re.findall(r"\d+", cells.where(skip.statement.line))[0])
+            else:
+                skips.append(self.skip(skip))
+        told = [*dict.fromkeys(skips), *notes.dedented(self.loaded)]
+        if len(told) > MAX_NOTES:
+            told = [*told[:MAX_NOTES], f"Skipped {len(told) - MAX_NOTES} more statements."]
+        if scratch_cells:
+            numbers = list(dict.fromkeys(scratch_cells))
+            noun = "cells" if len(numbers) > 1 else "cell"
+            told.append(f"Skipped lines that no answer needs, in {noun} {wording.listing(numbers[:MAX_CELLS])}.")
+        return told
+
     def _top_level(self, fault: Fault) -> str:
         if fault.kind in (Kind.TIMEOUT, Kind.DEADLINE):
             return 'it takes too long. Put such work under `if __name__ == "__main__":`.'
         if fault.kind in (Kind.RAISED, Kind.UNUSABLE):
             return f"it raised {fault.name}: {fault.text[:200]}"
-        return self.fault(Fault(fault.kind, fault.name, fault.text)).replace("the call", "it")
+        return self.fault(Fault(fault.kind, fault.name, fault.text), subject="it")
+
+    def _targets(self) -> list[Target]:
+        return [question.target for question in self.manifest.questions] + self.manifest.methods
+
+    def _function(self, fault: Fault, hidden: bool) -> str:
+        """The function that a fault names, if that may be shown."""
+        is_known = fault.name in self.manifest.classes or any(target.name == fault.name for target in self._targets())
+        return fault.name if is_known or not hidden else "a function"
+
+    def _expected_signature(self, fault: Fault) -> str:
+        for target in self._targets():
+            if target.name == fault.name:
+                return f" The expected signature is\n  {target.signature}"
+        return ""
+
+    def _not_started(self, fault: Fault, hidden: bool) -> str:
+        text = f"{self._function(fault, hidden)} is not started: it raises NotImplementedError."
+        if fault.name in self.manifest.holders:  # A stub further down may hide the answer.
+            text += " " + "".join(
+                x for x in notes.redefinitions(self.loaded, self.manifest) if x.startswith(f"{fault.name} ")
+            )
+        return text.strip()
+
+    def _missing(self, fault: Fault, hidden: bool) -> str:
+        function = self._function(fault, hidden)
+        work = self.loaded.work
+        skip = self.loaded.skip_of(fault.name) or self.loaded.skip_of(fault.name.partition(".")[0])
+        if skip:
+            return f"{function} could not be loaded.\n{skip.statement.error or self.skip(skip)}"
+        if work.cells and not work.cells.numbers:  # A running notebook.
+            return f"{function} is not defined. Run the cell that holds it."
+        kind = "function"
+        if "." in function:
+            kind = "method"
+        elif function in self.manifest.classes:
+            kind = "class"
+        file = PurePosixPath(work.name).name or self.manifest.filename
+        return f"{file} has no {kind} called {function}. Was it renamed?{self._expected_signature(fault)}"
+
+    def _changed(self, fault: Fault, hidden: bool) -> str:
+        is_known = any(fault.name in target.parameters for target in self._targets())
+        what = f"argument {fault.name}" if is_known or not hidden else "arguments"
+        return (
+            f"The call changed its {what} in place. Leave inputs as "
+            "they are: += and assigning to a slice write into the caller's data."
+        )
+
+    def _banned(self, fault: Fault, hidden: bool) -> str:
+        if fault.name == LOOP:
+            return "This question allows no loop of any kind: work on whole arrays instead."
+        name, ban = ban_of(self.manifest.bans, fault.name) or ("A library call", None)
+        called = name if hidden else fault.name
+        instead = ban.instead if ban else ""
+        return f"{called} is banned: it is not allowed in this question. {instead}"
+
+    def _timed_out(self, asked: str | None) -> str:
+        question = self.manifest.question(asked or "")
+        advice = "Look for a loop that never ends, or a wait"
+        if question and question.measure:
+            advice = "Train for fewer steps, or a smaller model"
+        seconds = self.manifest.seconds(asked)
+        return f"Timed out: one test may take {seconds:g} seconds. {advice}. Tests like this one were skipped."
 
     def _exception(self, fault: Fault, hidden: bool) -> str:
-        error = f"{fault.name}: {fault.text}".removesuffix(": ")
         if hidden:
-            error = fault.name if isinstance(getattr(builtins, fault.name, None), type) else "an exception"
+            is_builtin = isinstance(getattr(builtins, fault.name, None), type)
+            error = fault.name if is_builtin else "an exception"
+        else:
+            error = f"{fault.name}: {fault.text}" if fault.text else fault.name
         if fault.kind is Kind.RAISED:
             return f"Raised {error}"
-        if "grad" in fault.text and meaning(fault):
+        if fault.in_backward:
             return f"The gradient of the result could not be taken. It met {error[:150]}"
         return f"The test could not use what was returned. Check its type and shape. It met {error}"
 
     def _advice(self, fault: Fault, hidden: bool) -> str:
-        if skip := self.loaded.skip_of(fault.detail):
+        skip = self.loaded.skip_of(fault.detail)
+        if skip:
             return f"\nIt needs a name from a part of the file that was not loaded. {self.skip(skip)}"
-        shapes = f"\n  Shapes on that line: {fault.shapes}" if fault.shapes and not hidden else ""
+        advice = ""
+        if fault.shapes and not hidden:
+            advice += f"\n  Shapes on that line: {fault.shapes}"
         # Where the test's own code raised, what the exception means is the test's business.
-        words = meaning(fault) if fault.kind is Kind.RAISED or "grad" in fault.text else ""
-        return shapes + (f"\n{words}" if words else "")
+        is_of_the_answer = fault.kind is Kind.RAISED or fault.in_backward
+        if is_of_the_answer and meaning(fault):
+            advice += f"\n{meaning(fault)}"
+        return advice
 
     def _trace(self, fault: Fault, hidden: bool) -> str:
-        shown = []
-        for file, number, function in dict.fromkeys(fault.frames[-1:] if hidden else fault.frames):
-            lines = self.loaded.sources.get(file, "").split("\n")
-            if file in self.loaded.sources and 0 < number <= len(lines):
-                inside = "" if hidden else f", in {function[:80]}"
-                cells = self.loaded.work.cells if file == self.loaded.filename else None
-                place = cells.where(number) if cells else f"{file}:{number}"
-                shown.append(f"\n  {place}{inside}\n    {lines[number - 1].strip()[:200]}")
-        return "".join(shown)
+        """The student's own lines on the way to the fault. For a hidden case, only the last."""
+        frames = fault.frames[-1:] if hidden else fault.frames
+        trace = ""
+        for file, number, function in dict.fromkeys(frames):
+            if file not in self.loaded.sources:
+                continue
+            lines = self.loaded.sources[file].split("\n")
+            if not 0 < number <= len(lines):
+                continue
+            place = f"{file}:{number}"
+            if file == self.loaded.filename and self.loaded.work.cells:
+                place = self.loaded.work.cells.where(number)
+            if not hidden:
+                place += f", in {function[:80]}"
+            trace += f"\n  {place}\n    {lines[number - 1].strip()[:200]}"
+        return trace
+
+
+def _call(expected: Expected, hidden: bool) -> str:
+    """The calls of a probe. A recording's description has values, and only public cases are recorded."""
+    return expected.description or calls.describe(expected.calls, values=not hidden)

@@ -9,91 +9,143 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hwkit.core.running.trial import Evidence
+from hwkit.core.model.result import Result
 from hwkit.core.values.compare import PIECE, Comparison, Tolerance, matches
 
 ENOUGH = 3  # Fewer distinct values than this could fit a pattern by chance.
+MAX_REORDERED = 5  # Outputs, of which every order is tried.
+Array = NDArray[Any]
 
 
 @dataclass(frozen=True)
 class Pattern:
-    """A `weak` pattern needs every failure, and two at least."""
+    """A general way of being wrong. A `weak` one counts only if every failure shows it, and two at least."""
 
     sentence: str
     factor: float | None = None
     weak: bool = False
 
 
-def recognise(failures: list[Evidence]) -> Pattern | None:
-    """The pattern that all these failures show. One too small to show any pattern does not speak against it."""
-    found = [(None if evidence.outcome.fault else _of_outputs(evidence), evidence) for evidence in failures]
-    patterns = [pattern for pattern, _ in found if pattern]
-    silent = [evidence for pattern, evidence in found if not pattern]
-    if len({pattern.sentence for pattern in patterns}) != 1 or len(silent) >= len(patterns):
+def recognise(failures: list[Result]) -> Pattern | None:
+    """The pattern that all these checks show. One too small to show any pattern does not speak against it."""
+    patterns = []
+    silent = []
+    for failure in failures:
+        pattern = _of_outputs(failure)
+        if pattern:
+            patterns.append(pattern)
+        else:
+            silent.append(failure)
+    sentences = {pattern.sentence for pattern in patterns}
+    if len(sentences) != 1 or len(silent) >= len(patterns) or any(map(_could_show_one, silent)):
         return None
-    if any(e.outcome.fault or any(p.wrong and _distinct(p.expected) >= ENOUGH for p in e.parts) for e in silent):
-        return None
+
     factors = [pattern.factor for pattern in patterns if pattern.factor is not None]
-    steady = bool(factors) and np.allclose(factors, factors[0], rtol=1e-4)
-    if all(pattern.weak for pattern in patterns) and (silent or len(patterns) < 2 or (factors and not steady)):
-        return None
-    return Pattern(patterns[0].sentence, factors[0] if steady else None)
+    is_steady = bool(factors) and np.allclose(factors, factors[0], rtol=1e-4)
+    if all(pattern.weak for pattern in patterns):
+        if silent or len(patterns) < 2 or (factors and not is_steady):
+            return None
+    return Pattern(patterns[0].sentence, factors[0] if is_steady else None)
+
+
+def _could_show_one(failure: Result) -> bool:
+    if failure.fault:
+        return True
+    return any(part.wrong and _distinct(part.expected) >= ENOUGH for part in failure.parts)
 
 
 def _distinct(value: Any) -> int:
     return np.unique(value).size if isinstance(value, np.ndarray) else ENOUGH
 
 
-def _of_outputs(evidence: Evidence) -> Pattern | None:
-    actual, expected, tolerance = evidence.outcome.value, evidence.expected.value, evidence.probe.tolerance
-    if isinstance(expected, tuple) and isinstance(actual, tuple | list) and len(actual) == len(expected) <= 5:
-        if any(matches(order, expected, tolerance) for order in itertools.permutations(actual)):
-            return Pattern("the outputs are right but returned in the wrong order.")
-    first, *others = (_of_array(part, tolerance) for part in evidence.parts if part.wrong)
-    return first if first and all(other and other.sentence == first.sentence for other in others) else None
+def _of_outputs(failure: Result) -> Pattern | None:
+    """The pattern that every wrong output of one check shows."""
+    if failure.fault or not failure.probe or not failure.expected:
+        return None
+    tolerance = failure.probe.tolerance
+    if _is_reordered(failure.outcome.value, failure.expected.value, tolerance):
+        return Pattern("the outputs are right but returned in the wrong order.")
+    first, *others = [_of_array(part, tolerance) for part in failure.parts if part.wrong]
+    if first and all(other and other.sentence == first.sentence for other in others):
+        return first
+    return None
+
+
+def _is_reordered(actual: Any, expected: Any, tolerance: Tolerance) -> bool:
+    if not isinstance(expected, tuple) or not isinstance(actual, tuple | list):
+        return False
+    if len(actual) != len(expected) or len(expected) > MAX_REORDERED:
+        return False
+    return any(matches(order, expected, tolerance) for order in itertools.permutations(actual))
 
 
 def _of_array(part: Comparison, tolerance: Tolerance) -> Pattern | None:
-    if not isinstance(part.actual, np.ndarray) or not isinstance(part.expected, np.ndarray):
-        return None
-    if not 0 < part.actual.size <= PIECE or not 0 < part.expected.size <= PIECE:
-        return None
-    actual, expected = part.actual.astype(np.float64), part.expected.astype(np.float64)
-    weak = _distinct(expected) < ENOUGH
+    for array in (part.actual, part.expected):
+        if not isinstance(array, np.ndarray) or not 0 < array.size <= PIECE:
+            return None
+    actual = part.actual.astype(np.float64)
+    expected = part.expected.astype(np.float64)
+    is_finite = np.isfinite(expected).all()
+    has_shape = actual.shape == expected.shape
 
-    def close(first: NDArray[Any], second: NDArray[Any]) -> bool:
-        return first.shape == second.shape and bool((tolerance.excess(first, second) <= 1).all())
-
-    if np.isnan(actual).any() or (np.isinf(actual).any() and np.isfinite(expected).all()):
+    if np.isnan(actual).any() or (np.isinf(actual).any() and is_finite):
         return Pattern("the result holds NaN or infinity. Look for an overflow, 0 / 0 or the log of 0.")
-    if actual.shape != expected.shape and close(actual.squeeze(), expected.squeeze()):
+    if not has_shape and _close(actual.squeeze(), expected.squeeze(), tolerance):
         return Pattern("the values are right, but an axis of size 1 is extra or missing.")
-    if part.malformed and actual.shape == expected.shape:
+    if has_shape and part.malformed:
         return None  # Only the dtype is wrong.
     for axes in itertools.combinations(range(actual.ndim), 2):
-        if close(actual.swapaxes(*axes), expected):
-            return Pattern("the result is transposed: two of its axes are swapped.", weak=weak)
-    if actual.shape != expected.shape or not np.isfinite(expected).all():
+        if _close(actual.swapaxes(*axes), expected, tolerance):
+            return Pattern("the result is transposed: two of its axes are swapped.", weak=_distinct(expected) < ENOUGH)
+    if not has_shape or not is_finite:
         return None
+    kind = part.expected.dtype.kind
+    return (
+        _of_arithmetic(actual, expected, kind, tolerance)
+        or _of_shift(actual, expected, kind, tolerance)
+        or _of_border(actual, expected, tolerance)
+    )
+
+
+def _of_arithmetic(actual: Array, expected: Array, kind: str, tolerance: Tolerance) -> Pattern | None:
+    """A wrong sign, a constant factor, or one too much or too little. `kind` is that of the expected dtype."""
+    weak = _distinct(expected) < ENOUGH
     with np.errstate(all="ignore"):
-        if close(-actual, expected):
-            return Pattern("the sign is wrong.", weak=weak and part.expected.dtype.kind != "f")
+        if _close(-actual, expected, tolerance):
+            return Pattern("the sign is wrong.", weak=weak and kind != "f")
         factor = float((actual * expected).sum() / (expected * expected).sum())
-        # Any small error looks like a factor near 1.
-        if 1e-9 < abs(factor) < np.inf and abs(factor - 1) > 0.01 and close(actual / factor, expected):
+        is_factor = 1e-9 < abs(factor) < np.inf and abs(factor - 1) > 0.01  # Any small error looks like one near 1.
+        if is_factor and _close(actual / factor, expected, tolerance):
             return Pattern("the result is off by a constant factor.", factor, weak)
-    if part.expected.dtype.kind != "b" and (close(actual - 1, expected) or close(actual + 1, expected)):
+    if kind != "b" and (_close(actual - 1, expected, tolerance) or _close(actual + 1, expected, tolerance)):
         return Pattern("every value is off by one.", weak=weak)
-    for axis in range(actual.ndim):
-        mine, theirs = np.moveaxis(actual, axis, 0), np.moveaxis(expected, axis, 0)
-        if len(mine) >= ENOUGH and _distinct(theirs[1:-1]) > 1:
-            if close(mine[1:], theirs[:-1]) or close(mine[:-1], theirs[1:]):
-                by_chance = _distinct(theirs[1:-1]) < ENOUGH or part.expected.dtype.kind != "f"
-                return Pattern("the values are shifted by one position.", weak=by_chance)
-    if actual.ndim >= 2 and min(actual.shape[-2:]) >= ENOUGH:
-        wrong: Any = (tolerance.excess(actual, expected) > 1).reshape(-1, *actual.shape[-2:]).any(axis=0)
-        edges = [wrong[0, 1:-1], wrong[-1, 1:-1], wrong[1:-1, 0], wrong[1:-1, -1]]
-        inside_is_right = not wrong[1:-1, 1:-1].any() and _distinct(expected[..., 1:-1, 1:-1]) >= ENOUGH
-        if inside_is_right and sum(edge.all() for edge in edges) >= 2:  # One side may be a test's special row.
-            return Pattern("only the border is wrong: the first or last rows and columns.")
     return None
+
+
+def _of_shift(actual: Array, expected: Array, kind: str, tolerance: Tolerance) -> Pattern | None:
+    for axis in range(actual.ndim):
+        mine = np.moveaxis(actual, axis, 0)
+        theirs = np.moveaxis(expected, axis, 0)
+        distinct = _distinct(theirs[1:-1])
+        if len(mine) < ENOUGH or distinct < 2:
+            continue
+        if _close(mine[1:], theirs[:-1], tolerance) or _close(mine[:-1], theirs[1:], tolerance):
+            return Pattern("the values are shifted by one position.", weak=distinct < ENOUGH or kind != "f")
+    return None
+
+
+def _of_border(actual: Array, expected: Array, tolerance: Tolerance) -> Pattern | None:
+    if actual.ndim < 2 or min(actual.shape[-2:]) < ENOUGH:
+        return None
+    is_wrong = tolerance.excess(actual, expected) > 1
+    wrong: Any = is_wrong.reshape(-1, *actual.shape[-2:]).any(axis=0)  # Of the last two axes.
+    if wrong[1:-1, 1:-1].any() or _distinct(expected[..., 1:-1, 1:-1]) < ENOUGH:
+        return None
+    edges = [wrong[0, 1:-1], wrong[-1, 1:-1], wrong[1:-1, 0], wrong[1:-1, -1]]
+    if sum(edge.all() for edge in edges) < 2:  # One side may be a test's special row.
+        return None
+    return Pattern("only the border is wrong: the first or last rows and columns.")
+
+
+def _close(first: Array, second: Array, tolerance: Tolerance) -> bool:
+    return first.shape == second.shape and bool((tolerance.excess(first, second) <= 1).all())

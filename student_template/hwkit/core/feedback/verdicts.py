@@ -3,126 +3,141 @@
 from __future__ import annotations
 
 import math
-import re
 from dataclasses import replace
 
 from hwkit.core.feedback.diagnose import Diagnosis, diagnose
-from hwkit.core.feedback.differences import listing
 from hwkit.core.feedback.messages import Writer
 from hwkit.core.model.conditions import Condition
+from hwkit.core.model.manifest import Manifest, Question
 from hwkit.core.model.outcome import Kind
 from hwkit.core.model.report import State, Verdict
+from hwkit.core.model.result import Result
+from hwkit.core.model.scoring import deductions
 from hwkit.core.running.bans import ban_of
-from hwkit.core.running.credit import exceptions, excuses
 from hwkit.core.running.loops import LOOP
-from hwkit.core.running.trial import Finding, Sample, Trial
+from hwkit.core.running.trial import Trial
 
 MAX_SHOWN = 2  # Failing cases: one for each of the dearest conditions.
 SEVERITY = [State.TIMED_OUT, State.WRONG, State.NOT_STARTED, State.WAITING]
 
 
 def verdict(trial: Trial, hidden: bool, writer: Writer, quoting: bool = True, is_whole: bool = True) -> Verdict:
-    """Without `quoting`, a public verdict too is worded with nothing that student code wrote.
+    """The verdict on a trial. Only one that `is_whole`, with none of its cases deselected, can earn partial credit.
 
-    Only a trial that `is_whole` can earn partial credit.
+    Without `quoting`, a public verdict too holds nothing that student code wrote.
     """
-    name, findings = trial.question.name, trial.findings
-    metric, measured = _measured(trial)
-    if not findings:
-        text = f"Passed the {'hidden' if hidden else 'public'} tests ({len(trial.tests)})."
-        return Verdict(name, hidden, State.PASSED, " ".join([text, *measured]), metric=metric)
-    when, diagnosis = exceptions(trial) if is_whole else [], diagnose(trial)
-    shown = [sample.finding for sample in _shown(trial, when, diagnosis) if sample.finding]
-    state = State.WRONG if when else state_of(shown[0], name)
-    told = next((finding for finding in shown if diagnosis and diagnosis.explains(finding)), None)
-    lines = [writer.write(f, diagnosis if f is told else None, hidden or not quoting) for f in shown]
-    if state is State.WRONG and (more := len(findings) - len(shown)) and not trial.is_over:
-        lines.append(f"{more} more {'case fails' if more == 1 else 'cases fail'}, of {len(trial.samples)}.")
-    return Verdict(
-        name,
-        hidden,
-        state,
-        "\n".join(filter(None, [sentence(when), *lines, *measured])),
-        cause=diagnosis.sentence if diagnosis and told else "",
-        known=bool(diagnosis and told and diagnosis.known),
-        banned=_banned(trial, writer),
-        waits_for=shown[0].fault.name if shown[0].fault and state is State.WAITING else "",
+    question = trial.question
+    passed = Verdict(question.name, hidden, State.PASSED, tests=trial.cases_run, results=len(trial.results))
+    passed = _with_metric(passed, trial)
+    if not trial.has_failed:
+        return passed
+
+    when = deductions(question, trial.results) if is_whole else []
+    diagnosis = diagnose(trial)
+    shown = _shown(trial, when, diagnosis)
+    first = shown[0]
+    state = State.WRONG if when else state_of(first, question)
+
+    # The cause is told once, under the first case that shows it.
+    told: Diagnosis | None = None
+    described = []
+    for failure in shown:
+        tells_cause = told is None and diagnosis is not None and diagnosis.explains(failure)
+        if tells_cause:
+            told = diagnosis
+        described.append(writer.describe(failure, told if tells_cause else None, hidden or not quoting))
+
+    is_counted = state is State.WRONG and not trial.is_over
+    return replace(
+        passed,
+        state=state,
         when={condition.text: condition.cost for condition in when},
-        exception=sentence(when),
-        metric=metric,
-        line=writer.raising_line(shown[0].fault),
+        of_result=[condition.text for condition in when if condition.of_result],
+        shown=described,
+        more_failures=len(trial.failures) - len(shown) if is_counted else 0,
+        banned=_banned(trial, writer.manifest),
+        waits_for=first.fault.name if first.fault and state is State.WAITING else "",
+        cause=told.sentence if told else "",
+        known=told.known if told else False,
+        line=writer.raising_line(first.fault),
     )
 
 
-def _banned(trial: Trial, writer: Writer) -> str:
+def followed_through(trial: Trial, hidden: bool, writer: Writer, lent: list[str]) -> Verdict:
+    """The verdict on a second trial. Its worker held reference code, so nothing that it wrote is quoted."""
+    found = verdict(trial, hidden, writer, quoting=False)
+    if trial.has_failed:
+        return replace(found, lent=lent)
+    return replace(found, lent=lent, state=State.FOLLOWED_THROUGH)
+
+
+def after_earlier(found: Verdict, earlier: list[Verdict]) -> Verdict:
+    """A failed verdict that names the first of the `earlier` answers, which it calls, to fail too."""
+    wrong = [other.question for other in earlier if other.has_failed]
+    if not wrong or not found.has_failed:
+        return found
+    # A general pattern, or a line that raises, may well come from the earlier answer.
+    cause = found.cause if found.known else ""
+    return replace(found, calls_wrong=wrong[0], cause=cause, line=None)
+
+
+def state_of(failure: Result, question: Question) -> State:
+    """The state that one failure would give its question."""
+    fault = failure.fault
+    if fault is None:
+        return State.WRONG
+    if fault.kind is Kind.NOT_STARTED:
+        return State.NOT_STARTED if question.covers(fault.name) else State.WAITING
+    if fault.kind in (Kind.TIMEOUT, Kind.DEADLINE):
+        return State.TIMED_OUT
+    return State.WRONG
+
+
+def first_shown(trial: Trial) -> Result:
+    """The failure that the verdict on a failed trial shows first."""
+    return _shown(trial, deductions(trial.question, trial.results), diagnose(trial))[0]
+
+
+def _shown(trial: Trial, when: list[Condition], diagnosis: Diagnosis | None) -> list[Result]:
+    """The smallest plain failure of each condition, or of the whole trial. One that the cause explains is preferred."""
+
+    def rank(failure: Result) -> tuple[int, ...]:
+        is_banned = failure.fault is not None and failure.fault.kind is Kind.BANNED
+        is_explained = diagnosis is not None and diagnosis.explains(failure)
+        return (
+            not is_banned,
+            SEVERITY.index(state_of(failure, trial.question)),
+            len(failure.special),
+            not is_explained,
+            bool(failure.claim),
+            failure.size,
+        )
+
+    if not when:
+        return [min(trial.failures, key=rank)]
+    shown = []
+    for condition in when[:MAX_SHOWN]:
+        best = min((failure for failure in trial.failures if failure.shows(condition)), key=rank)
+        if best not in shown:
+            shown.append(best)
+    return shown
+
+
+def _banned(trial: Trial, manifest: Manifest) -> str:
     for fault in trial.faults:
         if fault.kind is Kind.BANNED:
-            found = ban_of(writer.manifest.bans, fault.name)
+            found = ban_of(manifest.bans, fault.name)
             return found[0] if found else LOOP
     return ""
 
 
-def _measured(trial: Trial) -> tuple[float | None, list[str]]:
-    """The worst metric of a measured question, and a sentence on it."""
+def _with_metric(found: Verdict, trial: Trial) -> Verdict:
+    """The verdict with the worst metric, if the question is a measured one."""
     measure = trial.question.measure
     if measure is None or not trial.metrics:
-        return None, []
-    value = min(trial.metrics, key=lambda x: measure.margin(x, 0) if math.isfinite(x) else -math.inf)
-    sentence = f"Its {measure.metric} is {value:.4g}. The points are {measure.in_words()}."
-    return value if math.isfinite(value) else None, [sentence]
-
-
-def shown_samples(trial: Trial) -> list[Sample]:
-    return _shown(trial, exceptions(trial), diagnose(trial))
-
-
-def _shown(trial: Trial, when: list[Condition], diagnosis: Diagnosis | None) -> list[Sample]:
-    """The smallest plain case of each condition, or of the whole trial. One that the cause explains comes first."""
-    failed, question = [sample for sample in trial.samples if sample.finding], trial.question
-
-    def rank(sample: Sample) -> tuple[object, ...]:
-        finding = sample.finding
-        assert finding
-        return (
-            not (finding.fault and finding.fault.kind is Kind.BANNED),
-            SEVERITY.index(state_of(finding, question.name)),
-            len(sample.conditions - sample.sides),
-            not (diagnosis and diagnosis.explains(finding)),
-            bool(finding.claim),
-            finding.expected.fingerprint[0] if finding.expected else 0,
-        )
-
-    groups = [[sample for sample in failed if excuses(c, sample, question)] for c in when[:MAX_SHOWN]] or [failed]
-    return list({id(sample): sample for sample in (min(group, key=rank) for group in groups)}.values())
-
-
-def sentence(when: list[Condition]) -> str:
-    clauses = [f"{'that' if c.of_result else 'when'} {c.text} ({c.cost:.0%} off)" for c in when]
-    return f"Right except {listing(clauses)}." if when else ""
-
-
-def state_of(finding: Finding, question: str) -> State:
-    fault = finding.fault
-    if fault and fault.kind is Kind.NOT_STARTED:
-        return State.NOT_STARTED if f"{fault.name}.".startswith(f"{question}.") else State.WAITING
-    return State.TIMED_OUT if fault and fault.kind in (Kind.TIMEOUT, Kind.DEADLINE) else State.WRONG
-
-
-def after_earlier(found: Verdict, earlier: list[Verdict]) -> Verdict:
-    """Without a reference, all that can be said of a failed answer that calls a failed one is which comes first."""
-    wrong = next((other.question for other in earlier if other.has_failed), "")
-    if not wrong or not found.has_failed:
         return found
-    text = found.text if found.known or not found.cause else re.sub(r"\n *Likely cause: .*", "", found.text)
-    note = f"It calls {wrong}, which fails its own tests: mend that first."
-    return replace(found, text=f"{note}\n{text}", cause=found.cause * found.known, line=None, calls_wrong=wrong)
-
-
-def followed_through(trial: Trial, hidden: bool, writer: Writer, lent: list[str]) -> Verdict:
-    """The verdict of a second trial. Its worker held reference code, so nothing that it wrote is quoted."""
-    swap = f"with the reference's {listing(lent)} in place of yours: one mistake costs points once."
-    if not trial.findings:
-        metric, _ = _measured(trial)
-        return Verdict(trial.question.name, hidden, State.FOLLOWED_THROUGH, f"Passed {swap}", metric=metric)
-    found = verdict(trial, hidden, writer, quoting=False)
-    return replace(found, text=f"Graded {swap}\n{found.text}")
+    odd = [value for value in trial.metrics if not math.isfinite(value)]
+    if odd:
+        return replace(found, measure=measure, odd_metric=str(odd[0]))
+    worst = max(trial.metrics) if measure.lower_is_better else min(trial.metrics)
+    return replace(found, measure=measure, metric=worst)

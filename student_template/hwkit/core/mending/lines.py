@@ -6,7 +6,7 @@ import ast
 import copy
 import time
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from types import CodeType
@@ -19,15 +19,21 @@ from hwkit.core.mending.edits import Edit, edits
 from hwkit.core.mending.expressions import Scope
 from hwkit.core.model.manifest import Manifest
 from hwkit.core.model.outcome import Kind, Outcome
-from hwkit.core.running.probe import Probe
+from hwkit.core.model.probe import Expected, Probe
 from hwkit.core.running.trial import Trial
 from hwkit.core.values.compare import compare
 
 MAX_NODES = 1500  # Of a function that is worth trying.
+MAX_KEYS = 40  # Of dictionaries and attributes, which an edit may put in place of another.
 LEAST_SECONDS = 0.05  # For one run of an edited answer, or SLOWER times that of the answer itself.
 SLOWER = 8
-STAGES = (range(1, 3), range(3, 9))  # Of ranks. Between them, edits that mended a part are followed up.
-MAX_LEADS = 3
+LIKELIEST = range(1, 2)  # These are ranks of edits.
+LIKELY = range(1, 3)
+UNLIKELY = range(3, 9)
+MAX_LEADS = 3  # Likely edits that mend a part, and are followed up with a second edit.
+
+Progress = tuple[bool, int]  # Greater is nearer to right: whether there is a value, and minus how much is wrong.
+RIGHT: Progress = (True, 0)
 
 
 class Bench(Protocol):
@@ -40,65 +46,84 @@ class Bench(Protocol):
 
 @dataclass
 class Search:
-    """`expected` holds every public probe that a right answer meets, with the reference's value."""
+    """The search for an edit that mends one answer."""
 
     bench: Bench
     trial: Trial
-    expected: dict[Probe, Any]
+    expected: Mapping[Probe, Expected]  # Every public probe that a right answer meets.
     loaded: Loaded
     manifest: Manifest
     deadline: float
-    _order: list[Probe] = field(default_factory=list)
+    _order: list[Probe] = field(default_factory=list)  # Each edit is first tried on the first of these.
     _seconds: float = LEAST_SECONDS
 
     def lines(self) -> list[int]:
         """The lines of one mending edit, or of two; none if the time runs out first."""
-        failed = sorted((e for e in self.trial.evidence if e.wrong), key=lambda e: e.expected.fingerprint[0])
-        sizable = [e for e in failed if e.probe.example is None] or failed
-        self._order = list(
-            dict.fromkeys(p for p in [*(e.probe for e in sizable), *self.expected] if p in self.expected)
-        )
+        self._order = self._failing_first()
         if not self._order:
             return []
-        started = time.monotonic()
-        first = self.bench.run(self._order[0], 10 * LEAST_SECONDS)
-        if not (first.fault and first.fault.kind is Kind.TIMEOUT):
-            started = time.monotonic()  # The first run may have paid for a new process.
-            first = self.bench.run(self._order[0], 10 * LEAST_SECONDS)
-            self._seconds = max(LEAST_SECONDS, SLOWER * (time.monotonic() - started))
+        unedited = self._time_the_answer()
         definitions = [copy.deepcopy(node) for node in self._definitions()]
-        for ranks in STAGES:
+        for ranks, leads in ((LIKELY, MAX_LEADS), (UNLIKELY, 0)):
             for node in definitions:
                 if self._passes(node):  # Loading it again is enough, so the fault lies in state or in chance.
                     return []
-                if found := self._mend(node, ranks, first, ranks is STAGES[0]):
+                found = self._mend(node, ranks, unedited, leads)
+                if found:
                     return found
                 self._define(node)
         return []
 
-    def _mend(self, node: ast.stmt, ranks: range, before: Outcome, may_follow: bool) -> list[int]:
-        leads = list[tuple[tuple[int, int], Edit, Outcome]]()
-        probe, raised = self._order[0], self._raising_line(before)
-        for edit in sorted(self._edits(node, ranks), key=lambda e: e.rank - 1.5 * (raised in e.lines)):
+    def _failing_first(self) -> list[Probe]:
+        """Every probe, the smallest failing ones first. A worked example is too special to lead, if another can."""
+        failures = sorted(self.trial.failures, key=lambda failure: failure.size)
+        failing = [failure.probe for failure in failures if failure.is_check and failure.probe]
+        leading = [probe for probe in failing if probe.example is None] or failing
+        return [probe for probe in dict.fromkeys([*leading, *self.expected]) if probe in self.expected]
+
+    def _time_the_answer(self) -> Outcome:
+        """Run the answer as it is, and set the time limit of its edits from that."""
+        outcome = self.bench.run(self._order[0], 10 * LEAST_SECONDS)
+        if outcome.fault and outcome.fault.kind is Kind.TIMEOUT:
+            return outcome
+        started = time.monotonic()  # The first run may have paid for a new process.
+        outcome = self.bench.run(self._order[0], 10 * LEAST_SECONDS)
+        self._seconds = max(LEAST_SECONDS, SLOWER * (time.monotonic() - started))
+        return outcome
+
+    def _mend(self, node: ast.stmt, ranks: range, before: Outcome, max_leads: int) -> list[int]:
+        """The lines of an edit of these ranks that mends `node`, or of a lead and a second edit."""
+        probe = self._order[0]
+        start = self._progress(probe, before)
+        raising_line = self._raising_line(before)
+
+        def likeliest_first(edit: Edit) -> float:
+            return edit.rank - 1.5 if raising_line in edit.lines else edit.rank
+
+        leads: list[tuple[Progress, Edit]] = []
+        for edit in sorted(self._edits(node, ranks), key=likeliest_first):
             if time.monotonic() > self.deadline:
                 return []
             with edit.applied():
                 if not self._define(node):
                     continue
-                outcome = self.bench.run(probe, self._seconds)
-                progress = self._progress(probe, outcome)
-                if not progress[1] and self._passes(node):
+                progress = self._progress(probe, self.bench.run(probe, self._seconds))
+                if progress == RIGHT and self._passes(node):
                     return edit.lines
-                if progress > self._progress(probe, before):
-                    leads.append((progress, edit, outcome))
-        for _, edit, outcome in sorted(leads, key=lambda lead: lead[0], reverse=True)[: MAX_LEADS * may_follow]:
+                if progress > start:
+                    leads.append((progress, edit))
+
+        leads.sort(key=lambda lead: lead[0], reverse=True)
+        # Whatever raised, any edit that stops it is a lead, and most of those are no mend at all.
+        second_ranks = LIKELIEST if before.fault else ranks
+        for _, edit in leads[:max_leads]:
             with edit.applied():
                 if self._passes(node):
                     return edit.lines
                 outcome = self.bench.run(self._order[0], self._seconds)
-                # Whatever raised, any edit that stops it is a lead, and most of those are no mend at all.
-                if found := self._mend(node, range(1, 2) if before.fault else ranks, outcome, False):
-                    return sorted({*edit.lines, *found})
+                second = self._mend(node, second_ranks, outcome, max_leads=0)
+                if second:
+                    return sorted({*edit.lines, *second})
         return []
 
     def _passes(self, node: ast.stmt) -> bool:
@@ -108,77 +133,103 @@ class Search:
         for probe in self._order:
             if time.monotonic() > self.deadline + 1:
                 return False
-            if self._progress(probe, self.bench.run(probe, 20 * self._seconds))[1]:
+            outcome = self.bench.run(probe, 20 * self._seconds)
+            if self._progress(probe, outcome) != RIGHT:
                 self._order.remove(probe)
                 self._order.insert(0, probe)
                 return False
         return True
 
-    def _progress(self, probe: Probe, outcome: Outcome) -> tuple[int, int]:
-        """Greater is nearer to right: whether there is a value, and minus how much is wrong with it."""
-        if outcome.fault and not outcome.fault.leaves_a_value:
-            return 0, -1
-        parts = compare(outcome.value, self.expected[probe], probe.tolerance, self.trial.question.returns)
-        return 1, -sum(part.wrong + part.malformed for part in parts) - bool(outcome.fault)
+    def _progress(self, probe: Probe, outcome: Outcome) -> Progress:
+        if not outcome.has_value:
+            return False, -1
+        parts = compare(outcome.value, self.expected[probe].value, probe.tolerance, self.trial.question.returns)
+        wrong = sum(part.wrong for part in parts) + sum(part.malformed for part in parts)
+        if outcome.fault:
+            wrong += 1
+        return True, -wrong
 
     def _define(self, node: ast.stmt) -> bool:
-        path = next(s.code.co_filename for s in self.loaded.statements if s.code)
+        """Load a definition into the bench, and say whether that worked."""
+        compiled = [statement.code for statement in self.loaded.statements if statement.code]
+        path = compiled[0].co_filename
         with suppress(SyntaxError, ValueError, TypeError, SystemError), warnings.catch_warnings(action="ignore"):
-            return self.bench.define(compile(ast.Module([node], []), path, "exec", LAZY, dont_inherit=True))
+            code = compile(ast.Module([node], []), path, "exec", LAZY, dont_inherit=True)
+            return self.bench.define(code)
         return False
 
-    def _raising_line(self, outcome: Outcome) -> int:
+    def _raising_line(self, outcome: Outcome) -> int | None:
         frames = outcome.fault.frames if outcome.fault else ()
-        return next((line for file, line, _ in reversed(frames) if file == self.loaded.filename), 0)
+        lines = [line for file, line, _ in frames if file == self.loaded.filename]
+        return lines[-1] if lines else None
 
-    def _definitions(self) -> list[ast.stmt]:
+    def _definitions(self) -> Iterator[ast.stmt]:
         """The answer, and then the student's own helpers that it uses."""
-        target = self.trial.question.target
-        others = {question.target.holder for question in self.manifest.questions}
-        used = sorted(needs.reachable(self.loaded.statements, [target.holder]) - others)
-        latest = [found[-1].node for name in [target.holder, *used] if (found := self.loaded.definitions(name))]
-        return [node for node in latest if node]
+        holder = self.trial.question.target.holder
+        helpers = needs.reachable(self.loaded.statements, [holder]).difference(self.manifest.holders)
+        for name in [holder, *sorted(helpers)]:
+            found = self.loaded.definitions(name)
+            if found and found[-1].node:
+                yield found[-1].node
 
     def _edits(self, node: ast.stmt, ranks: range) -> Iterator[Edit]:
-        statements, target = self.loaded.statements, self.trial.question.target
-        functions = {s.node.name: s.node for s in statements if isinstance(s.node, ast.FunctionDef)}
-        names = self.manifest.names
-        for later in names[names.index(self.trial.question.name) + 1 :]:  # Calling one would only hide the bug.
-            functions.pop(later, None)
-        arguments = [call.arguments for sample in self.trial.samples[:8] for call in sample.calls]
-        written: list[object] = [
-            x.attr for x in ast.walk(node) if isinstance(x, ast.Attribute) and getattr(x.value, "id", "") == "self"
-        ]
-        written += [
-            x.slice.value for x in ast.walk(node) if isinstance(x, ast.Subscript) and isinstance(x.slice, ast.Constant)
-        ]
-        keys = [*_keys([list(given.values()) for given in arguments]), *written]
-        scope = Scope(
-            [],
-            {name: [arg.arg for arg in function.args.args] for name, function in functions.items()},
-            list(
-                {
-                    "np",
-                    self.manifest.framework.replace("numpy", "np"),
-                    *(n for s in statements if isinstance(s.node, ast.Import) for n in s.binds),
-                }
-            ),
-            [key for key in dict.fromkeys(keys) if isinstance(key, str)][:40],
-            self.manifest.framework,
-        )
-        methods = [part for part in getattr(node, "body", []) if isinstance(part, ast.FunctionDef)]
-        for function in [node] if isinstance(node, ast.FunctionDef) else methods:
-            is_ours = function is node or self.manifest.question(f"{target.holder}.{function.name}") in (
-                None,
-                self.trial.question,
-            )
-            if is_ours and sum(1 for _ in ast.walk(function)) <= MAX_NODES and time.monotonic() < self.deadline:
+        scope = Scope([], self._functions(), self._modules(), self._keys(node), self.manifest.framework)
+        for function in self._editable(node):
+            is_small = len(list(ast.walk(function))) <= MAX_NODES
+            if is_small and time.monotonic() < self.deadline:
                 yield from edits(function, scope, ranks)
 
+    def _editable(self, node: ast.stmt) -> Iterator[ast.FunctionDef]:
+        """A function itself, or the methods of a class that are not another question."""
+        if isinstance(node, ast.FunctionDef):
+            yield node
+            return
+        question = self.trial.question
+        for method in getattr(node, "body", []):
+            if isinstance(method, ast.FunctionDef):
+                name = f"{question.target.holder}.{method.name}"
+                if name == question.name or name not in self.manifest.names:
+                    yield method
 
-def _keys(value: Any) -> Iterator[Any]:
+    def _functions(self) -> dict[str, list[str]]:
+        """The file's functions that an edit may call, with their parameters. A later answer would only hide the bug."""
+        names = self.manifest.names
+        later = names[names.index(self.trial.question.name) + 1 :]
+        functions = {}
+        for statement in self.loaded.statements:
+            node = statement.node
+            if isinstance(node, ast.FunctionDef) and node.name not in later:
+                functions[node.name] = [arg.arg for arg in node.args.args]
+        return functions
+
+    def _modules(self) -> list[str]:
+        modules = {"np"}
+        if self.manifest.framework != "numpy":
+            modules.add(self.manifest.framework)
+        for statement in self.loaded.statements:
+            if isinstance(statement.node, ast.Import):
+                modules.update(statement.binds)
+        return sorted(modules)
+
+    def _keys(self, node: ast.stmt) -> list[str]:
+        """The keys of the dictionaries that the tests give, and the attributes and keys that the answer uses."""
+        keys: list[object] = []
+        for result in self.trial.results[:8]:
+            for call in result.calls:
+                keys += _keys_in(list(call.arguments.values()))
+        for part in ast.walk(node):
+            if isinstance(part, ast.Attribute) and isinstance(part.value, ast.Name) and part.value.id == "self":
+                keys.append(part.attr)
+        for part in ast.walk(node):
+            if isinstance(part, ast.Subscript) and isinstance(part.slice, ast.Constant):
+                keys.append(part.slice.value)
+        return [key for key in dict.fromkeys(keys) if isinstance(key, str)][:MAX_KEYS]
+
+
+def _keys_in(value: Any) -> Iterator[Any]:
     if isinstance(value, dict):
         yield from value
         value = list(value.values())
-    for item in value if isinstance(value, list | tuple) else ():
-        yield from _keys(item)
+    if isinstance(value, list | tuple):
+        for item in value:
+            yield from _keys_in(item)

@@ -10,8 +10,9 @@ LEAST_COST = 0.05  # Of any condition, so that wrong work is always visibly shor
 
 @dataclass(frozen=True)
 class Condition:
-    """`text` completes "Right except when ...", or "Right except that ..." if it is about the result itself.
+    """A kind of case, or a way of being wrong, for which an answer loses only a share of the points.
 
+    `text` completes "Right except when ...", or "Right except that ..." if it is about the result itself.
     `cost` is a share of the question's points. `holds` recognises it in the arguments of a call.
     """
 
@@ -27,24 +28,13 @@ class Condition:
 
     @property
     def implied(self) -> frozenset[Condition]:
-        return frozenset({self}) | (self.within.implied if self.within else frozenset())
+        """This condition, and all that it cannot occur without."""
+        if self.within is None:
+            return frozenset({self})
+        return frozenset({self}) | self.within.implied
 
 
-@dataclass(frozen=True)
-class Label:
-    """What is known about a test before it runs. A listed one may turn out to have any of `possible` too."""
-
-    conditions: frozenset[Condition] = frozenset()
-    generated: bool = False
-    random: bool = False
-    possible: tuple[Condition, ...] = ()
-    sides: frozenset[Condition] = frozenset()  # Conditions of which each of its generator's cases has one.
-
-    @property
-    def turn(self) -> tuple[bool, bool]:
-        """Ordinary cases run first: if one of them hangs, no other need be tried."""
-        return not self.generated, bool(self.conditions - self.sides)
-
+Conditions = frozenset[Condition]
 
 # Seen in the arguments of a listed case.
 SIZE_ONE = Condition("an axis has size 1", 0.1)
@@ -61,10 +51,11 @@ FREE = (SIZE_ONE, EMPTY, OPTION, CHANGED, EXTRA_AXIS, OTHER_DTYPE, OTHER_ORDER, 
 
 
 def method_called(name: str) -> Condition:
-    """In a class that is one question."""
+    """The condition of the cases that call one method, in a class that is one question."""
     return Condition(f"{name} is called", 0.4)
 
 
 def wrong_output(name: str, outputs: int) -> Condition:
-    """One output of several. All of them together cost more than everything."""
-    return Condition(f"{name} is wrong", round(max(0.3, min(0.6, 1.2 / outputs)), 2), of_result=True)
+    """The condition that one of several outputs is wrong. All of them together cost more than everything."""
+    cost = max(0.3, min(0.6, 1.2 / outputs))
+    return Condition(f"{name} is wrong", round(cost, 2), of_result=True)

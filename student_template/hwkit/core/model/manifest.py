@@ -14,6 +14,7 @@ from hwkit.core.model.measure import Measure
 from hwkit.core.model.outcome import KitError
 from hwkit.core.model.target import Target
 
+FORMAT = 2
 MANIFEST_FILE = "_kit/manifest.json"
 PUBLIC_SUITE = "test_public.py"
 HIDDEN_SUITE = "test_hidden.py"
@@ -23,11 +24,14 @@ DATA = "data"
 
 def distribution_of(requirement: str) -> str:
     """The normalised name in a pip requirement such as `scikit_learn==1.9`."""
-    return re.sub(r"[-_.]+", "-", re.split(r"[^\w.-]", requirement)[0]).lower()
+    name = re.split(r"[^\w.-]", requirement)[0]
+    return re.sub(r"[-_.]+", "-", name).lower()
 
 
 @dataclass(frozen=True)
 class Question:
+    """One function, class or method that the student writes, with its points and its rules."""
+
     name: str
     signature: str
     parameters: list[str]
@@ -54,6 +58,9 @@ class Question:
         return f"{function}.".startswith(f"{self.name}.")
 
     def priced(self, condition: Condition) -> Condition:
+        """The condition with the cost that it has here. Without partial credit, every condition costs everything."""
+        if not self.partial_credit:
+            return replace(condition, cost=1.0)
         return replace(condition, cost=self.costs.get(condition.text, condition.cost))
 
     @cached_property
@@ -67,6 +74,8 @@ class Question:
 
 @dataclass(frozen=True)
 class Ban:
+    """Library calls that some or all questions forbid, and what to do `instead`."""
+
     instead: str
     packages: list[str]
     functions: list[str]
@@ -79,6 +88,8 @@ class Ban:
 
 @dataclass(frozen=True)
 class Manifest:
+    """An assignment's questions, bans and limits."""
+
     name: str
     title: str
     version: str
@@ -97,6 +108,7 @@ class Manifest:
     classes: dict[str, dict[str, list[str]]] = field(default_factory=dict)  # With questions: their methods' parameters.
     files: dict[str, str] = field(default_factory=dict)  # The given modules and data, with their SHA-256.
     submissions: dict[str, float] = field(default_factory=dict)  # The `limit` in any `hours`, if there is one.
+    format: int = FORMAT
 
     @property
     def filename(self) -> str:
@@ -113,11 +125,13 @@ class Manifest:
 
     @cached_property
     def methods(self) -> list[Target]:
-        return [
-            Target(f"{owner}.{name}", f"{owner}.{name}({', '.join(parameters)})", parameters)
-            for owner, methods in self.classes.items()
-            for name, parameters in methods.items()
-        ]
+        """Every method of the classes that hold answers."""
+        targets = []
+        for owner, methods in self.classes.items():
+            for method, parameters in methods.items():
+                name = f"{owner}.{method}"
+                targets.append(Target(name, f"{name}({', '.join(parameters)})", parameters))
+        return targets
 
     @property
     def has_data(self) -> bool:
@@ -129,44 +143,90 @@ class Manifest:
 
     @property
     def most(self) -> float:
-        """With the extra credit."""
+        """The total with the extra credit."""
         return round(sum(question.points for question in self.questions), 2)
 
     def seconds(self, name: str | None) -> float:
         """The time limit for one test of a question."""
         question = self.question(name or "")
-        return (question and question.cpu_seconds) or self.cpu_seconds
+        if question and question.cpu_seconds:
+            return question.cpu_seconds
+        return self.cpu_seconds
 
     @property
     def public_total(self) -> float:
         return round(sum(question.public_points for question in self.questions if not question.extra_credit), 2)
 
     def question(self, name: str) -> Question | None:
-        return next((question for question in self.questions if question.name == name), None)
+        for question in self.questions:
+            if question.name == name:
+                return question
+        return None
 
     def steps_of(self, name: str) -> list[str]:
         """The functions that an answer may be built from."""
-        return [*self.given, *self.names[: self.names.index(name)]]
+        return [*self.given, *self.before(name)]
+
+    def before(self, name: str) -> list[str]:
+        """The questions that come before this one."""
+        return self.names[: self.names.index(name)]
 
     @classmethod
     def bare(cls, module: str) -> Manifest:
-        """For an experiment, which has no questions and no bans."""
-        return cls(module, module, "", module, "numpy", [], [], [], 60, 0, 0, "")
+        """A manifest for an experiment, which has no questions and no bans."""
+        return cls(
+            name=module,
+            title=module,
+            version="",
+            module=module,
+            framework="numpy",
+            questions=[],
+            bans=[],
+            packages=[],
+            cpu_seconds=60,
+            memory_mb=0,
+            deadline_seconds=0,
+            hidden_visibility="",
+        )
 
     @classmethod
-    def from_dict(cls, data: dict[str, Any]) -> Manifest:
-        questions = [
-            Question(**q | {"measure": q.get("measure") and Measure(**q["measure"])}) for q in data["questions"]
-        ]
-        return cls(**{**data, "questions": questions, "bans": [Ban(**ban) for ban in data["bans"]]})
+    def from_dict(cls, stored: dict[str, Any]) -> Manifest:
+        """A manifest from its JSON, in today's format or an earlier one."""
+        data = _migrated(stored)
+        questions = [_question(fields) for fields in data["questions"]]
+        bans = [Ban(**fields) for fields in data["bans"]]
+        return cls(**{**data, "questions": questions, "bans": bans})
 
     @classmethod
     def read(cls, folder: Path) -> Manifest:
+        """The manifest in a student's assignment folder. Raises KitError."""
+        too_new = KitError(f"{folder.name} is newer than hwkit. Update the kit: copy the hwkit folder from its zip.")
         try:
-            return cls.from_dict(json.loads((folder / MANIFEST_FILE).read_text(encoding="utf-8")))
+            manifest = cls.from_dict(json.loads((folder / MANIFEST_FILE).read_text(encoding="utf-8")))
         except TypeError:  # A field that this version does not know.
-            raise KitError(
-                f"{folder.name} is newer than hwkit. Update the kit: copy the hwkit folder from its zip."
-            ) from None
-        except (ValueError, KeyError):
+            raise too_new from None
+        except (ValueError, KeyError, AttributeError):
             raise KitError(f"{folder.name}/{MANIFEST_FILE} is damaged. Copy it from the zip again.") from None
+        if manifest.format > FORMAT:
+            raise too_new
+        return manifest
+
+
+def _question(fields: dict[str, Any]) -> Question:
+    if fields.get("measure"):
+        fields = {**fields, "measure": Measure(**fields["measure"])}
+    return Question(**fields)
+
+
+def _migrated(stored: dict[str, Any]) -> dict[str, Any]:
+    """A stored manifest in today's format.
+
+    Format 1 has no `format` and no `mutates_objects`. There, a change to an object counted only in an assignment
+    that used partial credit, `mutates` or a method as a question. Its other missing fields have defaults.
+    """
+    if stored.get("format", 1) >= FORMAT:
+        return stored
+    questions = stored["questions"]
+    is_checked = any(q.get("partial_credit") or q.get("mutates") or "." in q["name"] for q in questions)
+    questions = [{**fields, "mutates_objects": not is_checked} for fields in questions]
+    return {**stored, "questions": questions, "format": FORMAT}

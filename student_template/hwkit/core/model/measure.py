@@ -9,7 +9,7 @@ from hwkit.core.model.conditions import LEAST_COST, Condition
 
 @dataclass(frozen=True)
 class Measure:
-    """`tiers` holds each threshold with the share that it earns, the best first."""
+    """How a measured question is scored. `tiers` holds each threshold with its share, the best first."""
 
     metric: str
     tiers: list[list[float]]
@@ -20,15 +20,20 @@ class Measure:
         return threshold - value if self.lower_is_better else value - threshold
 
     def share(self, value: float) -> float:
-        return next((share for threshold, share in self.tiers if self.margin(value, threshold) >= 0), 0.0)
+        """The share of the best tier that `value` reaches."""
+        for threshold, share in self.tiers:
+            if self.margin(value, threshold) >= 0:
+                return share
+        return 0.0
 
     def shortfall(self, value: float) -> Condition | None:
         """What a value below the top tier costs, named by the next tier up."""
         missed = [threshold for threshold, share in self.tiers if share > self.share(value)]
         if not missed:
             return None
-        text = f"its {self.metric} is {'above' if self.lower_is_better else 'below'} {missed[-1]:g}"
-        return Condition(text, max(LEAST_COST, round(1 - self.share(value), 6)), of_result=True)
+        side = "above" if self.lower_is_better else "below"
+        cost = max(LEAST_COST, round(1 - self.share(value), 6))
+        return Condition(f"its {self.metric} is {side} {missed[-1]:g}", cost, of_result=True)
 
     def in_words(self) -> str:
         bound = "at most" if self.lower_is_better else "at least"

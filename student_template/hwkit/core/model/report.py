@@ -6,9 +6,12 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 
 from hwkit.core.model.manifest import Manifest
+from hwkit.core.model.measure import Measure
 
 
 class State(StrEnum):
+    """How a question stands."""
+
     PASSED = "passed"
     FOLLOWED_THROUGH = "followed through"  # Passed with the reference's version of an earlier answer.
     WRONG = "wrong"
@@ -25,6 +28,8 @@ class State(StrEnum):
 
 
 class Status(StrEnum):
+    """Whether a submission was graded at all."""
+
     GRADED = "graded"
     REFUSED = "refused"
     GRADER_ERROR = "grader_error"
@@ -40,23 +45,59 @@ class Gap(StrEnum):
 
 
 @dataclass(frozen=True)
+class FailingCase:
+    """A failing case, as far as the student may see it. For a hidden case it holds shapes, and no values."""
+
+    call: str | None  # None if the case failed before its first probe.
+    problems: list[str]
+    shows_cause: bool = False  # Whether the verdict's cause is seen in this case.
+    factor: float | None = None  # The result is this many times the expected one.
+
+
+@dataclass(frozen=True)
+class WrongStep:
+    """The first call that an answer makes, of another function of the assignment, and that no right answer makes."""
+
+    function: str
+    number: int  # Among the answer's calls of that function, from 0.
+    calls: int  # How many of those there are.
+    parameters: list[str]  # Those that get other values.
+
+
+@dataclass(frozen=True)
 class Verdict:
-    """One question at one visibility."""
+    """The facts about one question's public or hidden tests. `wording` puts them into words."""
 
     question: str
     hidden: bool
     state: State
-    text: str = ""
-    cause: str = ""  # The diagnosis.
-    known: bool = False  # Whether that is a catalogued mistake.
-    banned: str = ""  # What it called that is banned, as the assignment names it.
-    waits_for: str = ""
+
+    # What decides the points, beside the state.
     when: dict[str, float] = field(default_factory=dict)  # The conditions under which it is wrong, and their costs.
-    exception: str = ""  # Those in one sentence.
+    of_result: list[str] = field(default_factory=list)  # Those of them that describe the result, and not the case.
+    lent: list[str] = field(default_factory=list)  # The reference's answers that stood in for the student's.
+
+    # What was run, and what failed.
+    tests: int = 0
+    results: int = 0
+    shown: list[FailingCase] = field(default_factory=list)
+    more_failures: int = 0  # Beside those shown. It is 0 where the cases were not all run.
+    banned: str = ""  # What it called that is banned, as the assignment names it.
+    waits_for: str = ""  # The answer that it calls, and that is not started.
+    calls_wrong: str = ""  # An earlier answer that it calls, and that fails too.
+    kit_fault: str = ""
+
+    # Why it failed, and where.
+    cause: str = ""
+    known: bool = False  # Whether the cause is a catalogued mistake.
     line: int | None = None  # Of the answer file: the one that a small edit mends, or that raised.
-    metric: float | None = None  # Of a measured question.
-    pointer: str = ""  # A sentence that points at the line or the step.
-    calls_wrong: str = ""  # On the student's computer: an earlier answer that it calls, and that fails too.
+    mended: list[tuple[str, str]] = field(default_factory=list)  # The place and code of each line that an edit mends.
+    step: WrongStep | None = None
+
+    # Of a measured question, once a value was measured.
+    measure: Measure | None = None
+    metric: float | None = None
+    odd_metric: str = ""  # In place of a metric that JSON cannot hold: "nan", "inf" or "-inf".
 
     @property
     def has_failed(self) -> bool:
@@ -65,7 +106,10 @@ class Verdict:
 
 @dataclass(frozen=True)
 class Report:
-    """`verdicts` are in the order of the questions, public before hidden. `scoring` turns them into points."""
+    """All that was found about one submission. `scoring` turns it into points.
+
+    `verdicts` are in the order of the questions, public before hidden.
+    """
 
     manifest: Manifest
     status: Status
@@ -81,7 +125,8 @@ class Report:
 
     @classmethod
     def ungraded(cls, manifest: Manifest, status: Status, note: str, for_staff: str = "") -> Report:
-        verdicts = [
-            Verdict(name, hidden, State.NOT_RUN, "Not run.") for name in manifest.names for hidden in (False, True)
-        ]
+        verdicts = []
+        for name in manifest.names:
+            verdicts.append(Verdict(name, hidden=False, state=State.NOT_RUN))
+            verdicts.append(Verdict(name, hidden=True, state=State.NOT_RUN))
         return cls(manifest, status, verdicts, [note], for_staff=for_staff)

@@ -30,46 +30,61 @@ class Target:
         """The top-level name under which it lies."""
         return self.name.partition(".")[0]
 
+    @property
+    def method(self) -> str:
+        """The name within the class. Empty for a function or a class."""
+        return self.name.partition(".")[2]
+
     def find(self, namespace: Mapping[str, Any]) -> Callable[..., Any] | None:
-        found, method = namespace.get(self.holder), self.name.partition(".")[2]
-        if method:
-            found = inspect.getattr_static(found, method, None) if isinstance(found, type) else None
-            found = getattr(found, "__func__", getattr(found, "fget", found))
+        """The answer in a loaded file, or None if it has none."""
+        found = namespace.get(self.holder)
+        if self.method:
+            if not isinstance(found, type):
+                return None
+            found = inspect.getattr_static(found, self.method, None)
+            found = getattr(found, "fget", found)  # A property.
+            found = getattr(found, "__func__", found)  # A class method or a static one.
         return found if callable(found) else None
 
     def put(self, namespace: dict[str, Any], answer: object) -> None:
-        if self.holder == self.name:
-            namespace[self.name] = answer
+        if self.method:
+            setattr(namespace[self.holder], self.method, answer)
         else:
-            setattr(namespace[self.holder], self.name.partition(".")[2], answer)
+            namespace[self.name] = answer
 
     def by_position(self, args: list[Any], kwargs: dict[str, Any]) -> tuple[list[Any], dict[str, Any]]:
         """The call with as few keywords as possible: a parameter's name is then the student's to choose."""
-        args, kwargs = list(args), dict(kwargs)
-        while len(args) < len(self.parameters) and self.parameters[len(args)] in kwargs:
-            args.append(kwargs.pop(self.parameters[len(args)]))
+        args = list(args)
+        kwargs = dict(kwargs)
+        for parameter in self.parameters[len(args) :]:
+            if parameter not in kwargs:
+                break
+            args.append(kwargs.pop(parameter))
         return args, kwargs
 
     def fit(self, answer: Callable[..., Any], args: list[Any], kwargs: dict[str, Any]) -> dict[str, Any]:
         """`kwargs` under the names that `answer` gives them. Raises Misfit."""
         if not isinstance(answer, FunctionType):
             return kwargs
-        code, parameters = answer.__code__, self.parameters
-        unchanged = list(code.co_varnames[: code.co_argcount]) == parameters and not code.co_kwonlyargcount
-        if unchanged and len(args) == len(parameters):
-            return kwargs
+        code = answer.__code__
+        is_as_in_stub = list(code.co_varnames[: code.co_argcount]) == self.parameters and not code.co_kwonlyargcount
+        if is_as_in_stub and len(args) == len(self.parameters):
+            return kwargs  # Most calls, which are spared the slow look at the signature.
+
         signature = inspect.signature(answer, follow_wrapped=False)
         own = list(signature.parameters)
+        misfit = Misfit(f"{self.name}({', '.join(own)})")
         named = [p.name for p in signature.parameters.values() if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)]
-        renamed = dict(zip(parameters, named, strict=False))
+        renamed = dict(zip(self.parameters, named, strict=False))
+        is_reordered = any(theirs in self.parameters and theirs != ours for ours, theirs in renamed.items())
+        if is_reordered:
+            raise misfit
         if not code.co_flags & inspect.CO_VARKEYWORDS:
             kwargs = {key if key in own else renamed.get(key, key): value for key, value in kwargs.items()}
         try:
-            if any(key in parameters and key != expected for expected, key in renamed.items()):
-                raise TypeError("reordered")
             signature.bind(*args, **kwargs)
         except TypeError:
-            raise Misfit(f"{self.name}({', '.join(own)})") from None
+            raise misfit from None
         return kwargs
 
 

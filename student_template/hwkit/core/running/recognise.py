@@ -1,4 +1,4 @@
-"""The conditions of a listed case, as far as the arguments of its call show them."""
+"""The conditions of a case, as far as its marks and the arguments of its calls show them."""
 
 from __future__ import annotations
 
@@ -8,40 +8,56 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from hwkit.core.model import conditions
-from hwkit.core.model.conditions import Condition, Label
+from hwkit.core.model.conditions import Condition, Conditions
 from hwkit.core.model.manifest import Question
 from hwkit.core.model.outcome import Call
+from hwkit.core.running.case import Case
 from hwkit.core.values.plain import leaves
 
 
-def conditions_of(label: Label, calls: Sequence[Call], question: Question) -> frozenset[Condition]:
-    call = next((call for call in calls if question.covers(call.function) and call.arguments), None)
-    if label.generated or call is None:
-        return label.conditions
-    found = [condition for condition in label.possible if _holds(condition, call)]
-    # A suite that names its own conditions has said which cases are ordinary.
-    return label.conditions.union(*(c.implied for c in found), () if label.possible else _free(call, question))
+def conditions_of(case: Case, calls: Sequence[Call], question: Question) -> Conditions:
+    """A generated case has the conditions that it was made for. A listed one may show more in its first call."""
+    if case.is_generated:
+        return case.conditions
+    with_arguments = [call for call in calls if question.covers(call.function) and call.arguments]
+    if not with_arguments:
+        return case.conditions
+    call = with_arguments[0]
+    if not case.possible:  # A suite that names its own conditions has said which cases are ordinary.
+        return case.conditions.union(_free(call, question))
+    found = case.conditions
+    for condition in case.possible:
+        if _holds(condition, call):
+            found |= condition.implied
+    return found
 
 
-def methods_called(calls: Sequence[Call], question: Question) -> frozenset[Condition]:
+def methods_called(calls: Sequence[Call], question: Question) -> Conditions:
     """In a class that is one question, a wrong or unwritten method spoils only the cases that call it."""
-    if not question.is_class or not question.partial_credit:
+    if not question.is_class:
         return frozenset()
-    names = {call.function.partition(".")[2] for call in calls if question.covers(call.function)} - {"", "__init__"}
-    return frozenset(map(conditions.method_called, names))
+    names = {call.function.partition(".")[2] for call in calls if question.covers(call.function)}
+    return frozenset(map(conditions.method_called, names - {"", "__init__"}))
 
 
 def _holds(condition: Condition, call: Call) -> bool:
     if condition.holds is None:
         return False
-    wanted = inspect.signature(condition.holds).parameters
-    if any(name not in call.arguments and p.default is p.empty for name, p in wanted.items()):
-        return False
-    return bool(condition.holds(**{name: value for name, value in call.arguments.items() if name in wanted}))
+    arguments = {}
+    for name, parameter in inspect.signature(condition.holds).parameters.items():
+        if name in call.arguments:
+            arguments[name] = call.arguments[name]
+        elif parameter.default is parameter.empty:
+            return False
+    return bool(condition.holds(**arguments))
 
 
 def _free(call: Call, question: Question) -> Iterator[Condition]:
-    sizes = {size for leaf in leaves(call.arguments) if isinstance(leaf, np.ndarray) for size in leaf.shape}
+    """The conditions that need no declaring."""
+    sizes: set[int] = set()
+    for leaf in leaves(call.arguments):
+        if isinstance(leaf, np.ndarray):
+            sizes.update(leaf.shape)
     if 1 in sizes:
         yield conditions.SIZE_ONE
     if 0 in sizes or any(isinstance(value, list | str) and not value for value in call.arguments.values()):
