@@ -31,7 +31,7 @@ def point(
             called = [earlier for earlier in verdicts[:index] if earlier.question in used]
             verdict = after_earlier(verdict, called)
         if pointer.is_worth_trying(verdict, trial, manifest) and time.monotonic() < end:
-            with submission.running(end + 2) as bench:
+            with submission.running(end - time.monotonic() + 2) as bench:
                 verdict = pointer.Pointer(
                     trial=trial,
                     expected=suite.expectations(trial.question, hidden=False),

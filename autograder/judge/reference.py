@@ -16,12 +16,12 @@ from autograder import catalog
 from autograder.errors import GradeworkError
 from autograder.judge.job import Job
 from autograder.judge.solution import Solution
+from autograder.sandbox.lending import Parcel
 from hwkit.core.feedback.differences import difference
 from hwkit.core.model.outcome import Fault, Kind, KitError, Outcome
 from hwkit.core.model.probe import Expected, Probe, Runner
 from hwkit.core.model.target import Target
 from hwkit.core.running.homework import Homework
-from hwkit.core.running.lending import Parcel
 from hwkit.core.running.timer import TimeUp, time_limit
 from hwkit.core.values.compare import Tolerance, compare, matches
 from hwkit.core.values.plain import MAX_BYTES, Opaque, is_numeric, leaves

@@ -60,7 +60,7 @@ def rerun(folder: Path, last: Workspace | None) -> Workspace | None:
             session.settled = {(folder, name) for name in _carry_over(last, workspace)}
     pytest.main([str(folder / PUBLIC_SUITE), *OPTIONS], [session])
     if folder in session.workspaces:
-        session.workspaces[folder].homework.forgotten()
+        session.workspaces[folder].homework.forget_helpers()
     return session.workspaces.get(folder)
 
 

@@ -173,7 +173,12 @@ class Search:
                 yield found[-1].node
 
     def _edits(self, node: ast.stmt, ranks: range) -> Iterator[Edit]:
-        scope = Scope([], self._functions(), self._modules(), self._keys(node), self.manifest.framework)
+        scope = Scope(
+            functions=self._functions(),
+            modules=self._modules(),
+            keys=self._keys(node),
+            framework=self.manifest.framework,
+        )
         for function in self._editable(node):
             is_small = len(list(ast.walk(function))) <= MAX_NODES
             if is_small and time.monotonic() < self.deadline:

@@ -36,10 +36,6 @@ class Trial:
         return bool(self.failures)
 
     @property
-    def findings(self) -> list[Result]:
-        return self.failures
-
-    @property
     def checks(self) -> list[Result]:
         return [result for result in self.results if result.is_check]
 
