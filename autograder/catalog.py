@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import runpy
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -41,7 +42,8 @@ def mistake(question: str, sentence: str) -> Callable[[Answer], Answer]:
 
 def edit(question: str, name: str, edits: Mapping[str, str], sentence: str, where: str = "") -> None:
     """Declare a mistake as replacements in the text of the reference, or of its helper `where`."""
-    _declared.append(Variant("mistake", question, name, sentence, edits=edits, where=where or question))
+    variant = Variant("mistake", question, name, sentence=sentence, edits=edits, where=where or question)
+    _declared.append(variant)
 
 
 def banned(question: str) -> Callable[[Answer], Answer]:
@@ -57,24 +59,31 @@ def alternative(question: str) -> Callable[[Answer], Answer]:
 def load(path: Path, module: ModuleType) -> list[Variant]:
     """The variants that the file at `path` declares against the reference `module`."""
     _declared.clear()
-    vars(reference).update({name: value for name, value in vars(module).items() if not name.startswith("__")})
+    for name, value in vars(module).items():
+        if not name.startswith("__"):
+            setattr(reference, name, value)
     if path.exists():
         try:
             runpy.run_path(str(path))
         except Exception as error:
             raise GradeworkError(f"{path}: {type(error).__name__}: {error}") from error
-    for index, variant in enumerate(_declared):
-        for other in _declared[:index]:
-            if other.question == variant.question and (
-                other.name == variant.name or (other.sentence and other.sentence == variant.sentence)
-            ):
-                raise GradeworkError(f"{path}: {variant.name} repeats the name or the sentence of {other.name}.")
+    for first, second in itertools.combinations(_declared, 2):
+        if _are_confusable(first, second):
+            raise GradeworkError(f"{path}: {second.name} repeats the name or the sentence of {first.name}.")
     return list(_declared)
+
+
+def _are_confusable(first: Variant, second: Variant) -> bool:
+    if first.question != second.question:
+        return False
+    if first.sentence and first.sentence == second.sentence:
+        return True
+    return first.name == second.name
 
 
 def _declare(role: Role, question: str, sentence: str = "") -> Callable[[Answer], Answer]:
     def register(function: Answer) -> Answer:
-        _declared.append(Variant(role, question, function.__name__, sentence, function))
+        _declared.append(Variant(role, question, function.__name__, sentence=sentence, function=function))
         return function
 
     return register

@@ -3,18 +3,20 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
 import click
 
 from autograder import printout
-from autograder.course.course import Course
+from autograder.course.course import Assignment, Course
+from autograder.course.seeds import Seed
 from autograder.errors import GradeworkError
 from autograder.gradescope import results
 from autograder.judge import headlines
 from autograder.judge.client import Judge
+from hwkit.core.model.report import Report
 
 EXISTING = click.Path(exists=True, path_type=Path)
 FOLDER = click.Path(file_okay=False, path_type=Path)
@@ -45,7 +47,25 @@ def course_option(command: Callable[..., None]) -> Callable[..., None]:
 def _console() -> Any:
     from rich.console import Console
 
-    return Console(markup=False, highlight=False, emoji=False, width=None if sys.stdout.isatty() else 120)
+    width = None if sys.stdout.isatty() else 120
+    return Console(markup=False, highlight=False, emoji=False, width=width)
+
+
+def _seed(assignment: Assignment, flag: int | None, quietly: bool = False) -> int:
+    """Choose the seed to grade with. Say which it is, and whether the assignment's zip has another."""
+    from autograder.build.grader import seed_changes
+
+    course = assignment.course
+    seed = course.seed(flag)
+    if not quietly:
+        _announce(course, seed, seed_changes([assignment.name], course.default_out, seed.value))
+    return seed.value
+
+
+def _announce(course: Course, seed: Seed, notes: Iterable[str]) -> None:
+    click.echo(f"Course: {course.label}. Seed: {seed}.", err=True)
+    for note in notes:
+        click.echo(note, err=True)
 
 
 @click.group(cls=_Commands)
@@ -66,19 +86,18 @@ def list_(hw: tuple[str, ...], course: Course) -> None:
 
 @main.command()
 @click.argument("hw", nargs=-1)
-@click.option("--out", type=FOLDER, default="dist", show_default=True, help="Where the zips go.")
+@click.option("--out", type=FOLDER, help="Where the zips go. Default: dist, here or at the root of the course.")
 @click.option("--update", is_flag=True, help="Make a zip that fixes a released assignment and holds no answer file.")
 @seed_option
 @course_option
-def build(hw: tuple[str, ...], out: Path, update: bool, seed: int | None, course: Course) -> None:
+def build(hw: tuple[str, ...], out: Path | None, update: bool, seed: int | None, course: Course) -> None:
     """Make the student and autograder zips."""
     from autograder.build import command
 
-    assignments, chosen = course.assignments(hw), course.seed_for_build(seed, out)
-    changes = list(command.seed_changes(assignments, out, chosen.value))
-    for path in command.build(course, assignments, out, chosen.value, update):
+    built = command.build(course, course.assignments(hw), out or course.default_out, seed, update)
+    for path in built.zips:
         click.echo(path)
-    click.echo("\n".join([f"Course: {course.label}. Seed: {chosen}.", *changes]), err=True)
+    _announce(course, built.seed, built.notes)
 
 
 @main.command()
@@ -114,21 +133,12 @@ def grade(
     assignment = course.assignment(hw)
     if json_file and json_file.resolve() == submission.resolve():
         raise GradeworkError("--json names the submission itself, which would be overwritten.")
-    chosen = course.seed(seed)
-    if not explain:
-        click.echo(f"Course: {course.label}. Seed: {chosen}.", err=True)
-    with Judge(assignment.job(chosen.value), [submission]) as judge:
+    chosen = _seed(assignment, seed, quietly=bool(explain))
+    with Judge(assignment.job(chosen), [submission]) as judge:
         if not unconfined:
             judge.require_confinement()
         if json_file or not explain:
-            try:
-                report = judge.grade(submission, lines=True)
-            except GradeworkError as error:
-                if json_file:
-                    results.save(headlines.grader_error(assignment.manifest, str(error)), json_file)
-                raise GradeworkError(f"The grader is at fault, and gave no grade. {error}") from None
-            if json_file:
-                results.save(report, json_file)
+            report = _report(judge, assignment, submission, json_file)
         if explain:
             from autograder.judge.explain import task
 
@@ -138,13 +148,26 @@ def grade(
             printout.grade(report)
 
 
+def _report(judge: Judge, assignment: Assignment, submission: Path, json_file: Path | None) -> Report:
+    """Grade a submission. `json_file` gets the results, even if they are only that the grader failed."""
+    try:
+        report = judge.grade(submission, lines=True)
+    except GradeworkError as error:
+        if json_file:
+            results.save(headlines.grader_error(assignment.manifest, str(error)), json_file)
+        raise GradeworkError(f"The grader is at fault, and gave no grade. {error}") from None
+    if json_file:
+        results.save(report, json_file)
+    return report
+
+
 @main.command()
 @click.argument("hw", nargs=-1)
 @click.option("--mutants", is_flag=True, help="Also mutate the references; the hidden tests must kill each mutant.")
 @click.option("--question", multiple=True, help="Check this question alone, for a quick look while writing it.")
 @course_option
 def verify(hw: tuple[str, ...], mutants: bool, question: tuple[str, ...], course: Course) -> None:
-    """Prove that the suites pass right answers and fail wrong ones."""
+    """Check that the suites pass the catalogued right answers and fail the wrong ones."""
     from autograder.verify import command
 
     if not command.verify(course.assignments(hw), question, mutants, _console()):
@@ -159,7 +182,8 @@ def rehearse(hw: str, seed: int | None, course: Course) -> None:
     """Build the autograder zip's own environment, and run the zip in it."""
     from autograder.build import rehearse
 
-    rehearse.rehearse(course.assignment(hw), course.seed(seed).value, click.echo)
+    assignment = course.assignment(hw)
+    rehearse.rehearse(assignment, _seed(assignment, seed), click.echo)
 
 
 @main.command("grade-class")

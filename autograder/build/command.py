@@ -2,19 +2,17 @@
 
 from __future__ import annotations
 
-import json
 import zipfile
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from pathlib import Path
 
-from autograder.build import handout, student
-from autograder.build.grader import grader_files
-from autograder.build.recording import task as recording_task
-from autograder.course.course import Assignment, Course
+from autograder.build import conditions, grader, handout, leaks, recording, student
+from autograder.course.course import PARTS, Assignment, Course
+from autograder.course.seeds import Seed
 from autograder.errors import GradeworkError
-from autograder.files import Tree, write_whole, zipped
-from autograder.gradescope.entry import BUNDLE, JOB_FILE
+from autograder.files import Tree, unzipped, write_whole, zipped
 from autograder.judge.client import Judge, cores
 from autograder.judge.headlines import title
 from hwkit.core.feedback import wording
@@ -24,44 +22,42 @@ from hwkit.student.recording import RECORDING_FILE
 COURSE_ZIP = "course-student.zip"
 
 
-def build(course: Course, assignments: list[Assignment], out: Path, seed: int, update: bool) -> list[Path]:
+@dataclass(frozen=True)
+class Built:
+    """What a build wrote, the seed that it used, and what the instructor should know of it."""
+
+    zips: list[Path]
+    seed: Seed
+    notes: list[str]
+
+
+def build(course: Course, assignments: list[Assignment], out: Path, seed_flag: int | None, update: bool) -> Built:
     """Write the zips, and renew those of an earlier build that would otherwise hold an older version.
 
-    All are made in memory first, so a failed build changes nothing in `out`.
+    All are made in memory first, so a failed build changes no zip in `out`.
     """
-    folders = [student.assignment_files(assignment) for assignment in assignments]
-    with ThreadPoolExecutor(cores()) as pool:
-        recordings = list(pool.map(lambda assignment: _recording(assignment, seed), assignments))
-    zips: dict[str, Tree] = {}
-    everything: Tree = {}
-    for assignment, folder, recording in zip(assignments, folders, recordings, strict=True):
-        folder[f"{assignment.name}/{RECORDING_FILE}"] = recording
-        everything |= folder
-        release = student.wrapper(course, [assignment]) | folder
-        if update or (out / f"{assignment.name}-update.zip").exists():
-            zips[f"{assignment.name}-update.zip"] = student.without_answers(assignment, release)
-        if not update or (out / f"{assignment.name}-student.zip").exists():
-            zips[f"{assignment.name}-student.zip"] = release
-        zips[f"{assignment.name}-autograder.zip"] = grader_files(assignment, seed)
-    if not update:
-        zips[COURSE_ZIP] = student.wrapper(course, assignments) | everything
-    elif (out / COURSE_ZIP).exists():
-        zips |= _renewed(course, _contents(out / COURSE_ZIP), everything)
-    for name, content in {name: zipped(tree) for name, tree in zips.items()}.items():
-        write_whole(out / name, content)
-    return [out / name for name in zips]
-
-
-def seed_changes(assignments: list[Assignment], out: Path, seed: int) -> Iterator[str]:
-    """A sentence for each autograder zip in `out` that has another seed."""
+    _check_out(course, out)
+    if not assignments:
+        raise GradeworkError(f"{course.root} has no assignment to build.")
     for assignment in assignments:
-        path = out / f"{assignment.name}-autograder.zip"
-        before = json.loads(_contents(path).get(f"files/{BUNDLE}/{JOB_FILE}", b"{}")).get("seed", seed)
-        if before != seed:
-            yield (
-                f"The seed of {path.name} changed from {before} to {seed}, and its hidden inputs with it. "
-                f"To keep them, build again with --seed {before}, or put seed = {before} in course.toml."
-            )
+        student.check_sources(assignment)
+    seed = course.seed_for_build(seed_flag, out)
+    with ThreadPoolExecutor(cores()) as pool:
+        folders = list(pool.map(lambda assignment: _student_folder(assignment, seed.value), assignments))
+
+    trees: dict[str, Tree] = {}
+    for assignment, folder in zip(assignments, folders, strict=True):
+        trees |= _student_zips(assignment, folder, out, update)
+    trees |= _course_zip(assignments, folders, out, update)
+    leaks.require_none(course, trees)
+    for assignment in assignments:
+        trees[grader.zip_name(assignment.name)] = grader.grader_files(assignment, seed.value)
+
+    notes = [*_withheld(assignments), *grader.seed_changes(course.names, out, seed.value)]
+    contents = {out / name: zipped(tree) for name, tree in trees.items()}
+    for path, content in contents.items():
+        write_whole(path, content)
+    return Built(zips=list(contents), seed=seed, notes=notes)
 
 
 def sync(assignment: Assignment) -> Iterator[Path]:
@@ -74,33 +70,17 @@ def sync(assignment: Assignment) -> Iterator[Path]:
             yield path
 
 
-def _contents(path: Path) -> Tree:
-    """Nothing, where there is no readable zip."""
-    try:
-        with zipfile.ZipFile(path) as archive:
-            return {name: archive.read(name) for name in archive.namelist()}
-    except (FileNotFoundError, zipfile.BadZipFile):
-        return {}
+def _check_out(course: Course, out: Path) -> None:
+    for part in PARTS:
+        if out.resolve().is_relative_to((course.root / part).resolve()):
+            raise GradeworkError(f"--out {out} lies in {part}/, whose files go into the zips. Choose another folder.")
 
 
-def _renewed(course: Course, old: Tree, built: Tree) -> dict[str, Tree]:
-    """The zip of several assignments, with the folders in `built` in place of its own, if it has any of them."""
-
-    def folders(tree: Tree) -> set[str]:
-        return {name.partition("/")[0] for name in tree}
-
-    held = folders(old).intersection(course.names)
-    if not (fresh := held & folders(built)):
-        return {}
-    tree = student.wrapper(course, [Assignment(course, name) for name in sorted(held)])
-    for source, wanted in ((old, held - fresh), (built, fresh)):
-        tree |= {name: data for name, data in source.items() if name.partition("/")[0] in wanted}
-    return {COURSE_ZIP: tree}
-
-
-def _recording(assignment: Assignment, seed: int) -> bytes:
+def _student_folder(assignment: Assignment, seed: int) -> Tree:
+    """The assignment's folder in a student zip. On the way, the reference must earn full marks."""
     with Judge(assignment.job(seed)) as judge:
-        recording = judge.ask(recording_task)
+        costs = conditions.priced(assignment) if assignment.config.partial_credit else {}
+        recorded = judge.ask(recording.task)
         report = judge.grade(assignment.solution.path)
     for verdict in report.verdicts:
         if not verdict.state.is_right:
@@ -109,4 +89,58 @@ def _recording(assignment: Assignment, seed: int) -> bytes:
                 f"{assignment.manifest.most:g}. {title(verdict)}: {wording.message(verdict)}\n"
                 + "\n".join(report.notes)
             )
-    return recording
+    folder = student.assignment_files(assignment, costs)
+    folder[f"{assignment.name}/{RECORDING_FILE}"] = recorded
+    return folder
+
+
+def _student_zips(assignment: Assignment, folder: Tree, out: Path, update: bool) -> dict[str, Tree]:
+    """The kind of zip that was asked for, and the other kind too if `out` has one already."""
+    whole = student.wrapper(assignment.course, [assignment]) | folder
+    update_zip = f"{assignment.name}-update.zip"
+    student_zip = f"{assignment.name}-student.zip"
+    zips = {}
+    if update or (out / update_zip).exists():
+        zips[update_zip] = student.without_answers(assignment, whole)
+    if not update or (out / student_zip).exists():
+        zips[student_zip] = whole
+    return zips
+
+
+def _course_zip(assignments: list[Assignment], folders: list[Tree], out: Path, update: bool) -> dict[str, Tree]:
+    """The zip of several assignments. An update makes none, but renews its own folders in an earlier one."""
+    course = assignments[0].course
+    fresh = {assignment.name: folder for assignment, folder in zip(assignments, folders, strict=True)}
+    held = fresh
+    if update:
+        earlier = _folders_in(out / COURSE_ZIP, course)
+        if earlier.keys().isdisjoint(fresh):
+            return {}
+        held = {name: fresh.get(name, folder) for name, folder in earlier.items()}
+    tree = student.wrapper(course, [course.assignment(name) for name in held])
+    for folder in held.values():
+        tree |= folder
+    return {COURSE_ZIP: tree}
+
+
+def _folders_in(path: Path, course: Course) -> dict[str, Tree]:
+    """The assignments' folders in an earlier zip. One that is missing or damaged has none to renew."""
+    try:
+        tree = unzipped(path)
+    except (FileNotFoundError, zipfile.BadZipFile):
+        return {}
+    folders = {}
+    for name in course.names:
+        folder = {file: data for file, data in tree.items() if file.startswith(f"{name}/")}
+        if folder:
+            folders[name] = folder
+    return folders
+
+
+def _withheld(assignments: list[Assignment]) -> Iterator[str]:
+    for assignment in assignments:
+        for name, overlap in assignment.withheld.items():
+            yield (
+                f"{assignment.name}: {name} is dropped, and stays a stub that students may skip. "
+                f"Its answer would give away a part of {overlap.question}: {overlap.helper or overlap.line}"
+            )

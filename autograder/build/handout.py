@@ -5,15 +5,17 @@ from __future__ import annotations
 import itertools
 import re
 from collections.abc import Iterator
+from pathlib import Path
 
-from autograder.build import conditions
+from autograder.build import markdown
 from autograder.build.versions import grader_versions
 from autograder.course.course import Assignment
 from autograder.errors import GradeworkError
 from hwkit.core.model.conditions import Condition
-from hwkit.core.model.manifest import Ban, Question
+from hwkit.core.model.manifest import Ban, Manifest, Question
 
-REGION = re.compile(r"^<!-- (overview|question [\w.]+) -->\n.*?^<!-- end -->$", re.MULTILINE | re.DOTALL)
+Costs = dict[str, list[Condition]]  # Each question's conditions, dearest first.
+OPENING = re.compile(r"overview|question [\w.]+")  # What the comment says that opens a region.
 ALL_OR_NOTHING = "A question's public points need all of its public tests to pass, and likewise its hidden points."
 PARTIAL = (
     "An answer that is right in the ordinary cases loses only a share of its points for each kind of case in which "
@@ -24,54 +26,107 @@ COSTS = (
     "## What slips cost\n\nAn answer that is otherwise right loses this share of its question's points for each kind "
     "of case in which it is wrong. A second call checks that an answer keeps nothing from one call to the next."
 )
-READING = re.compile(r"^(?=## Further reading$)|\Z", re.MULTILINE)
+GIVEN = "This function is written for you and is not graded. Read it: you may call it."
+WITHHELD = (
+    "This question is not graded, and no graded question needs it. Write it only if you want to run the part of "
+    "the experiment that uses it."
+)
 
 
-def render(assignment: Assignment, with_costs: bool = False, in_notebook: bool = False) -> str:
-    """The costs come from the suite. Only what students get has them, so that changing one takes one edit."""
-    costs = conditions.priced(assignment) if with_costs and assignment.config.partial_credit else {}
-    path = assignment.public / "README.md"
+def render(assignment: Assignment, costs: Costs | None = None, in_notebook: bool = False) -> str:
+    """The handout, with its regions filled in.
+
+    The costs come from the suite. Only what students get has them, so that changing one takes one edit.
+    """
+    contents = {}
+    for question in assignment.config.questions:
+        contents[f"question {question.name}"] = _question(assignment, question.name, in_notebook)
+    contents["overview"] = _overview(assignment, in_notebook)
+    text = _filled(assignment.public / "README.md", contents)
+    if costs and any(costs.values()):
+        return _before_further_reading(text, _costs(costs))
+    return text
+
+
+def _filled(path: Path, contents: dict[str, str]) -> str:
     text = path.read_text(encoding="utf-8-sig")
-    regions = {f"question {q.name}": _question(assignment, q.name, in_notebook) for q in assignment.config.questions}
-    regions["overview"] = _overview(assignment, in_notebook)
-    found = REGION.findall(text)
-    for name in [*regions, *found]:
-        if name not in regions:
+    regions = _regions(text, path)
+    found = [name for name, _ in regions]
+    for name in [*contents, *found]:
+        if name not in contents:
             raise GradeworkError(f"{path}: `<!-- {name} -->` names no question of assignment.toml.")
         if found.count(name) != 1:
-            raise GradeworkError(f"{path}: it needs, once, a line `<!-- {name} -->` and then a line `<!-- end -->`.")
-    text = REGION.sub(lambda match: f"<!-- {match[1]} -->\n{regions[match[1]]}\n<!-- end -->", text)
-    return READING.sub(lambda _: _costs(costs), text, count=1) if any(costs.values()) else text
+            raise _no_region(path, name)
+    lines = text.split("\n")
+    for name, inside in reversed(regions):
+        lines[inside] = [contents[name]]
+    return "\n".join(lines)
 
 
-def _costs(costs: dict[str, list[Condition]]) -> str:
+def _regions(text: str, path: Path) -> list[tuple[str, slice]]:
+    """Each region's name, and the lines between its two comments."""
+    regions = []
+    opening = None
+    for block in markdown.blocks(text):
+        if block.kind != "comment":
+            continue
+        if OPENING.fullmatch(block.words):
+            if opening:
+                raise _no_region(path, opening.words)
+            opening = block
+        elif block.words == "end" and opening:
+            regions.append((opening.words, slice(opening.stop, block.start)))
+            opening = None
+    return regions
+
+
+def _no_region(path: Path, name: str) -> GradeworkError:
+    return GradeworkError(f"{path}: it needs, once, a line `<!-- {name} -->` and then a line `<!-- end -->`.")
+
+
+def _before_further_reading(text: str, section: str) -> str:
+    """`text` with a section put in, at its end if it has no further reading."""
+    lines = text.split("\n")
+    for block in markdown.blocks(text):
+        if block.kind == "h2" and block.words == "Further reading":
+            lines.insert(block.start, f"\n{section}\n")
+            return "\n".join(lines)
+    return f"{text}\n{section}\n\n"
+
+
+def _costs(costs: Costs) -> str:
     """A section for looking up, which would be in the way beside each question."""
-    parts = [COSTS]
+    paragraphs = [COSTS]
     for name, own in costs.items():
-        shares = itertools.groupby(own, key=lambda condition: f"{condition.cost:.0%}")
-        lines = [f"- {share}: {_plain('; '.join(condition.text for condition in same))}" for share, same in shares]
-        parts += [f"`{name}`", "\n".join(lines)] * bool(lines)
-    return "\n" + "\n\n".join(parts) + "\n\n"
+        items = []
+        for share, alike in itertools.groupby(own, key=lambda condition: f"{condition.cost:.0%}"):
+            texts = "; ".join(condition.text for condition in alike)
+            items.append(f"- {share}: {_plain(texts)}")
+        if items:
+            paragraphs += [f"`{name}`", "\n".join(items)]
+    return "\n\n".join(paragraphs)
 
 
 def _question(assignment: Assignment, name: str, in_notebook: bool) -> str:
-    question = assignment.manifest.question(name)
+    manifest = assignment.manifest
+    question = manifest.question(name)
+    if name in assignment.withheld:
+        return f"### `{name}` (optional)\n\n{WITHHELD}"
     if question is None:
-        return f"### `{name}` (given)\n\nThis function is written for you and is not graded. Read it: you may call it."
-    number = assignment.manifest.names.index(name) + 1
-    bans = "".join(f"\n\n{_ban(ban, 'in this question')}" for ban in assignment.manifest.bans if name in ban.questions)
-    rules = "".join(f"\n\n{rule}" for rule in _rules(question))
-    test = "" if in_notebook else f"\n\nTest it with `pytest {assignment.name} --question {name}`"
-    return f"### Question {number}: `{name}` ({_points(question)}){test}{rules}{bans}"
-
-
-def _points(question: Question) -> str:
-    return f"{question.points:g} points{', extra credit' * question.extra_credit}"
+        return f"### `{name}` (given)\n\n{GIVEN}"
+    number = manifest.names.index(name) + 1
+    extra = ", extra credit" if question.extra_credit else ""
+    paragraphs = [f"### Question {number}: `{name}` ({question.points:g} points{extra})"]
+    if not in_notebook:
+        paragraphs.append(f"Test it with `pytest {assignment.name} --question {name}`")
+    paragraphs += _rules(question)
+    paragraphs += [_ban(ban, "in this question") for ban in manifest.bans if name in ban.questions]
+    return "\n\n".join(paragraphs)
 
 
 def _rules(question: Question) -> Iterator[str]:
     if question.mutates:
-        yield f"It may change {', '.join(f'`{name}`' for name in question.mutates)}."
+        yield f"It may change {_as_code(question.mutates)}."
     if not question.loops:
         yield "**No loops:** no `for`, `while`, comprehension, `map` or recursion, here or in what it calls."
     if question.cpu_seconds:
@@ -80,41 +135,50 @@ def _rules(question: Question) -> Iterator[str]:
         yield f"Its points go by {_plain(question.measure.metric)}: {question.measure.in_words()}."
 
 
-def _plain(text: str) -> str:
-    """So that Markdown shows it as it is."""
-    return re.sub(r"([\\`*_$<\[])", r"\\\1", text)
-
-
 def _overview(assignment: Assignment, in_notebook: bool) -> str:
-    manifest, config = assignment.manifest, assignment.config
-    rows = [
-        f"| {i} | `{q.name}` | {q.points:g}{' extra' * q.extra_credit} |" for i, q in enumerate(manifest.questions, 1)
-    ]
-    rule = PARTIAL if config.partial_credit else ALL_OR_NOTHING
+    manifest = assignment.manifest
+    config = assignment.config
+    hours = "hour" if config.hours == 1 else "hours"
     place = "this notebook" if in_notebook else f"`{manifest.filename}`"
-    ample = ", which is ample for plain loops" if any(q.loops and not q.measure for q in manifest.questions) else ""
+    rule = PARTIAL if config.partial_credit else ALL_OR_NOTHING
+    allows_loops = any(question.loops and not question.measure for question in manifest.questions)
+    ample = ", which is ample for plain loops" if allows_loops else ""
     paragraphs = [
-        f"Version {manifest.version}. About {config.hours:g} hour{'s' * (config.hours != 1)}. "
-        f"**You need:** {config.prerequisites}",
+        f"Version {manifest.version}. About {config.hours:g} {hours}. **You need:** {config.prerequisites}",
         f"Write your answers in {place}, the one file that you upload. Each docstring is the whole "
         "contract of its question. Leave every argument unchanged, and call your earlier answers freely.",
-        "\n".join(["| | Question | Points |", "|---|---|---:|", *rows]),
+        _table_of_points(manifest),
         f"Of the {manifest.total:g} points, {manifest.public_total:g} come from the public tests, which you can run, "
         "and the rest from hidden tests of the same contracts. "
         f"{rule} One test may take {manifest.cpu_seconds:g} seconds of CPU "
         f"time{ample}. The grader has {', '.join(grader_versions(manifest))}, and no GPU.",
-        *[
-            f"At most {limit['limit']:g} submissions are graded in any {limit['hours']:g} hours."
-            for limit in [manifest.submissions]
-            if limit
-        ],
-        *(_ban(ban, "in this assignment") for ban in manifest.bans if not ban.questions),
     ]
+    tries = config.submissions
+    if tries:
+        paragraphs.append(f"At most {tries.limit:g} submissions are graded in any {tries.hours:g} hours.")
+    paragraphs += [_ban(ban, "in this assignment") for ban in manifest.bans if not ban.questions]
     return "\n\n".join(paragraphs)
 
 
+def _table_of_points(manifest: Manifest) -> str:
+    rows = ["| | Question | Points |", "|---|---|---:|"]
+    for number, question in enumerate(manifest.questions, 1):
+        extra = " extra" if question.extra_credit else ""
+        rows.append(f"| {number} | `{question.name}` | {question.points:g}{extra} |")
+    return "\n".join(rows)
+
+
 def _ban(ban: Ban, scope: str) -> str:
-    names = [f"`{name.removesuffix('.__init__')}`" for name in ban.packages + ban.functions]
+    parts = [f"`{name.removesuffix('.__init__')}`" for name in ban.packages + ban.functions]
     if ban.torch:
-        names.append(f"torch's {', '.join(f'`{name}`' for name in ban.torch)} in any spelling")
-    return f"**Not allowed {scope}:** {', '.join(names)}. {ban.instead}"
+        parts.append(f"torch's {_as_code(ban.torch)}, as a function, a method or a module")
+    return f"**Not allowed {scope}:** {', '.join(parts)}. {ban.instead}"
+
+
+def _as_code(names: list[str]) -> str:
+    return ", ".join(f"`{name}`" for name in names)
+
+
+def _plain(text: str) -> str:
+    """So that Markdown shows it as it is."""
+    return re.sub(r"([\\`*_$<\[])", r"\\\1", text)

@@ -7,7 +7,9 @@ from __future__ import annotations
 
 import itertools
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 from urllib.parse import unquote
 
 from markdown_it import MarkdownIt
@@ -39,11 +41,11 @@ class Section:
     body: str
 
 
-def parser() -> MarkdownIt:
+def parser(formula: Callable[[str, dict[str, Any]], str] | None = None) -> MarkdownIt:
     """The course's Markdown: CommonMark with tables, formulas and one-line comments, and without HTML."""
     made = MarkdownIt("commonmark", {"html": False})
     made.enable("table")
-    made.use(dollarmath_plugin, double_inline=True, allow_labels=False)
+    made.use(dollarmath_plugin, renderer=formula, double_inline=True, allow_labels=False)
     made.block.ruler.before("table", "comment", _read_comment, {"alt": ["paragraph", "reference", "blockquote"]})
     made.add_render_rule("comment", lambda *_: "")
     return made

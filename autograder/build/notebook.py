@@ -6,19 +6,19 @@ import ast
 import itertools
 import re
 from collections.abc import Iterator
+from typing import Any
+from urllib.parse import quote
 
 import nbformat
 from nbformat import v4
 
-from autograder.build.page import WRITTEN, data_uri
+from autograder.build import markdown
+from autograder.build.page import data_uri
 from autograder.course.course import Assignment
 from autograder.templating import render
+from hwkit.core.loading import names
 from hwkit.core.loading.written import PROMPT
 
-Cell = tuple[str, str]  # Its kind, and its text.
-# A section starts at a heading or a question. A line inside a code block starts nothing.
-BREAK = re.compile(r"^```.*?^```|^(?=## |<!-- question )", re.MULTILINE | re.DOTALL)
-QUESTION = re.compile(r"<!-- question ([\w.]+) -->")
 GIVEN = "## Given code\n\nRun this cell before your answers. It holds the imports, and what is written for you."
 IN_THE_CLASS = "Write this method in the cell of the class `{}` above, and run that cell again."
 LAST = """\
@@ -26,92 +26,120 @@ LAST = """\
 
 Save the notebook, and run the cell below. It reads the saved notebook as the grader will: from top to bottom, with \
 nothing left over from earlier runs. Then upload the `.ipynb` file."""
+GIVEN_CELL = ""  # Its key among the code cells, which otherwise go by the name that they define.
 
 
-def notebook(assignment: Assignment, markdown: str) -> str:
-    """`markdown` is the handout, as `handout.render` words it for a notebook."""
-    cells = [
-        (v4.new_code_cell if kind == "code" else v4.new_markdown_cell)(text.strip("\n"), id=f"cell-{number}")
-        for number, (kind, text) in enumerate((cell for cell in _cells(assignment, markdown) if cell[1].strip()), 1)
-    ]
+def notebook(assignment: Assignment, handout: str) -> str:
+    """The text of the notebook. `handout` is the Markdown that `handout.render` words for one."""
+    cells = [cell for cell in _cells(assignment, handout) if cell.source.strip()]
+    for number, cell in enumerate(cells, 1):
+        cell.id = f"cell-{number}"
+        cell.source = cell.source.strip("\n")
     kernel = {"name": "python3", "display_name": "Python 3", "language": "python"}
     made = v4.new_notebook(cells=cells, metadata={"kernelspec": kernel, "language_info": {"name": "python"}})
     nbformat.validate(made)
     return f"{nbformat.writes(made)}\n"
 
 
-def _cells(assignment: Assignment, markdown: str) -> Iterator[Cell]:
-    given, answers = _code(assignment)
-    edges = [0, *(match.start() for match in BREAK.finditer(markdown) if not match[0]), len(markdown)]
-    first, *sections = (markdown[start:stop] for start, stop in itertools.pairwise(edges) if stop > start)
-    yield "markdown", _text(assignment, first)
-    yield "code", render("first_cell.py.txt", name=assignment.name)
-    yield "markdown", GIVEN
-    yield "code", given
+def _cells(assignment: Assignment, handout: str) -> Iterator[Any]:
+    code = _code(assignment)
+    opening, *stretches = _stretches(handout)
+    yield _text_cell(assignment, opening)
+    yield v4.new_code_cell(render("first_cell.py.txt", name=assignment.name))
+    yield v4.new_markdown_cell(GIVEN)
+    yield v4.new_code_cell(code.pop(GIVEN_CELL))
     experiment = re.compile(rf"`python {re.escape(assignment.name)}/experiment\.py ?([^`]*)`")
-    for section in sections:
-        if WRITTEN.search(section):
-            yield from _written(assignment, section)
+    for stretch in stretches:
+        if markdown.written_questions(stretch):
+            yield from _written_cells(assignment, stretch)
             continue
-        text = experiment.sub(lambda match: f"`hwkit.experiment({repr(match[1]) if match[1] else ''})`", section)
-        yield "markdown", _text(assignment, text)
-        if asked := QUESTION.match(section):
-            holder = asked[1].partition(".")[0]
-            yield ("code", answers.pop(holder)) if holder in answers else ("markdown", IN_THE_CLASS.format(holder))
-            if asked[1] in assignment.manifest.names:
-                yield "code", f'hwkit.check("{asked[1]}")'
-        if "" in experiment.findall(section):
-            yield "code", "hwkit.experiment()"
-    yield "markdown", LAST
-    yield "code", "hwkit.submit()"
+        yield _text_cell(assignment, experiment.sub(_experiment_call, stretch))
+        question = _question_of(markdown.blocks(stretch)[0])
+        if question:
+            holder = question.partition(".")[0]
+            if holder in code:
+                yield v4.new_code_cell(code.pop(holder))
+            else:
+                yield v4.new_markdown_cell(IN_THE_CLASS.format(holder))
+        if question in assignment.manifest.names:
+            yield v4.new_code_cell(f'hwkit.check("{question}")')
+        if "" in experiment.findall(stretch):
+            yield v4.new_code_cell("hwkit.experiment()")
+    yield v4.new_markdown_cell(LAST)
+    yield v4.new_code_cell("hwkit.submit()")
 
 
-def _code(assignment: Assignment) -> tuple[str, dict[str, str]]:
-    """The given code, and each question's stub. Given code that needs a question to load follows that question."""
-    stubs, names = (
-        assignment.solution.stubs(assignment.given),
-        list(dict.fromkeys(q.name.partition(".")[0] for q in assignment.config.questions)),
-    )
-    lines, parts = stubs.split("\n"), dict.fromkeys(["", *names], "")
-    home, start = dict(zip(names, names, strict=True)), 0
-    for node in ast.parse(stubs).body:
-        name = getattr(node, "name", "")
-        loaded = _evaluated(node)
-        used = {x.id for part in loaded for x in ast.walk(part) if isinstance(x, ast.Name)}
-        place = name if name in names else max((home.get(x, "") for x in used), key=list(parts).index, default="")
-        stored = [x.id for x in ast.walk(node) if isinstance(x, ast.Name) and isinstance(x.ctx, ast.Store)]
-        home |= dict.fromkeys([name] if name else stored, place)
-        parts[place] += "\n".join(lines[start : node.end_lineno]) + "\n"
-        start = node.end_lineno or start
-    return parts.pop(""), parts
+def _stretches(handout: str) -> list[str]:
+    """The handout, cut before each `##` heading and each question. The first stretch is what stands above them."""
+    lines = handout.split("\n")
+    cuts = [block.start for block in markdown.blocks(handout) if block.kind == "h2" or _question_of(block)]
+    return ["\n".join(lines[start:stop]) for start, stop in itertools.pairwise([0, *cuts, len(lines)])]
 
 
-def _evaluated(node: ast.stmt) -> list[ast.AST]:
-    """The parts of a statement that run as it loads."""
-    if isinstance(node, ast.FunctionDef):
-        # The arguments hold their defaults and their annotations.
-        signature = [node.args, node.returns] if node.returns else [node.args]
-        return [*node.decorator_list, *signature]
-    if isinstance(node, ast.ClassDef):
-        inside = [part for inner in node.body for part in _evaluated(inner)]
-        return [*node.decorator_list, *node.bases, *node.keywords, *inside]
-    return [node]
+def _question_of(block: markdown.Block) -> str:
+    """The question whose region this block opens, if it opens one."""
+    if block.kind == "comment" and block.words.startswith("question "):
+        name = block.words.removeprefix("question ")
+        if all(part.isidentifier() for part in name.split(".")):
+            return name
+    return ""
 
 
-def _written(assignment: Assignment, section: str) -> Iterator[Cell]:
-    intro = WRITTEN.sub("", section).replace("in `answers.md`", "here: double-click a question, and write below it")
-    yield "markdown", _text(assignment, re.sub(r"\n{3,}", "\n\n", intro))
-    for question in WRITTEN.findall(section):
-        yield "markdown", f"{_text(assignment, question).strip()}\n\n{PROMPT}"
+def _experiment_call(command: re.Match[str]) -> str:
+    options = command[1]
+    return f"`hwkit.experiment({options!r})`" if options else "`hwkit.experiment()`"
 
 
-def _text(assignment: Assignment, markdown: str) -> str:
-    """With its figures inside, since on Colab no file lies beside the notebook."""
+def _code(assignment: Assignment) -> dict[str, str]:
+    """The stubs, shared out among the code cells. Given code that needs an answer to load follows that answer."""
+    holders = [question.name.partition(".")[0] for question in assignment.config.questions]
+    cells = dict.fromkeys([GIVEN_CELL, *holders], "")
+    order = list(cells)
+    cell_of = {holder: holder for holder in holders}
+    lines = assignment.stubs.split("\n")
+    start = 0
+    for statement in ast.parse(assignment.stubs).body:
+        if isinstance(statement, names.Definition) and statement.name in holders:
+            cell = statement.name
+        else:
+            needed = [cell_of[name] for name in _needed_to_load(assignment, statement) if name in cell_of]
+            cell = max(needed, key=order.index, default=GIVEN_CELL)
+        for name in names.bound(statement):
+            cell_of[name] = cell
+        stop = statement.end_lineno or start
+        cells[cell] += "\n".join(lines[start:stop]) + "\n"
+        start = stop
+    return cells
 
-    def figure(match: re.Match[str]) -> str:
-        path = assignment.public / match[1]
-        return (
-            f"]({data_uri(path)})" if path.suffix in (".png", ".jpg", ".svg", ".gif") and path.is_file() else match[0]
-        )
 
-    return re.sub(r"\]\(([^()\s]+)\)", figure, re.sub(r"^<!--.*-->\n?", "", markdown, flags=re.MULTILINE))
+def _needed_to_load(assignment: Assignment, statement: ast.stmt) -> set[str]:
+    """The names that a statement evaluates and, as it may call them, what the given functions among them use."""
+    needed = names.used_on_load(statement)
+    for name in needed.intersection(assignment.manifest.given):
+        if isinstance(assignment.solution.nodes[name], ast.FunctionDef):
+            needed |= assignment.solution.uses(name)
+    return needed
+
+
+def _written_cells(assignment: Assignment, stretch: str) -> Iterator[Any]:
+    lines = stretch.split("\n")
+    for _, place in reversed(markdown.written_places(stretch)):
+        del lines[place.start : place.stop]
+    introduction = re.sub(r"\n{3,}", "\n\n", "\n".join(lines))
+    introduction = introduction.replace("in `answers.md`", "here: double-click a question, and write below it")
+    yield _text_cell(assignment, introduction)
+    for question in markdown.written_questions(stretch).values():
+        yield _text_cell(assignment, f"{question.strip()}\n\n{PROMPT}")
+
+
+def _text_cell(assignment: Assignment, text: str) -> Any:
+    """A Markdown cell with its figures inside, since on Colab no file lies beside the notebook."""
+    text = markdown.without_comments(text)
+    for figure in markdown.figures(text):
+        path = assignment.public / figure
+        if not path.is_file():
+            continue  # The page reports it.
+        # A token does not know its column, so the path is found in each form that Markdown allows.
+        for written in (figure, quote(figure), f"<{figure}>"):
+            text = text.replace(f"]({written}", f"]({data_uri(path)}")
+    return v4.new_markdown_cell(text)

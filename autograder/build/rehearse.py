@@ -10,11 +10,14 @@ import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 from autograder.build.grader import grader_files
 from autograder.course.course import Assignment
 from autograder.errors import GradeworkError
 from autograder.files import write_tree
+
+LAST_LINES = 3  # Of set-up's output, besides one for each package: they say how the image is confined, and works.
 
 
 def rehearse(assignment: Assignment, seed: int, say: Callable[[str], None]) -> None:
@@ -26,27 +29,41 @@ def rehearse(assignment: Assignment, seed: int, say: Callable[[str], None]) -> N
         root.chmod(0o711)  # As with an image's root folder, an unprivileged worker can pass through.
         source = root / "autograder" / "source"
         write_tree(source, grader_files(assignment, seed))
+
         say("Running the zip's setup.sh. This takes a few minutes.")
         started = time.monotonic()
-        say("\n".join(_run(source / "setup.sh", root).splitlines()[-3 - len(manifest.packages) :]))
-        files = {stat.st_ino: stat.st_size for stat in map(Path.lstat, (root / "opt").rglob("*"))}
-        say(
-            f"The environment takes {sum(files.values()) / 1e6:.0f} MB. Set-up took {time.monotonic() - started:.0f} s."
-        )
-        cases = {
-            "reference": (assignment.solution.text, manifest.most),
-            "stubs": (assignment.solution.stubs(assignment.given), 0),
-        }
-        for label, (text, wanted) in cases.items():
-            write_tree(source.with_name("submission"), {manifest.filename: text.encode()})
-            shutil.rmtree(source.with_name("results"), ignore_errors=True)
-            source.with_name("results").mkdir()
-            _run(source / "run_autograder", root)
-            graded = json.loads((source.with_name("results") / "results.json").read_bytes())
-            say(f"{label}: {graded['score']:g} of {manifest.total:g}")
-            if graded["score"] != wanted or graded["extra_data"]["status"] != "graded":
-                raise GradeworkError(f"The {label} should earn {wanted:g}:\n{json.dumps(graded, indent=1)}")
+        output = _run(source / "setup.sh", root).splitlines()
+        seconds = time.monotonic() - started
+        shown = LAST_LINES + len(manifest.packages)
+        say("\n".join(output[-shown:]))
+        say(f"The environment takes {_megabytes(root / 'opt'):.0f} MB. Set-up took {seconds:.0f} s.")
+
+        submissions = [("reference", assignment.solution.text, manifest.most), ("stubs", assignment.stubs, 0)]
+        for label, text, wanted in submissions:
+            results = _grade(source, root, {manifest.filename: text.encode()})
+            say(f"{label}: {results['score']:g} of {manifest.total:g}")
+            if results["score"] != wanted or results["extra_data"]["status"] != "graded":
+                raise GradeworkError(f"The {label} should earn {wanted:g}:\n{json.dumps(results, indent=1)}")
     say("The rehearsal passed.")
+
+
+def _grade(source: Path, root: Path, submission: dict[str, bytes]) -> Any:
+    """The results.json that the zip in `source` writes for these files."""
+    write_tree(source.with_name("submission"), submission)
+    results = source.with_name("results")
+    shutil.rmtree(results, ignore_errors=True)
+    results.mkdir()
+    _run(source / "run_autograder", root)
+    return json.loads((results / "results.json").read_bytes())
+
+
+def _megabytes(folder: Path) -> float:
+    """A file with several hard links counts once."""
+    sizes = {}
+    for path in folder.rglob("*"):
+        status = path.lstat()
+        sizes[status.st_ino] = status.st_size
+    return sum(sizes.values()) / 1e6
 
 
 def _run(script: Path, root: Path) -> str:

@@ -1,42 +1,51 @@
-"""`gradework init` and `gradework new`. Neither touches a file that exists."""
+"""`gradework init` and `gradework new`. Neither touches a file that exists.
+
+Both write into a hidden draft, and move it into place once it is whole. If one is killed, its result is absent, or
+so nearly there that running it again finishes the move.
+"""
 
 from __future__ import annotations
 
 import importlib.util
 import keyword
+import os
 import re
-import secrets
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-import tomlkit
+import psutil
 
 from autograder.build.command import sync
-from autograder.course.course import COURSE_FILE, Assignment, Course
+from autograder.course import seeds
+from autograder.course.course import COURSE_FILE, PARTS, Assignment, Course
 from autograder.errors import GradeworkError
-from autograder.files import read_tree, write_tree, write_whole
+from autograder.files import read_tree, write_tree
 from autograder.judge.job import PACKAGED
 from autograder.templating import TEMPLATES, render
 
-PARTS = ("assignments", "solutions", "student_template")
-COURSE_HEAD = "# Private, like solutions/. The seed decides the hidden tests' inputs: keep it for the term.\n"
+GITIGNORE = "dist/\n__pycache__/\nassignments/*/results/\n"
 RESERVED = ("experiment", "mistakes", "alternatives", "test_public", "test_hidden")
 
 
 def copy_course(course: Course, folder: Path) -> None:
-    if folder.exists() and any(not path.name.startswith(".") for path in folder.iterdir()):
-        raise GradeworkError(f"{folder} is not empty. Choose a new folder.")
-    settings = tomlkit.parse(COURSE_HEAD)
-    settings.update(course.config.model_dump(exclude_unset=True) | {"seed": 1 + secrets.randbelow(10**9)})
-    with _undone_on_error([folder / part for part in PARTS]):
-        for part in PARTS:
-            tree = read_tree(course.root / part)
-            write_tree(folder / part, {name: data for name, data in tree.items() if not name.startswith("hwkit/")})
-        write_whole(folder / COURSE_FILE, tomlkit.dumps(settings).encode())
-    if not (folder / ".gitignore").exists():
-        (folder / ".gitignore").write_text("dist/\n__pycache__/\nassignments/*/results/\n", encoding="utf-8")
+    if not folder.exists():
+        folder = folder.resolve()
+        with _draft(folder.with_name(f".{folder.name}.gradework-init")) as draft:
+            _write_course(course, draft)
+            draft.rename(folder)
+        return
+    # The folder itself has to stay: it may be the current one, or hold a .git.
+    whole = folder / ".gradework-init"
+    if not whole.exists():
+        if any(not path.name.startswith(".") for path in folder.iterdir()):
+            raise GradeworkError(f"{folder} is not empty. Choose a new folder.")
+        with _draft(whole) as draft:
+            _write_course(course, draft)
+            draft.rename(whole)
+    # assignments/ comes last: without it, no command takes the folder for a course.
+    _move(whole, folder, [".gitignore", COURSE_FILE, *PARTS])
 
 
 def new_assignment(course: Course, name: str, kind: str = "function") -> Assignment:
@@ -44,31 +53,61 @@ def new_assignment(course: Course, name: str, kind: str = "function") -> Assignm
         raise GradeworkError("The course inside the package is not for editing. Run `gradework init DIR` first.")
     if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]{0,60}", name):
         raise GradeworkError("A name has letters, digits and underscores and starts with a letter: hw14_pooling.")
-    folders = [course.root / part / name for part in ("assignments", "solutions")]
-    if name.lower() in (*map(str.lower, course.names), "hwkit") or any(folder.exists() for folder in folders):
-        raise GradeworkError(f"The name {name} is taken.")
+    # assignments/ comes last: it is what lists the assignment in the course.
+    folders = [f"solutions/{name}", f"assignments/{name}"]
+    whole = course.root / f".gradework-new-{name}"
+    if not whole.exists():
+        taken = {"hwkit", *(other.lower() for other in course.names)}
+        if name.lower() in taken or any((course.root / folder).exists() for folder in folders):
+            raise GradeworkError(f"The name {name} is taken.")
+        with _draft(whole) as draft:
+            _write_assignment(name, kind, draft)
+            draft.rename(whole)
+    _move(whole, course.root, folders)
+    return Assignment(course, name)
+
+
+def _write_course(course: Course, folder: Path) -> None:
+    for part in PARTS:
+        write_tree(folder / part, read_tree(course.root / part, leave_out=("hwkit/",)))
+    settings = seeds.with_seed(course.root / COURSE_FILE, seeds.random_seed())
+    write_tree(folder, {COURSE_FILE: settings, ".gitignore": GITIGNORE.encode()})
+
+
+def _write_assignment(name: str, kind: str, root: Path) -> None:
     topic = re.sub(r"^hw\d+_(?=[a-z])", "", name.lower())
-    taken = topic in RESERVED or keyword.iskeyword(topic) or importlib.util.find_spec(topic)
-    module = f"{topic}_hw" if taken else topic
-    values = {"name": name, "module": module, "title": topic.replace("_", " ").capitalize()}
-    with _undone_on_error(folders):
-        for folder in folders:
-            part = f"new/{kind}/{folder.parent.name}/"
-            files = {
-                file.removesuffix(".txt").replace("MODULE", module): render(part + file, **values).encode()
-                for file in read_tree(TEMPLATES / part)
-            }
-            write_tree(folder, files)
-        assignment = Assignment(course, name)
-        list(sync(assignment))
-    return assignment
+    is_taken = topic in RESERVED or keyword.iskeyword(topic) or importlib.util.find_spec(topic)
+    module = f"{topic}_hw" if is_taken else topic
+    title = topic.replace("_", " ").capitalize()
+    for part in ("assignments", "solutions"):
+        templates = f"new/{kind}/{part}/"
+        for template in read_tree(TEMPLATES / templates):
+            text = render(templates + template, name=name, module=module, title=title)
+            filename = template.removesuffix(".txt").replace("MODULE", module)
+            write_tree(root / part / name, {filename: text.encode()})
+    list(sync(Assignment(Course(root), name)))
 
 
 @contextmanager
-def _undone_on_error(new_folders: list[Path]) -> Iterator[None]:
+def _draft(stem: Path) -> Iterator[Path]:
+    """A folder to write in, which is removed unless it is renamed. So are those that killed processes left."""
+    stem.parent.mkdir(parents=True, exist_ok=True)
+    for path in stem.parent.iterdir():
+        left = re.fullmatch(rf"{re.escape(stem.name)}\.(\d+)", path.name)
+        if left and (int(left[1]) == os.getpid() or not psutil.pid_exists(int(left[1]))):
+            shutil.rmtree(path, ignore_errors=True)
+    draft = stem.with_name(f"{stem.name}.{os.getpid()}")
+    draft.mkdir()
     try:
-        yield
-    except BaseException:
-        for folder in new_folders:
-            shutil.rmtree(folder, ignore_errors=True)
-        raise
+        yield draft
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
+
+
+def _move(source: Path, target: Path, names: list[str]) -> None:
+    """Move those of the entries that `target` lacks, in order, and remove `source`."""
+    for name in names:
+        if (source / name).exists() and not (target / name).exists():
+            (target / name).parent.mkdir(exist_ok=True)
+            (source / name).rename(target / name)
+    shutil.rmtree(source)

@@ -15,15 +15,23 @@ STUDENT_EXTRAS = ["matplotlib>=3.8", "nbformat>=5.9", "tqdm>=4.66", "watchfiles>
 
 
 def conda_packages(manifest: Manifest) -> list[str]:
-    # pip's torch is a CUDA build of several GB.
-    torch = {"pytorch-cpu": TORCH} if manifest.framework == "torch" else {}
-    return [f"{name}={version}" for name, version in {"python": PYTHON, "numpy": NUMPY, **torch, **TOOLS}.items()]
+    pinned = {"python": PYTHON, "numpy": NUMPY}
+    if manifest.framework == "torch":
+        pinned["pytorch-cpu"] = TORCH  # pip's torch is a CUDA build of several GB.
+    pinned |= TOOLS
+    return [f"{name}={version}" for name, version in pinned.items()]
 
 
 def grader_versions(manifest: Manifest) -> list[str]:
-    torch = [f"torch {TORCH}"] if manifest.framework == "torch" else []
-    return [f"Python {PYTHON}", f"numpy {NUMPY}", *torch, *(name.replace("==", " ") for name in manifest.packages)]
+    """What the grader has, as the handout says it."""
+    found = [f"Python {PYTHON}", f"numpy {NUMPY}"]
+    if manifest.framework == "torch":
+        found.append(f"torch {TORCH}")
+    return found + [package.replace("==", " ") for package in manifest.packages]
 
 
 def test_requirements(manifests: list[Manifest]) -> list[str]:
-    return STUDENT_TOOLS + [STUDENT_TORCH] * any(manifest.framework == "torch" for manifest in manifests)
+    """What a student needs to run the public tests of these assignments."""
+    if any(manifest.framework == "torch" for manifest in manifests):
+        return [*STUDENT_TOOLS, STUDENT_TORCH]
+    return list(STUDENT_TOOLS)

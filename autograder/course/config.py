@@ -26,6 +26,8 @@ Model = TypeVar("Model", bound=BaseModel)
 
 
 class Table(BaseModel):
+    """A TOML table that allows no unknown field and converts no value."""
+
     model_config = ConfigDict(extra="forbid", strict=True, frozen=True)
 
 
@@ -34,7 +36,17 @@ class Tier(Table):
     share: Annotated[float, Field(gt=0, le=1)]
 
 
+def _descend(tiers: list[Tier]) -> bool:
+    """Whether the first tier earns everything, and each one after it clearly less."""
+    for better, worse in itertools.pairwise(tiers):
+        if better.at == worse.at or round(better.share - worse.share, 6) < LEAST_COST:
+            return False
+    return tiers[0].share == 1
+
+
 class QuestionConfig(Table):
+    """One `[[questions]]` table."""
+
     name: Asked
     points: Positive
     returns: list[Text] = []
@@ -54,8 +66,7 @@ class QuestionConfig(Table):
         if bool(self.metric) != bool(self.tiers):
             raise ValueError("a measured question needs both metric and tiers")
         tiers = sorted(self.tiers, key=lambda tier: tier.at, reverse=not self.lower_is_better)
-        steps = [a.share - b.share if a.at != b.at else 0 for a, b in itertools.pairwise(tiers)]
-        if tiers and (tiers[0].share != 1 or any(round(step, 6) < LEAST_COST for step in steps)):
+        if tiers and not _descend(tiers):
             raise ValueError(
                 f"tiers: the best needs share = 1, and each worse one at least {LEAST_COST} less. "
                 "For a loss, set lower_is_better = true"
@@ -91,7 +102,9 @@ class Submissions(Table):
 
 
 class Config(Table):
-    format: Literal[1] = 1
+    """An `assignment.toml`."""
+
+    format: Literal[1, 2] = 1
     title: Text
     version: Text
     module: Name
@@ -101,15 +114,26 @@ class Config(Table):
     total: Positive = 100
     public_share: Annotated[float, Field(ge=0, le=1)] = 0.3
     partial_credit: bool = False
+    mutates_objects: bool = False
     point_at_lines: bool = True
     costs: dict[Text, Cost] = {}
     hidden_visibility: Literal["after_published", "after_due_date", "hidden", "visible"] = "after_published"
     packages: list[Requirement] = []
     experiment_packages: list[Requirement] = []
+    hand_out: list[Text] = []
+    public_lines: list[Text] = []
     limits: Limits = Limits()
     submissions: Submissions | None = None
     questions: Annotated[list[QuestionConfig], Field(min_length=1)]
     bans: list[BanConfig] = []
+
+    @property
+    def graded(self) -> list[QuestionConfig]:
+        return [question for question in self.questions if not question.given]
+
+    @property
+    def dropped(self) -> list[str]:
+        return [question.name for question in self.questions if question.given]
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
@@ -138,8 +162,9 @@ class Config(Table):
 def _moment(value: object) -> datetime:
     if isinstance(value, dict):
         raise ValueError("put quotes around an id that holds a dot")
-    with suppress(ValueError):
-        value = datetime.fromisoformat(value.strip()) if isinstance(value, str) else value
+    if isinstance(value, str):
+        with suppress(ValueError):
+            value = datetime.fromisoformat(value.strip())
     if not isinstance(value, datetime) or not value.tzinfo:
         raise ValueError("give a date, a time and its offset from UTC, such as 2027-02-01T23:59:00-05:00")
     return value
@@ -165,8 +190,10 @@ class LatePolicy(Table):
         return min(days * self.percent_per_day, self.max_percent)
 
     def in_words(self) -> str:
-        grace = f", after {self.grace_minutes:g} minutes of grace" * bool(self.grace_minutes)
-        return f"{self.percent_per_day:g}% a day, at most {self.max_percent:g}%{grace}"
+        words = f"{self.percent_per_day:g}% a day, at most {self.max_percent:g}%"
+        if self.grace_minutes:
+            words += f", after {self.grace_minutes:g} minutes of grace"
+        return words
 
 
 class TermPolicy(Table):
@@ -193,13 +220,17 @@ class AssignmentPolicy(Table):
     @property
     def stamp(self) -> str:
         """Tells whether a run of grade-class had these times."""
-        times = [str(self.due), sorted((who, str(until)) for who, until in self.extensions.items())]
+        extensions = sorted((who, str(until)) for who, until in self.extensions.items())
+        times = [str(self.due), extensions]
         return hashlib.sha256(ascii(times).encode()).hexdigest()[:16]
 
 
 class CourseConfig(Table):
+    """A `course.toml`."""
+
     format: Literal[1] = 1
     seed: int | None = None
+    hand_out: list[Text] = []
     late: LatePolicy | None = None
     term: TermPolicy = TermPolicy()
     assignments: dict[str, AssignmentPolicy] = {}
@@ -213,16 +244,28 @@ def read_toml(path: Path, model: type[Model]) -> Model:
     except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
         raise GradeworkError(f"{path}: not valid TOML in UTF-8: {error}") from None
     except ValidationError as error:
-        raise GradeworkError("\n".join(f"{path}: {_problem(item, data)}" for item in error.errors())) from None
+        problems = [f"{path}: {_problem(item, data)}" for item in error.errors()]
+        raise GradeworkError("\n".join(problems)) from None
 
 
 def _problem(error: Any, data: Any) -> str:
+    """One of pydantic's errors, as `questions[add_bias].points: ...`."""
+    message = error["msg"].removeprefix("Value error, ")
+    if error["type"] == "extra_forbidden":
+        message = "no such field"
+    field = _field(error["loc"], data)
+    return f"{field}: {message}" if field else message
+
+
+def _field(keys: list[str | int], data: Any) -> str:
+    """The way to a value. An item of a list goes by its name if it has one, and else by its number."""
     field = ""
-    for key in error["loc"]:
-        data = data[key] if isinstance(key, int) else data.get(key)
-        if isinstance(key, int):
-            field += f"[{data.get('name', key + 1) if isinstance(data, dict) else key + 1}]"
-        else:
+    for key in keys:
+        if isinstance(key, str):
+            data = data.get(key)
             field += f".{key}"
-    message = "no such field" if error["type"] == "extra_forbidden" else error["msg"].removeprefix("Value error, ")
-    return f"{field.removeprefix('.')}: {message}".removeprefix(": ")
+        else:
+            data = data[key]
+            is_named = isinstance(data, dict) and "name" in data
+            field += f"[{data['name'] if is_named else key + 1}]"
+    return field.removeprefix(".")

@@ -7,8 +7,8 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from autograder.course import seeds
-from autograder.course.config import AssignmentPolicy, Config, CourseConfig, read_toml
+from autograder.course import dropping, migrations, seeds
+from autograder.course.config import AssignmentPolicy, Config, CourseConfig, QuestionConfig, read_toml
 from autograder.course.resolve import resolve
 from autograder.course.seeds import Seed
 from autograder.errors import GradeworkError
@@ -20,13 +20,16 @@ CONFIG_FILE = "assignment.toml"
 COURSE_FILE = "course.toml"
 SEED_FILE = "seed.toml"  # Beside the zips of the course in the package, which has no course.toml to write in.
 OUT = "dist"
+PARTS = ("student_template", "solutions", "assignments")
 SEED_OF_THIS_PROCESS = seeds.random_seed()
 
-__all__ = ["CONFIG_FILE", "COURSE_FILE", "Assignment", "Course", "Seed"]
+__all__ = ["CONFIG_FILE", "COURSE_FILE", "PARTS", "Assignment", "Course", "Seed"]
 
 
 @dataclass(frozen=True)
 class Course:
+    """A folder with assignments/, solutions/ and student_template/."""
+
     root: Path
 
     @classmethod
@@ -36,14 +39,20 @@ class Course:
             if not (folder / "assignments").is_dir():
                 raise GradeworkError(f"{folder} is not a course: it has no assignments folder.")
             return cls(folder.resolve())
-        places = (Path.cwd(), *Path.cwd().parents)
-        found = (root for root in places if (root / "solutions").is_dir() and (root / "assignments").is_dir())
-        return cls(next(found, packaged_course()))
+        for root in (Path.cwd(), *Path.cwd().parents):
+            if (root / "solutions").is_dir() and (root / "assignments").is_dir():
+                return cls(root)
+        return cls(packaged_course())
 
     @property
     def config(self) -> CourseConfig:
         path = self.root / COURSE_FILE
         return read_toml(path, CourseConfig) if path.exists() else CourseConfig()
+
+    @property
+    def template(self) -> Path:
+        """The folder of files that lie around the assignments in a student zip."""
+        return self.root / "student_template"
 
     @property
     def is_packaged(self) -> bool:
@@ -120,8 +129,9 @@ class Course:
                 name = self._full_name(short)
             except GradeworkError as error:
                 raise GradeworkError(f"{where}: {error}") from None
-            if plans.setdefault(name, plan) is not plan:
+            if name in plans:
                 raise GradeworkError(f"{where}: {name} is listed twice.")
+            plans[name] = plan
         return plans
 
     def plan(self, name: str) -> AssignmentPolicy:
@@ -130,72 +140,89 @@ class Course:
     def assignment(self, wanted: str) -> Assignment:
         return Assignment(self, self._full_name(wanted))
 
+    def assignments(self, wanted: tuple[str, ...] = ()) -> list[Assignment]:
+        """The assignments with these names, each once, or all if none is named."""
+        full_names = dict.fromkeys(self._full_name(name) for name in wanted or self.names)
+        return [Assignment(self, name) for name in full_names]
+
     def _full_name(self, wanted: str) -> str:
         wanted = Path(wanted).name.lower()
         found = [name for name in self.names if name.lower() == wanted]
-        found = found or [name for name in self.names if name.lower().startswith(f"{wanted}_")]
-        if len(found) != 1:
-            problem = "Several assignments are" if found else "No assignment is"
-            raise GradeworkError(f"{problem} called {wanted}. Choose from: {', '.join(found or self.names)}")
+        if not found:
+            found = [name for name in self.names if name.lower().startswith(f"{wanted}_")]
+        if not found:
+            raise GradeworkError(f"No assignment is called {wanted}. Choose from: {', '.join(self.names)}")
+        if len(found) > 1:
+            raise GradeworkError(f"Several assignments are called {wanted}. Choose from: {', '.join(found)}")
         return found[0]
-
-    def assignments(self, wanted: tuple[str, ...] = ()) -> list[Assignment]:
-        return list({(found := self.assignment(name)).name: found for name in wanted or self.names}.values())
 
 
 class Assignment:
+    """One assignment of a course, read and checked.
+
+    `given` names the dropped questions. `withheld` holds those of them whose answers students do not get.
+    """
+
     def __init__(self, course: Course, name: str) -> None:
-        self.course, self.name = course, name
+        self.course = course
+        self.name = name
         self.public = course.root / "assignments" / name
         self.private = course.root / "solutions" / name
-        self._require(self.public / CONFIG_FILE)
-        self.config = read_toml(self.public / CONFIG_FILE, Config)
+        self.config_file = self.public / CONFIG_FILE
+        _require(self.config_file)
+        self.config = migrations.assignment(read_toml(self.config_file, Config))
         reference = self.private / f"{self.config.module}.py"
-        self._require(reference, f" It is named by the field `module` in {self.public / CONFIG_FILE}.")
+        _require(reference, f" It is named by the field `module` in {self.config_file}.")
         for path in (self.public / "README.md", self.public / PUBLIC_SUITE, self.private / HIDDEN_SUITE):
-            self._require(path)
+            _require(path)
         self.solution = Solution(reference, [question.name for question in self.config.questions])
-        self.given = [question.name for question in self.config.questions if question.given]
-        self._check_questions()
-        self.manifest = resolve(name, self.config, self.solution, self.public)
-
-    @property
-    def stubs(self) -> str:
-        """The answer file that students get."""
-        return self.solution.stubs(self.given)
+        for question in self.config.questions:
+            self._check_question(question)
+        self._check_markers()
+        self.given = self.config.dropped
+        self.withheld = dropping.withheld(self.solution, self.config)
+        self.handed_out = [name for name in self.given if name not in self.withheld]
+        self.stubs = self.solution.stubs(self.handed_out)  # The answer file that students get.
+        self.manifest = resolve(name, self.config, self.solution, self.public, self.handed_out)
 
     def job(self, seed: int = SEED_OF_THIS_PROCESS) -> Job:
         """What a judge needs. Without a seed it gets a random one, which no student can know."""
-        return Job(self.manifest, self.course.root, seed, self.given)
+        return Job(manifest=self.manifest, root=self.course.root, seed=seed, given=self.given)
 
-    def _require(self, path: Path, why: str = "") -> None:
-        if not path.is_file():
-            raise GradeworkError(f"{path} is missing.{why}")
+    def _check_question(self, question: QuestionConfig) -> None:
+        solution = self.solution
+        name = question.name
+        field = f"{self.config_file}: questions[{name}]"
+        if name not in solution.nodes:
+            raise GradeworkError(f"{field}.name: {solution.path} defines no {name}.")
+        if not any(region.owner == name for region in solution.regions):
+            raise GradeworkError(f"{solution.path}: {name} has no BEGIN SOLUTION marker, so it would be handed out.")
+        if not ast.get_docstring(solution.nodes[name]):
+            raise GradeworkError(f"{solution.path}: {name} needs a docstring, which is its contract.")
 
-    def _check_questions(self) -> None:
-        solution, names = self.solution, [question.name for question in self.config.questions]
-        owners = {region.owner for region in solution.regions}
-        for index, name in enumerate(names):
-            field = f"{self.public / CONFIG_FILE}: questions[{name}].name"
-            if name not in solution.nodes:
-                raise GradeworkError(f"{field}: {solution.path} defines no {name}.")
-            if name not in owners:
+        parameters = {"self"}
+        for function in [name, *solution.methods_of(name)]:
+            parameters.update(solution.parameters(function))
+        unknown = set(question.mutates) - parameters
+        if unknown:
+            raise GradeworkError(f"{field}.mutates: {name} has no parameter {min(unknown)}.")
+
+        # Follow-through lends a worker earlier answers, and they must not carry a later one along.
+        in_order = [each.name for each in self.config.questions]
+        later = solution.uses(name).intersection(in_order[in_order.index(name) + 1 :])
+        if later:
+            raise GradeworkError(f"{field}.name: its answer calls {min(later)}, so list that question first.")
+
+    def _check_markers(self) -> None:
+        questions = {question.name for question in self.config.questions}
+        for region in self.solution.regions:
+            if region.owner and region.owner not in questions:
                 raise GradeworkError(
-                    f"{solution.path}: {name} has no BEGIN SOLUTION marker, so it would be handed out."
+                    f"{self.solution.path}, line {region.begin}: {region.owner} has SOLUTION markers but is not among "
+                    f"the questions of {self.config_file}. To drop a question, set `given = true` on it."
                 )
-            if not ast.get_docstring(solution.nodes[name]):
-                raise GradeworkError(f"{solution.path}: {name} needs a docstring, which is its contract.")
-            methods = [method for method in solution.methods if method.startswith(f"{name}.")]
-            parameters = {"self", *(x for function in [name, *methods] for x in solution.parameters(function))}
-            if unknown := set(self.config.questions[index].mutates) - parameters:
-                raise GradeworkError(f"{field.removesuffix('name')}mutates: {name} has no parameter {min(unknown)}.")
-            # Follow-through lends a worker earlier answers, and they must not carry a later one along.
-            if later := solution.uses(name) & set(names[index + 1 :]):
-                raise GradeworkError(f"{field}: its answer calls {min(later)}, so list that question first.")
-        for region in solution.regions:
-            if region.owner and region.owner not in names:
-                raise GradeworkError(
-                    f"{solution.path}, line {region.begin}: {region.owner} has SOLUTION markers but is not among the "
-                    f"questions of {self.public / CONFIG_FILE}. To drop a question, set `given = true` on it."
-                )
-        solution.stubs(self.given)
+
+
+def _require(path: Path, why: str = "") -> None:
+    if not path.is_file():
+        raise GradeworkError(f"{path} is missing.{why}")

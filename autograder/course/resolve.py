@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import hashlib
 import itertools
+from dataclasses import dataclass
 from pathlib import Path
 
 from autograder.course.config import Config, QuestionConfig
@@ -19,74 +20,121 @@ NOT_GIVEN = ("experiment.py", STAND_INS, "conftest.py")
 LOOPING = ["numpy.vectorize", "numpy.frompyfunc", "numpy.apply_along_axis", "numpy.apply_over_axes"]
 
 
-def resolve(name: str, config: Config, solution: Solution, public: Path) -> Manifest:
-    asked = [question for question in config.questions if not question.given]
-    regions = solution.secret_regions([question.name for question in config.questions if question.given])
-    helpers = {helper for region in regions for helper in solution.helpers_in(region)}
-    secret = {
-        x for x, node in solution.nodes.items() if any(node.lineno < r.begin < (node.end_lineno or 0) for r in regions)
-    }
-    holders = [question.name.partition(".")[0] for question in config.questions]
-    bans = [Ban(**ban.model_dump()) for ban in config.bans]
-    if unlooped := [question.name for question in asked if not question.loops]:
-        bans.append(Ban("These loop in Python: work on whole arrays instead.", [], LOOPING, [], unlooped))
-    copied = {"title", "version", "module", "framework", "packages", "hidden_visibility", "point_at_lines"}
+@dataclass(frozen=True)
+class Worth:
+    """A question's points, and the part of them that its public tests give."""
+
+    whole: float
+    public: float
+
+
+def resolve(name: str, config: Config, solution: Solution, public: Path, handed_out: list[str]) -> Manifest:
+    """`handed_out` names the dropped questions whose answers students get."""
+    worths = _worths(config)
     return Manifest(
         name=name,
-        questions=[
-            _question(q, config, solution, *points) for q, points in zip(asked, _points(config, asked), strict=True)
-        ],
-        bans=bans,
-        given=[x for x in solution.nodes if x not in secret and x.partition(".")[0] not in helpers],
-        classes={
-            holder: {
-                x.partition(".")[2]: solution.parameters(x) for x in solution.methods if x.startswith(f"{holder}.")
-            }
-            for holder in holders
-            if isinstance(solution.definitions[holder], ast.ClassDef)
-        },
+        title=config.title,
+        version=config.version,
+        module=config.module,
+        framework=config.framework,
+        questions=[_question(question, config, solution, worths[question.name]) for question in config.graded],
+        bans=_bans(config),
+        packages=config.packages,
+        cpu_seconds=config.limits.cpu_seconds,
+        memory_mb=config.limits.memory_mb,
+        deadline_seconds=config.limits.deadline_seconds,
+        hidden_visibility=config.hidden_visibility,
+        point_at_lines=config.point_at_lines,
+        given=_given_code(solution, handed_out),
+        classes=_classes(config, solution),
         files=_files(public, config),
         submissions=config.submissions.model_dump() if config.submissions else {},
-        **config.model_dump(include=copied),
-        **config.limits.model_dump(),
     )
-
-
-def _points(config: Config, asked: list[QuestionConfig]) -> list[tuple[float, float]]:
-    """Each question's whole and public points. Extra credit comes on top of the total, on the same scale."""
-    weights = [question.points for question in asked if not question.extra_credit]
-    whole = apportion(config.total, weights)
-    regular = zip(whole, apportion(config.total * config.public_share, whole), strict=True)
-
-    def extra(question: QuestionConfig) -> tuple[float, float]:
-        points = question.points * config.total / sum(weights)
-        return round(points, 2), round(points * config.public_share, 2)
-
-    return [extra(question) if question.extra_credit else next(regular) for question in asked]
 
 
 def apportion(total: float, weights: list[float]) -> list[float]:
     """Split `total` by `weights` into hundredths that add up to it."""
-    edges = [round(100 * total * part / sum(weights)) for part in itertools.accumulate(weights, initial=0)]
+    running_totals = itertools.accumulate(weights, initial=0)
+    edges = [round(100 * total * part / sum(weights)) for part in running_totals]
     return [(after - before) / 100 for before, after in itertools.pairwise(edges)]
 
 
-def _question(question: QuestionConfig, config: Config, solution: Solution, whole: float, shown: float) -> Question:
-    tiers = [[tier.at, tier.share] for tier in sorted(question.tiers, key=lambda tier: -tier.share)]
+def _worths(config: Config) -> dict[str, Worth]:
+    """By question. Extra credit comes on top of the total, on the same scale."""
+    regular = [question for question in config.graded if not question.extra_credit]
+    weights = [question.points for question in regular]
+    wholes = apportion(config.total, weights)
+    publics = apportion(config.total * config.public_share, wholes)
+    worths = {}
+    for question, whole, public in zip(regular, wholes, publics, strict=True):
+        worths[question.name] = Worth(whole, min(public, whole))
+    for question in config.graded:
+        if question.extra_credit:
+            points = question.points * config.total / sum(weights)
+            worths[question.name] = Worth(round(points, 2), round(points * config.public_share, 2))
+    return worths
+
+
+def _question(question: QuestionConfig, config: Config, solution: Solution, worth: Worth) -> Question:
     return Question(
+        name=question.name,
         signature=solution.signature(question.name),
         parameters=solution.parameters(question.name),
         optional=solution.optional(question.name),
-        public_points=min(shown, whole),
-        hidden_points=round(whole - min(shown, whole), 2),
-        mutates_objects=not (
-            config.partial_credit or any(q.mutates or "." in q.name for q in config.questions if not q.given)
-        ),
+        returns=question.returns,
+        hints=question.hints,
+        public_points=worth.public,
+        hidden_points=round(worth.whole - worth.public, 2),
         partial_credit=config.partial_credit,
         costs=config.costs | question.costs,
-        measure=Measure(question.metric, tiers, question.lower_is_better) if question.metric else None,
-        **question.model_dump(include={"name", "returns", "hints", "mutates", "loops", "cpu_seconds", "extra_credit"}),
+        mutates=question.mutates,
+        mutates_objects=config.mutates_objects,
+        loops=question.loops,
+        cpu_seconds=question.cpu_seconds,
+        extra_credit=question.extra_credit,
+        measure=_measure(question),
     )
+
+
+def _measure(question: QuestionConfig) -> Measure | None:
+    if not question.metric:
+        return None
+    best_first = sorted(question.tiers, key=lambda tier: -tier.share)
+    tiers = [[tier.at, tier.share] for tier in best_first]
+    return Measure(question.metric, tiers, question.lower_is_better)
+
+
+def _bans(config: Config) -> list[Ban]:
+    bans = [Ban(**ban.model_dump()) for ban in config.bans]
+    without_loops = [question.name for question in config.graded if not question.loops]
+    if without_loops:
+        instead = "These loop in Python: work on whole arrays instead."
+        bans.append(Ban(instead=instead, packages=[], functions=LOOPING, torch=[], questions=without_loops))
+    return bans
+
+
+def _given_code(solution: Solution, handed_out: list[str]) -> list[str]:
+    """The functions, classes and methods that are whole in the student's file."""
+    stubbed = [region for region in solution.regions if region.owner and region.owner not in handed_out]
+    published = solution.helpers_of(handed_out)
+    hidden = [helper for helper in solution.helpers if helper not in published]
+    found = []
+    for name, node in solution.nodes.items():
+        holder = solution.definitions[name.partition(".")[0]]
+        if holder not in hidden and not any(region.lies_in(node) for region in stubbed):
+            found.append(name)
+    return found
+
+
+def _classes(config: Config, solution: Solution) -> dict[str, dict[str, list[str]]]:
+    """For each class that holds a question, the parameters of each of its methods."""
+    classes = {}
+    for question in config.questions:
+        holder = question.name.partition(".")[0]
+        if isinstance(solution.definitions[holder], ast.ClassDef):
+            methods = solution.methods_of(holder)
+            classes[holder] = {method.partition(".")[2]: solution.parameters(method) for method in methods}
+    return classes
 
 
 def _files(public: Path, config: Config) -> dict[str, str]:
@@ -95,7 +143,8 @@ def _files(public: Path, config: Config) -> dict[str, str]:
     if megabytes > MAX_DATA_MEGABYTES:
         raise GradeworkError(f"{public / DATA} holds {megabytes:.0f} MB, and the limit is {MAX_DATA_MEGABYTES} MB.")
     tree = read_tree(public / DATA, f"{DATA}/")
+    not_given = (*NOT_GIVEN, f"{config.module}.py")
     for path in sorted(public.glob("*.py")):
-        if path.name not in (*NOT_GIVEN, f"{config.module}.py") and not path.name.startswith(("test_", ".")):
+        if path.name not in not_given and not path.name.startswith(("test_", ".")):
             tree[path.name] = path.read_bytes()
     return {name: hashlib.sha256(content).hexdigest() for name, content in tree.items()}

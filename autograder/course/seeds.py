@@ -64,7 +64,10 @@ def keep_new(path: Path) -> int:
 
 def with_seed(path: Path, seed: int) -> bytes:
     """The contents of a TOML file, comments and all, with this seed in it. The file need not exist."""
-    text = path.read_text(encoding="utf-8-sig") if path.exists() else HEAD
+    text = HEAD
+    if path.exists():
+        read_toml(path, CourseConfig)  # Its message names the fault in a file that is not valid.
+        text = path.read_text(encoding="utf-8-sig")
     document = tomlkit.parse(text)
     document["seed"] = seed
     return tomlkit.dumps(document).encode()

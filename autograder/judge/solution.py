@@ -4,14 +4,17 @@ from __future__ import annotations
 
 import ast
 import copy
+import functools
 import re
 import textwrap
+from collections import defaultdict
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
 from autograder.errors import GradeworkError
+from hwkit.core.loading import names
 
 Definition = ast.FunctionDef | ast.ClassDef
 Node = TypeVar("Node", bound=ast.AST)
@@ -33,24 +36,36 @@ def stripped(tree: Node) -> Node:
     return tree
 
 
-def _first_line(node: Definition) -> int:
-    return min(part.lineno for part in [node, *node.decorator_list])
+def _first_line(node: ast.stmt) -> int:
+    if isinstance(node, Definition) and node.decorator_list:
+        return node.decorator_list[0].lineno
+    return node.lineno
 
 
 @dataclass(frozen=True)
 class Region:
-    """The lines of two markers, counted from 1, and the definition that they lie in, if any."""
+    """The lines of two markers, counted from 1. `owner` is the answer that they lie in, or None at the top level."""
 
     begin: int
     end: int
     owner: str | None
 
+    def holds(self, node: ast.stmt) -> bool:
+        return self.begin < node.lineno < self.end
+
+    def lies_in(self, node: ast.stmt) -> bool:
+        return node.lineno < self.begin < (node.end_lineno or 0)
+
 
 class Solution:
-    """`questions` tells which methods are questions of their own. Any other belongs to its class."""
+    """The file with an assignment's answers.
+
+    `questions` tells which methods are questions of their own. Any other method belongs to its class.
+    A *helper* is a statement between two markers at the top level.
+    """
 
     def __init__(self, path: Path, questions: Collection[str] = ()) -> None:
-        self.path, self._asked = path, {name for name in questions if "." in name}
+        self.path = path
         try:
             self.text = path.read_text(encoding="utf-8-sig")
             self.tree = ast.parse(self.text, path)
@@ -58,98 +73,150 @@ class Solution:
             raise GradeworkError(f"{path}: {error}") from None
         self.lines = self.text.split("\n")
         self.definitions = {node.name: node for node in self.tree.body if isinstance(node, Definition)}
-        self.methods = {
-            f"{owner}.{node.name}": node
-            for owner, definition in self.definitions.items()
-            for node in (definition.body if isinstance(definition, ast.ClassDef) else ())
-            if isinstance(node, ast.FunctionDef)
-        }
+        self.methods = self._methods()
         self.nodes: dict[str, Definition] = {**self.definitions, **self.methods}
+        self._asked_methods = {name: node for name, node in self.methods.items() if name in questions}
         self.regions = self._regions()
 
     def parameters(self, name: str) -> list[str]:
         node = self.nodes[name]
-        return [arg.arg for arg in node.args.args] if isinstance(node, ast.FunctionDef) else []
+        if isinstance(node, ast.ClassDef):
+            return []
+        return [argument.arg for argument in node.args.args]
 
     def optional(self, name: str) -> list[str]:
+        """The parameters that have a default, last first."""
         node = self.nodes[name]
-        return self.parameters(name)[::-1][: len(node.args.defaults)] if isinstance(node, ast.FunctionDef) else []
+        if isinstance(node, ast.ClassDef):
+            return []
+        return self.parameters(name)[::-1][: len(node.args.defaults)]
+
+    def methods_of(self, holder: str) -> list[str]:
+        """The full names of a class's methods. A function has none."""
+        return [name for name in self.methods if name.startswith(f"{holder}.")]
 
     def signature(self, name: str) -> str:
         """The signature without annotations, as a message shows it."""
         node = self.nodes[name]
         if isinstance(node, ast.ClassDef):
             return f"class {name}"
-        return f"{name}({ast.unparse(stripped(copy.deepcopy(node.args)))})"
+        arguments = stripped(copy.deepcopy(node.args))
+        return f"{name}({ast.unparse(arguments)})"
 
     def uses(self, name: str) -> set[str]:
         """The definitions that `name` can reach, itself included. A method that is a question is reached by none."""
-        found, waiting = set[str](), [name]
-        while waiting:
-            if (current := waiting.pop()) in self.nodes and current not in found:
-                found.add(current)
-                asked = [self.nodes[x] for x in self._asked if x in self.nodes and x != current]
-                parts = [part for part in ast.iter_child_nodes(self.nodes[current]) if part not in asked]
-                waiting += [node.id for part in parts for node in ast.walk(part) if isinstance(node, ast.Name)]
+        return names.reachable([name], self._direct_uses) & self.nodes.keys()
+
+    def helpers_of(self, answers: Collection[str]) -> list[ast.stmt]:
+        """The helpers that these answers need, without those that only another answer which they call needs."""
+        needs = defaultdict[str, set[str]](set)
+        for name, used in self._direct_uses.items():
+            needs[name] |= used
+        for statement in self.tree.body:
+            if not isinstance(statement, Definition):
+                for name in names.bound(statement):
+                    needs[name] |= names.used(statement)
+        others = {region.owner for region in self.regions if region.owner and region.owner not in answers}
+        reached = names.reachable(answers, needs, known=others)
+        return [helper for helper in self.helpers if names.bound(helper) & reached]
+
+    @property
+    def helpers(self) -> list[ast.stmt]:
+        outermost = [region for region in self.regions if not region.owner]
+        return [node for node in self.tree.body if any(region.holds(node) for region in outermost)]
+
+    def helpers_in(self, region: Region) -> list[str]:
+        return [name for name, node in self.definitions.items() if region.holds(node)]
+
+    def lines_of_answer(self, name: str) -> list[str]:
+        """The lines between an answer's markers."""
+        found = []
+        for region in self.regions:
+            if region.owner == name:
+                found += self.lines[region.begin : region.end - 1]
         return found
+
+    def lines_of(self, statement: ast.stmt) -> list[str]:
+        return self.lines[_first_line(statement) - 1 : statement.end_lineno]
 
     def edited(self, name: str, edits: Mapping[str, str]) -> str:
         """Source that redefines one function, class or method, with replacements made below its docstring."""
         if name not in self.nodes:
             raise ValueError(f"the reference defines no {name}")
         node = self.nodes[name]
-        split = (node.body[0].end_lineno or 0) if ast.get_docstring(node) else node.lineno - 1
+        split = node.lineno - 1
+        if ast.get_docstring(node):
+            split = node.body[0].end_lineno or split
+        head = self.lines[_first_line(node) - 1 : split]
         body = "\n".join(self.lines[split : node.end_lineno])
         for old, new in edits.items():
             if body.count(old) != 1:
                 raise ValueError(f"`{old}` stands {body.count(old)} times in {name}, not once")
             body = body.replace(old, new)
-        return self._in_place(name, "\n".join([*self.lines[_first_line(node) - 1 : split], body]))
+        return self._in_place(name, "\n".join([*head, body]))
 
     def redefined(self, name: str, text: str) -> str:
         """Source that redefines it as `text`, which is not indented."""
-        return self._in_place(name, textwrap.indent(text, " " * self.nodes[name].col_offset))
+        indent = " " * self.nodes[name].col_offset
+        return self._in_place(name, textwrap.indent(text, indent))
+
+    def stubs(self, written: Collection[str] = ()) -> str:
+        """The file with a stub for each answer but those in `written`, which keep the helpers that they need."""
+        helpers = self.helpers_of(written)
+        lines = list(self.lines)
+        for region in reversed(self.regions):
+            lines[region.begin - 1 : region.end] = self._in_stubs(region, written, helpers)
+        text = re.sub(r"\n{4,}", "\n\n\n", "\n".join(lines)).rstrip() + "\n"
+        try:
+            ast.parse(text)
+        except SyntaxError as error:
+            line = (error.text or "").strip()
+            raise GradeworkError(f"{self.path}: the SOLUTION markers cut a statement in two, at `{line}`.") from None
+        return text
+
+    def _in_stubs(self, region: Region, written: Collection[str], helpers: list[ast.stmt]) -> list[str]:
+        """The lines that take the place of a region."""
+        if region.owner in written:
+            return self.lines[region.begin : region.end - 1]
+        if region.owner:
+            indent = self.lines[region.begin - 1].partition("#")[0]
+            return [f'{indent}raise NotImplementedError("{region.owner}")']
+        lines = []
+        for helper in helpers:
+            if region.holds(helper):
+                lines += [*self.lines_of(helper), "", ""]
+        return lines
 
     def _in_place(self, name: str, text: str) -> str:
         """A method or a class takes the whole file with it, so that subclasses are made again too."""
         node = self.nodes[name]
         if name not in self.methods and isinstance(node, ast.FunctionDef):
             return text
-        return "\n".join([*self.lines[: _first_line(node) - 1], text, *self.lines[node.end_lineno :]])
+        before = self.lines[: _first_line(node) - 1]
+        after = self.lines[node.end_lineno :]
+        return "\n".join([*before, text, *after])
 
-    def secret_regions(self, given: Collection[str] = ()) -> list[Region]:
-        """The regions that stay out of the stubs. A given answer brings its private helpers with it."""
-        shown = {used for name in given for used in self.uses(name)}
+    @functools.cached_property
+    def _direct_uses(self) -> dict[str, set[str]]:
+        """The names that each definition mentions."""
+        found = {}
+        for name, node in self.nodes.items():
+            others = [method for method in self._asked_methods.values() if method is not node]
+            found[name] = names.used(node, without=others)
+        return found
 
-        def is_given(region: Region) -> bool:
-            return region.owner in given if region.owner else bool(shown & set(self.helpers_in(region)))
-
-        return [region for region in self.regions if not is_given(region)]
-
-    def helpers_in(self, region: Region) -> list[str]:
-        return [name for name, node in self.definitions.items() if region.begin < node.lineno < region.end]
-
-    def stubs(self, given: Collection[str] = ()) -> str:
-        lines, secret = list(self.lines), self.secret_regions(given)
-        for region in reversed(self.regions):
-            if region not in secret:
-                del lines[region.end - 1], lines[region.begin - 1]
-            elif region.owner:
-                indent = lines[region.begin - 1].partition("#")[0]
-                lines[region.begin - 1 : region.end] = [f'{indent}raise NotImplementedError("{region.owner}")']
-            else:
-                del lines[region.begin - 1 : region.end]
-        text = re.sub(r"\n{4,}", "\n\n\n", "\n".join(lines)).rstrip() + "\n"
-        try:
-            ast.parse(text)
-        except SyntaxError as error:
-            raise GradeworkError(
-                f"{self.path}: the SOLUTION markers cut a statement in two, at `{(error.text or '').strip()}`."
-            ) from None
-        return text
+    def _methods(self) -> dict[str, ast.FunctionDef]:
+        found = {}
+        for holder, definition in self.definitions.items():
+            if isinstance(definition, ast.ClassDef):
+                for node in definition.body:
+                    if isinstance(node, ast.FunctionDef):
+                        found[f"{holder}.{node.name}"] = node
+        return found
 
     def _regions(self) -> list[Region]:
-        regions, begin = [], None
+        regions = []
+        begin = None
         for number, line in enumerate(self.lines, 1):
             marker = MARKER.fullmatch(line)
             if not marker:
@@ -172,10 +239,14 @@ class Solution:
         if self.lines[begin - 1].startswith("#"):
             return None
         before = [node for node in self.tree.body if node.lineno < begin]
-        if not before or not isinstance(before[-1], Definition) or any(begin < n.lineno < end for n in self.tree.body):
+        between = [node for node in self.tree.body if begin < node.lineno < end]
+        if between or not before or not isinstance(before[-1], Definition):
             raise self._error(begin, "an indented BEGIN SOLUTION and its END SOLUTION must lie in one function")
-        inside = [name for name, node in self.methods.items() if before[-1].lineno < node.lineno < begin]
-        return inside[-1] if inside and inside[-1] in self._asked else before[-1].name
+        holder = before[-1]
+        methods = [name for name, node in self.methods.items() if holder.lineno < node.lineno < begin]
+        if methods and methods[-1] in self._asked_methods:
+            return methods[-1]
+        return holder.name
 
     def _error(self, line: int, message: str) -> GradeworkError:
         return GradeworkError(f"{self.path}, line {line}: {message}.")

@@ -14,7 +14,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from autograder.build.student import assignment_files
+from autograder.build import conditions
 from autograder.course.course import Assignment
 from autograder.errors import GradeworkError
 from autograder.judge.client import Judge, cores
@@ -55,7 +55,9 @@ def verify(assignments: list[Assignment], questions: tuple[str, ...], mutants: b
 def _examine(assignment: Assignment, questions: tuple[str, ...], mutants: bool) -> Examination:
     report = Examination(assignment, problems=list(sources.drift(assignment)))
     try:
-        report.problems += sources.leaks(assignment, assignment_files(assignment))
+        report.problems += sources.student_zip_problems(assignment)
+        if assignment.config.partial_credit:
+            conditions.priced(assignment)
         with Judge(assignment.job(SEEDS[0])) as judge:
             for name in assignment.manifest.names:
                 if name in questions or not questions:
@@ -83,7 +85,7 @@ def _full_path(assignment: Assignment, judge: Judge) -> Iterator[str]:
             break
     with tempfile.TemporaryDirectory() as folder:
         stubs = Path(folder, assignment.manifest.filename)
-        stubs.write_text(assignment.solution.stubs(assignment.given), encoding="utf-8")
+        stubs.write_text(assignment.stubs, encoding="utf-8")
         if earned := score(judge.grade(stubs)):
             yield f"The stubs earn {earned:g} points."
 

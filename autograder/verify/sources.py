@@ -1,20 +1,21 @@
-"""The checks that need only an assignment's files: drift, leaks, and the list of equivalent mutants."""
+"""The checks that need only an assignment's files: its stubs, what students get, and its equivalent mutants."""
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 
+from autograder.build import leaks, student
 from autograder.course.config import Table, Text, read_toml
 from autograder.course.course import Assignment
-from autograder.files import Tree
+from autograder.errors import GradeworkError
 from autograder.verify.findings import Audit
 
 EQUIVALENTS_FILE = "equivalents.toml"
-TELLING_LENGTH = 20  # A shorter line, not counting spaces, could stand in any program.
 
 
 class Equivalent(Table):
+    """Mutants of one function that change nothing which its contract promises."""
+
     function: Text
     mutants: list[Text]
     reason: Text
@@ -30,32 +31,25 @@ def drift(assignment: Assignment) -> Iterator[str]:
         yield f"{path} is not the stubs of the solution. Run `gradework sync`."
 
 
-def leaks(assignment: Assignment, tree: Tree) -> Iterator[str]:
-    """Where the files in `tree` hold a line of this assignment's answers."""
-    solution = assignment.solution
-    lines = {
-        _squeezed(code): code.strip()
-        for region in solution.secret_regions(assignment.given)
-        for line in solution.lines[region.begin : region.end - 1]
-        if len(_squeezed(code := line.partition("#")[0])) >= TELLING_LENGTH and re.search(r"[=(\[@]", code)
-    }
-    given = _squeezed(solution.stubs(assignment.given)) if assignment.given else ""
-    for name, content in tree.items():
-        text = _squeezed(content.decode(errors="ignore"))
-        for squeezed, line in lines.items():
-            if squeezed in text and squeezed not in given:
-                yield f"{name} holds a line of the answers of {assignment.name}: {line}"
+def student_zip_problems(assignment: Assignment) -> Iterator[str]:
+    """What would stop a build from making the student zip."""
+    try:
+        student.check_sources(assignment)
+        tree = student.wrapper(assignment.course, [assignment]) | student.assignment_files(assignment)
+        yield from leaks.leaks(assignment, tree)
+    except GradeworkError as error:
+        yield str(error)
 
 
 def mutant_problems(assignment: Assignment, audits: list[Audit]) -> Iterator[str]:
     """Unexplained survivors and stale entries. A helper's mutant is dead once any question kills it."""
     path = assignment.private / EQUIVALENTS_FILE
-    entries = read_toml(path, Equivalents).equivalent if path.exists() else []
-    listed = {(entry.function, line) for entry in entries for line in entry.mutants}
+    listed = set[tuple[str, str]]()
+    if path.exists():
+        for entry in read_toml(path, Equivalents).equivalent:
+            listed |= {(entry.function, line) for line in entry.mutants}
     alive = survivors(audits)
-    solution, audited = assignment.solution, {audit.question for audit in audits}
-    unaudited = [question.name for question in assignment.config.questions if question.name not in audited]
-    undecided = {used for name in unaudited for used in solution.uses(name)} - audited
+    undecided = _undecided(assignment, audits)
     for function, line in sorted(alive - listed):
         if function not in undecided:
             yield f"{function}: a mutant survives the hidden tests: {line}"
@@ -65,11 +59,22 @@ def mutant_problems(assignment: Assignment, audits: list[Audit]) -> Iterator[str
 
 
 def survivors(audits: list[Audit]) -> set[tuple[str, str]]:
-    alive = {(function, line) for audit in audits for function, line in audit.survivors}
+    """The function and the changed line of each mutant that no question killed."""
+    alive = set[tuple[str, str]]()
+    dead = set[tuple[str, str]]()
     for audit in audits:
-        alive -= {(function, line) for function, line in audit.killed if [function, line] not in audit.survivors}
-    return alive
+        survived = {(function, line) for function, line in audit.survivors}
+        killed = {(function, line) for function, line in audit.killed}
+        alive |= survived
+        dead |= killed - survived  # Two mutants of one function can read alike.
+    return alive - dead
 
 
-def _squeezed(text: str) -> str:
-    return "".join(text.split())
+def _undecided(assignment: Assignment, audits: list[Audit]) -> set[str]:
+    """The functions whose mutants a question that was not audited might kill."""
+    audited = {audit.question for audit in audits}
+    found = set[str]()
+    for question in assignment.config.questions:
+        if question.name not in audited:
+            found |= assignment.solution.uses(question.name)
+    return found - audited
