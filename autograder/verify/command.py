@@ -24,7 +24,7 @@ from autograder.verify.findings import Audit
 from hwkit.core.feedback import wording
 from hwkit.core.model.scoring import score
 
-SEEDS = (0, 1, 2)
+SEEDS = (0, 1, 2)  # They grade nobody, so they need not be secret.
 LEGEND = """\
 Tests: public + hidden. Caught: mistakes that the hidden tests fail. Named: those that the public tests diagnose.
 Others: alternatives. Right, Wrong: the error of the worst right and of the nearest wrong answer, in tolerances."""
@@ -32,74 +32,100 @@ Others: alternatives. Right, Wrong: the error of the worst right and of the near
 
 @dataclass
 class Examination:
+    """What `verify` found in one assignment: an audit of each question, and every problem."""
+
     assignment: Assignment
     audits: list[Audit] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
 
 
 def verify(assignments: list[Assignment], questions: tuple[str, ...], mutants: bool, console: Console) -> bool:
-    if unknown := set(questions) - {name for assignment in assignments for name in assignment.manifest.names}:
-        raise GradeworkError(f"No question is called {min(unknown)}.")
-    reports = []
+    """Check these assignments, or only the named questions of them. Returns whether there was no problem."""
+    for question in questions:
+        if not any(question in assignment.manifest.names for assignment in assignments):
+            raise GradeworkError(f"No question is called {question}.")
+    examinations = []
     with ThreadPoolExecutor(cores()) as pool:
-        for report in pool.map(lambda assignment: _examine(assignment, questions, mutants), assignments):
-            reports.append(report)
-            _show(report, mutants, console)
+        for examination in pool.map(lambda assignment: _examine(assignment, questions, mutants), assignments):
+            examinations.append(examination)
+            _show(examination, mutants, console)
     console.print(LEGEND, style="dim")
-    console.print(_totals(reports, mutants))
-    problems = sum(len(report.problems) for report in reports)
-    console.print(f"FAILED: {problems} problem(s)." if problems else "Verified.", style="red" if problems else "green")
+    console.print(_totals(examinations, mutants))
+    problems = sum(len(examination.problems) for examination in examinations)
+    if problems:
+        console.print(f"FAILED: {problems} problem(s).", style="red")
+    else:
+        console.print("Verified.", style="green")
     return not problems
 
 
 def _examine(assignment: Assignment, questions: tuple[str, ...], mutants: bool) -> Examination:
-    report = Examination(assignment, problems=list(sources.drift(assignment)))
+    found = Examination(assignment)
+    found.problems += sources.drift(assignment)
+    found.problems += sources.student_zip_problems(assignment)
+    wanted = [name for name in assignment.manifest.names if name in questions or not questions]
     try:
-        report.problems += sources.student_zip_problems(assignment)
-        if assignment.config.partial_credit:
-            conditions.priced(assignment)
         with Judge(assignment.job(SEEDS[0])) as judge:
-            for name in assignment.manifest.names:
-                if name in questions or not questions:
-                    report.audits.append(judge.ask(variants.task, name, list(SEEDS), mutants))
-                    report.problems += report.audits[-1].problems
+            if assignment.config.partial_credit:
+                conditions.priced(assignment)  # Refuses a cost that names no condition.
+            for name in wanted:
+                audit = judge.ask(variants.task, name, list(SEEDS), mutants)
+                found.audits.append(audit)
+                found.problems += audit.problems
             if not questions:
-                report.problems += _full_path(assignment, judge)
+                found.problems += _as_submissions(assignment, judge)
         if mutants:
-            report.problems += sources.mutant_problems(assignment, report.audits)
+            found.problems += sources.mutant_problems(assignment, found.audits)
     except GradeworkError as error:
-        report.problems.append(str(error))
-    return report
+        found.problems.append(str(error))
+    return found
 
 
-def _full_path(assignment: Assignment, judge: Judge) -> Iterator[str]:
-    """Grade the reference and the stubs as submissions, in confined workers."""
+def _as_submissions(assignment: Assignment, judge: Judge) -> Iterator[str]:
+    """The problems that show when the reference and the stubs are graded as submissions, in confined workers."""
     total = assignment.config.total
     if not math.isclose(assignment.manifest.total, total, abs_tol=0.006):
         yield f"The points do not add up to {total:g}."
     for seed in SEEDS:
         report = judge.grade(assignment.solution.path, seed)
-        if failed := [verdict for verdict in report.verdicts if not verdict.state.is_right]:
+        failed = [verdict for verdict in report.verdicts if not verdict.state.is_right]
+        if failed:
             why = f"{title(failed[0])}: {wording.message(failed[0])}"
             yield f"The reference earns {score(report):g} on seed {seed}. {why}"
             break
     with tempfile.TemporaryDirectory() as folder:
         stubs = Path(folder, assignment.manifest.filename)
         stubs.write_text(assignment.stubs, encoding="utf-8")
-        if earned := score(judge.grade(stubs)):
-            yield f"The stubs earn {earned:g} points."
+        earned = score(judge.grade(stubs))
+    if earned:
+        yield f"The stubs earn {earned:g} points."
 
 
-def _show(report: Examination, mutants: bool, console: Console) -> None:
-    manifest = report.assignment.manifest
+def _show(examination: Examination, mutants: bool, console: Console) -> None:
+    console.print(_table_of_questions(examination, mutants))
+    if any(audit.scores for audit in examination.audits):
+        console.print(_table_of_mistakes(examination.audits))
+    for audit in examination.audits:
+        if audit.metrics:
+            metrics = ", ".join(f"{metric:.4g}" for metric in audit.metrics)
+            console.print(f"{audit.question}: the reference measures {metrics}.")
+        if audit.unnamed:
+            console.print(f"note: {audit.question}: the public tests do not name {', '.join(audit.unnamed)}.")
+    for problem in examination.problems:
+        console.print(f"PROBLEM {problem}", style="red", soft_wrap=True, markup=False)
+
+
+def _table_of_questions(examination: Examination, mutants: bool) -> Table:
+    manifest = examination.assignment.manifest
     table = Table(title=f"{manifest.name}, version {manifest.version}", title_justify="left", box=box.SIMPLE_HEAD)
     table.add_column("Question", overflow="fold")
-    for header in ["Points", "Tests", "Caught", "Named", "Others", "Right", "Wrong"] + ["Mutants killed"] * mutants:
+    for header in ["Points", "Tests", "Caught", "Named", "Others", "Right", "Wrong"]:
         table.add_column(header, justify="right")
+    if mutants:
+        table.add_column("Mutants killed", justify="right")
     points = {question.name: question.points for question in manifest.questions}
-    for audit in report.audits:
-        killed = f"{len(audit.killed)}/{len(audit.killed) + len(audit.survivors)}"
-        table.add_row(
+    for audit in examination.audits:
+        cells = [
             audit.question,
             f"{points[audit.question]:g}",
             f"{audit.public_tests}+{audit.hidden_tests}",
@@ -108,44 +134,51 @@ def _show(report: Examination, mutants: bool, console: Console) -> None:
             str(audit.alternatives),
             f"{audit.worst_right:.1g}",
             f"{audit.nearest_wrong:.2g}" if math.isfinite(audit.nearest_wrong) else "",
-            *[killed] * mutants,
-            style="red" if audit.problems else None,
-        )
-    console.print(table)
-    if any(audit.scores for audit in report.audits):
-        console.print(_scores(report.audits))
-    for audit in report.audits:
-        if audit.metrics:
-            console.print(f"{audit.question}: the reference measures {', '.join(f'{x:.4g}' for x in audit.metrics)}.")
-        if audit.unnamed:
-            console.print(f"note: {audit.question}: the public tests do not name {', '.join(audit.unnamed)}.")
-    for problem in report.problems:
-        console.print(f"PROBLEM {problem}", style="red", soft_wrap=True, markup=False)
+        ]
+        if mutants:
+            made = len(audit.killed) + len(audit.survivors)
+            cells.append(f"{len(audit.killed)}/{made}")
+        table.add_row(*cells, style="red" if audit.problems else None)
+    return table
 
 
-def _scores(audits: list[Audit]) -> Table:
+def _table_of_mistakes(audits: list[Audit]) -> Table:
     table = Table("Question", "Mistake", "Earns", "Right except", box=box.SIMPLE_HEAD)
     for column in table.columns:
         column.overflow = "fold"
     for audit in audits:
-        for index, (name, share, when) in enumerate(sorted(audit.scores, key=lambda row: row[1])):
-            table.add_row("" if index else audit.question, name, f"{share:.0%}", Text("; ".join(when)))
+        question = audit.question
+        for name, share, when in sorted(audit.scores, key=lambda row: row[1]):
+            table.add_row(question, name, f"{share:.0%}", Text("; ".join(when)))
+            question = ""  # Only its first row names it.
     return table
 
 
-def _totals(reports: list[Examination], mutants: bool) -> str:
-    audits = [audit for report in reports for audit in report.audits]
-
-    def total(name: str) -> int:
-        return sum(getattr(audit, name) for audit in audits)
-
+def _totals(examinations: list[Examination], mutants: bool) -> str:
+    audits = []
+    for examination in examinations:
+        audits += examination.audits
+    questions = "1 question" if len(audits) == 1 else f"{len(audits)} questions"
+    public = sum(audit.public_tests for audit in audits)
+    hidden = sum(audit.hidden_tests for audit in audits)
+    alternatives = sum(audit.alternatives for audit in audits)
+    mistakes = sum(audit.mistakes for audit in audits)
+    caught = sum(audit.caught for audit in audits)
+    named = sum(audit.named for audit in audits)
     text = (
-        f"{len(audits)} question{'s' * (len(audits) != 1)}, "
-        f"{total('public_tests')} public and {total('hidden_tests')} hidden tests, "
-        f"{total('alternatives')} alternatives. Of {total('mistakes')} mistakes, {total('caught')} are caught "
-        f"and {total('named')} are named by the public tests."
+        f"{questions}, {public} public and {hidden} hidden tests, {alternatives} alternatives. "
+        f"Of {mistakes} mistakes, {caught} are caught and {named} are named by the public tests."
     )
     if mutants:
-        made = sum(len({tuple(m) for audit in r.audits for m in audit.killed + audit.survivors}) for r in reports)
-        text += f" Of {made} mutants, {made - sum(len(sources.survivors(r.audits)) for r in reports)} are killed."
+        made = sum(_count_mutants(examination.audits) for examination in examinations)
+        alive = sum(len(sources.survivors(examination.audits)) for examination in examinations)
+        text += f" Of {made} mutants, {made - alive} are killed."
     return text
+
+
+def _count_mutants(audits: list[Audit]) -> int:
+    """A mutant of a helper counts once, though several questions try it."""
+    distinct = set[tuple[str, ...]]()
+    for audit in audits:
+        distinct.update(tuple(mutant) for mutant in audit.killed + audit.survivors)
+    return len(distinct)

@@ -8,7 +8,9 @@ import pytest
 
 from autograder.build import handout
 from autograder.build.notebook import notebook
+from autograder.course.course import Course
 from support import COURSE
+from tiny import Parts, tiny_course
 
 
 def cells_of(assignment):
@@ -35,3 +37,11 @@ def run_the_stubs(assignment, monkeypatch):
 def test_the_cells_run_from_top_to_bottom_and_define_all_that_the_stubs_do(name, monkeypatch):
     assignment = COURSE.assignment(name)
     assert run_the_stubs(assignment, monkeypatch) >= set(assignment.manifest.holders)
+
+
+def test_given_code_follows_the_answer_that_it_needs_to_load(tmp_path, monkeypatch):
+    root = tiny_course(tmp_path, {"first": Parts(), "second": Parts()})
+    given = "\ndef table():\n    return [second]\n\nTABLE = table()\n\ndef use(*, rule=first): ...\n"
+    with (root / "solutions/tiny/tiny.py").open("a") as file:
+        file.write(given)
+    assert run_the_stubs(Course(root).assignment("tiny"), monkeypatch) >= {"TABLE", "use"}
