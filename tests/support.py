@@ -4,6 +4,7 @@ import copy
 import csv
 import dataclasses
 import functools
+import importlib.util
 import json
 import os
 import re
@@ -13,11 +14,13 @@ import sys
 import sysconfig
 import textwrap
 import zipfile
+from importlib import metadata
 from pathlib import Path
 
 import nbformat
 from click.testing import CliRunner
 from nbformat import v4
+from packaging.requirements import Requirement
 
 from autograder.cli import main
 from autograder.course.course import Course
@@ -147,29 +150,41 @@ def replace_in(path, old, new, count=1):
 
 def python_with(folder, names):
     """A Python that has the installed distributions `names`, what they require, and nothing else."""
-    from importlib import metadata
-
-    from packaging.requirements import Requirement
-
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", folder], check=True)
-    site = Path(sysconfig.get_path("purelib", vars={"base": folder}))
-    waiting, seen = list(names), set()
-    while waiting:
-        distribution = metadata.distribution(Requirement(waiting.pop()).name)
-        if distribution.name not in seen:
-            seen.add(distribution.name)
-            needs = map(Requirement, distribution.requires or [])
-            waiting += [need.name for need in needs if not need.marker or need.marker.evaluate({"extra": ""})]
-            for file in distribution.files:
-                if file.parts[0] != ".." and file.locate().is_file():
-                    (site / file).parent.mkdir(parents=True, exist_ok=True)
-                    try:
-                        os.link(file.locate(), site / file)
-                    except FileExistsError:
-                        pass
-                    except OSError:
-                        shutil.copy(file.locate(), site / file)
+    site = sysconfig.get_path("purelib", vars={"base": folder})
+    for distribution in _with_requirements(names):
+        installed = distribution.locate_file("")
+        files = {str(file) for file in distribution.files if file.parts[0] != ".."}
+        # Without the compiled files, every run would first compile what it imports.
+        files |= {importlib.util.cache_from_source(file) for file in files if file.endswith(".py")}
+        for file in files:
+            _link(os.path.join(installed, file), os.path.join(site, file))
     return folder / "bin" / "python"
+
+
+def _with_requirements(names):
+    """The installed distributions `names`, and all that they require."""
+    found = {}
+    waiting = [Requirement(name) for name in names]
+    while waiting:
+        distribution = metadata.distribution(waiting.pop().name)
+        if distribution.name in found:
+            continue
+        found[distribution.name] = distribution
+        for need in map(Requirement, distribution.requires or []):
+            if not need.marker or need.marker.evaluate({"extra": ""}):
+                waiting.append(need)
+    return found.values()
+
+
+def _link(source, target):
+    if not os.path.isfile(source) or os.path.exists(target):
+        return
+    os.makedirs(os.path.dirname(target), exist_ok=True)
+    try:
+        os.link(source, target)
+    except OSError:  # They lie on different file systems.
+        shutil.copy2(source, target)
 
 
 def notebook_of(*cells):
@@ -180,7 +195,8 @@ def notebook_of(*cells):
 
 def filled_in(notebook, assignment):
     """A built notebook, with the reference's code in place of each stub, and its helpers in a cell of their own."""
-    notebook, solution = copy.deepcopy(notebook), assignment.solution
+    notebook = copy.deepcopy(notebook)
+    solution = assignment.solution
     for cell in notebook.cells:
         for name, node in solution.definitions.items():
             if cell.cell_type == "code" and re.search(rf"^(def|class) {name}\b", cell.source, re.MULTILINE):

@@ -78,3 +78,13 @@ def test_the_student_zip_holds_no_private_file(assignment, zips):
         assert not data or data not in private, name
         assert not re.search("hidden|mistakes|alternatives|rubric", name)
         assert not name.endswith(("course.toml", ".zip"))
+
+
+def test_the_student_zip_holds_no_line_of_an_answer(assignment, zips):
+    """`build` searches for these itself. This is a second, plainer search."""
+    answers = re.findall(r"# BEGIN SOLUTION(.*?)# END SOLUTION", assignment.solution.text, re.DOTALL)
+    lines = [line.partition("#")[0].strip() for line in "".join(answers).splitlines()]
+    telling = [line.encode() for line in lines if len(line) >= 30 and " = " in line]
+    assert telling
+    for name, data in contents(zips / f"{assignment.name}-student.zip").items():
+        assert [line for line in telling if line in data] == [], name

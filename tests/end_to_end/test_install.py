@@ -89,27 +89,37 @@ def test_the_commands_of_the_manual(installed, tmp_path):
     succeed("gradework", "init", "course", cwd=tmp_path, env=installed)
     gradebook = "Student,ID,Section,Homework 1 (5)\nAna,1,A,\n"
     course = write(tmp_path / "course", {"regression.py": SUMMED, "export/Ana.py": SUMMED, "canvas.csv": gradebook})
-    blocks = [block for page in PAGES for block in re.findall(r"```sh\n(.*?)```", page.read_text(), re.DOTALL)]
-    commands = [
-        line.partition("#")[0].strip() for block in blocks for line in block.split("\n") if line.startswith("gradework")
-    ]
-    outputs = {}
-    for command in dict.fromkeys(command for command in commands if not ELSEWHERE.search(command)):
-        outputs[command] = succeed(*shlex.split(command.partition(">")[0]), cwd=course, env=installed)
-    assert {command.split()[1] for command in outputs} >= {
-        "init",
-        "new",
-        "verify",
-        "build",
-        "grade",
-        "grade-class",
-        "sync",
-    }
+    commands = commands_of_the_manual()
+    for command in commands:
+        words = shlex.split(command.partition(">")[0])
+        if words[1] in ("grade", "grade-class"):
+            words += unconfined()
+        succeed(*words, cwd=course, env=installed)
+    used = {command.split()[1] for command in commands}
+    assert used >= {"init", "new", "verify", "build", "grade", "grade-class", "sync"}
 
 
-def test_the_manuals_links_lead_somewhere():
-    links = [(page, link) for page in PAGES for link in re.findall(r"\]\((?!http)([^)#]+)", page.read_text())]
-    assert links and not [(page, link) for page, link in links if not (page.parent / link).exists()]
+def commands_of_the_manual():
+    commands = []
+    for page in PAGES:
+        for block in re.findall(r"```sh\n(.*?)```", page.read_text(), re.DOTALL):
+            commands += [line.strip() for line in re.findall(r"^gradework[^#\n]*", block, re.MULTILINE)]
+    return [command for command in dict.fromkeys(commands) if not ELSEWHERE.search(command)]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_manuals_links_lead_somewhere(page):
+    for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / file if file else page
+        assert target.exists()
+        if anchor:
+            assert anchor in anchors(target)
+
+
+def anchors(page):
+    """The names that GitHub gives a page's headings."""
+    headings = re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE)
+    return [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
 
 
 @pytest.mark.full
@@ -118,7 +128,8 @@ def test_a_cold_start(wheel, tmp_path, origin):
     succeed(sys.executable, "-m", "venv", tmp_path / "env")
     target = wheel if origin == "wheel" else f"git+{ROOT.as_uri()}"
     succeed(tmp_path / "env/bin/pip", "install", "--no-compile", "-c", ROOT / "constraints.txt", target, cwd=tmp_path)
-    gradework, mine = tmp_path / "env/bin/gradework", tmp_path / "mine"
+    gradework = tmp_path / "env/bin/gradework"
+    mine = tmp_path / "mine"
     for arguments in (["verify", "hw01"], ["build", "hw06"], ["init", mine]):
         succeed(gradework, *arguments, cwd=tmp_path)
     for arguments in (["new", "hw14_scaling"], ["verify", "hw14", "--mutants"], ["build", "hw14"]):

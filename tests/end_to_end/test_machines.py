@@ -12,7 +12,20 @@ from pathlib import Path
 import pytest
 
 from autograder.build import versions
-from support import COURSE, HW01, SUMMED, gradework, quick_judge, results_of, run, starting_with, unpack, write
+from support import (
+    COURSE,
+    HW01,
+    SEED,
+    SUMMED,
+    gradework,
+    quick_judge,
+    results_of,
+    run,
+    starting_with,
+    succeed,
+    unpack,
+    write,
+)
 
 pytestmark = pytest.mark.full
 needs_mamba = pytest.mark.skipif(not shutil.which("micromamba"), reason="needs micromamba")
@@ -40,7 +53,7 @@ def classify_glyphs(images, labels, new_images):
 @needs_mamba
 @pytest.mark.parametrize("name", ["hw01", "hw06"])
 def test_rehearsal(name):
-    result = gradework("rehearse", name)
+    result = gradework("rehearse", name, "--seed", SEED)
     assert result.exit_code == 0, result.output
     assert "The image works" in result.output and "reference: 100 of 100" in result.output
     print(result.output)
@@ -66,7 +79,7 @@ def capped(tmp_path):
                 (group / "cgroup.procs").write_text("0")
 
         def grade(assignment, text):
-            assert gradework("build", assignment.name, "--course", COURSE.root, "--out", tmp_path).exit_code == 0
+            succeed("build", assignment.name, "--course", COURSE.root, "--out", tmp_path, "--seed", SEED)
             source = unpack(tmp_path / f"{assignment.name}-autograder.zip", tmp_path / "source")
             write(tmp_path / "submission", {assignment.manifest.filename: text})
             subprocess.run([sys.executable, source / "run_otter.py"], preexec_fn=join, check=True, timeout=480)

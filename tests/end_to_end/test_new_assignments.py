@@ -4,7 +4,7 @@ import pytest
 
 from autograder.course.course import Course
 from autograder.judge.client import Judge
-from support import entry, gradework, replace_in, results_of, succeed, write
+from support import SEED, entry, gradework, replace_in, results_of, succeed, write
 from tiny import Parts, tiny_course
 
 # Fails if the worker's memory holds an array of the size of the labels.
@@ -49,7 +49,7 @@ def test_a_measured_question_pays_in_tiers_and_keeps_its_labels(tmp_path):
         "import numpy as np\ndef classify(X, y, Z): return (np.hypot(*Z.T) > 0.9) * 1": 50,
         "import numpy as np\ndef classify(X, y, Z): return np.ones(len(Z), int)": 0,
     }
-    with Judge(assignment.job(0)) as judge:
+    with Judge(assignment.job(SEED)) as judge:
         for text, score in scores.items():
             results = results_of(judge, write(tmp_path / "work", {"x.py": text}))
             (row,) = results["leaderboard"]

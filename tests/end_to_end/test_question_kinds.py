@@ -8,7 +8,7 @@ import pytest
 
 from autograder.course.course import Course
 from autograder.judge.client import Judge
-from support import ROOT, entry, gradework, lost, replace_in, results_of, run, unpack, write
+from support import ROOT, SEED, entry, gradework, lost, replace_in, results_of, run, unpack, write
 
 REFERENCE = '''"""Odds and ends."""
 
@@ -151,6 +151,7 @@ def course_in(root):
         "utils.py": "def size(word):\n    return len(word)\n",
         "data/words.txt": " ".join(f"é{i}" for i in range(200)),
     }
+    write(root, {"course.toml": f"seed = {SEED}"})
     write(root / "assignments/odds", public)
     write(root / "solutions/odds", {"odds.py": REFERENCE, "test_hidden.py": ""})
     return root
@@ -166,7 +167,7 @@ def course(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def graded(course, tmp_path_factory):
-    with Judge(Course(course).assignment("odds").job()) as judge:
+    with Judge(Course(course).assignment("odds").job(SEED)) as judge:
 
         def grade(old="", new=""):
             assert old in REFERENCE
@@ -198,7 +199,7 @@ def test_a_broken_method_costs_that_method(graded, new, words):
 def test_a_lent_method_brings_no_later_one(course):
     from autograder.judge.reference import Reference
 
-    lent = Reference(Course(course).assignment("odds").job()).lend(["Value.__add__"])
+    lent = Reference(Course(course).assignment("odds").job(SEED)).lend(["Value.__add__"])
     assert b"The sum" in lent and b"added to itself" not in lent
 
 
@@ -219,7 +220,7 @@ def test_a_given_constructor_has_its_arguments_copied_only_while_they_are_shown(
             hw.Value(1.0, Parents([number]))
         return len(copied)
 
-    outcome = Reference(Course(course).assignment("odds").job()).homework.run(pack(probe), "Value.twice")
+    outcome = Reference(Course(course).assignment("odds").job(SEED)).homework.run(pack(probe), "Value.twice")
     assert outcome.value == len(outcome.calls) == MAX_CALLS
 
 
