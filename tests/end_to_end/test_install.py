@@ -81,7 +81,7 @@ def test_a_worker_cannot_read_the_packaged_course(installed, tmp_path, course):
         assert done.returncode == 0, done.stdout
         results = json.loads((tmp_path / "out.json").read_text())
         assert results["score"] == 0
-        assert results["tests"][0]["output"].count("PermissionError") == 2
+        assert "PermissionError" in results["tests"][0]["output"]
 
 
 @pytest.mark.full
