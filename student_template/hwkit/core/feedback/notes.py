@@ -13,12 +13,12 @@ MAX_OTHERS = 8
 
 
 def other_files(loaded: Loaded, everything: bool) -> Iterator[str]:
-    """Without `everything`, files that hold no answers of their own go unmentioned."""
+    """The files that were not graded. Without `everything`, only those that may hold answers of their own."""
     work = loaded.work
-    names = [name for name in work.others if everything or name in work.passed_over]
+    names = list(work.others) if everything else work.passed_over
     for name in names[:MAX_OTHERS]:
         yield f"Passed over {name[-120:]}: {work.others[name].removesuffix('.')}."
-    if names[MAX_OTHERS:]:
+    if len(names) > MAX_OTHERS:
         yield f"Passed over {len(names) - MAX_OTHERS} more files."
     if work.tie:
         yield f"{work.tie} These tests ran on {work.name}. Upload only one of them."
@@ -26,11 +26,17 @@ def other_files(loaded: Loaded, everything: bool) -> Iterator[str]:
 
 def redefinitions(loaded: Loaded, manifest: Manifest) -> Iterator[str]:
     for name in manifest.holders:
-        found = loaded.definitions(name)
-        # Writing an answer below its stub is no accident.
-        if any(not statement.is_stub for statement in found[:-1]):
-            places = listing([loaded.work.cells.where(statement.line) for statement in found[-4:]])
-            yield f"{name} is defined {len(found)} times, at {places}. As in Python, the last one counts."
+        if note := redefinition(loaded, name):
+            yield note
+
+
+def redefinition(loaded: Loaded, name: str) -> str:
+    """A note if a top-level name is defined more than once, and else nothing."""
+    found = loaded.definitions(name)
+    if all(statement.is_stub for statement in found[:-1]):
+        return ""  # Writing an answer below its stub is no accident.
+    places = listing([loaded.work.cells.where(statement.line) for statement in found[-4:]])
+    return f"{name} is defined {len(found)} times, at {places}. As in Python, the last one counts."
 
 
 def dedented(loaded: Loaded) -> Iterator[str]:
@@ -43,9 +49,10 @@ def dedented(loaded: Loaded) -> Iterator[str]:
 def other_python(loaded: Loaded, manifest: Manifest) -> Iterator[str]:
     """A syntax error may be none in the Python that the handout promises."""
     here = sys.version_info[:2]
-    if here < tuple(map(int, manifest.python.split("."))):
-        if any(statement.error and statement.binds for statement in loaded.statements):
-            yield (
-                f"This is Python {here[0]}.{here[1]}, and the handout promises Python {manifest.python}. "
-                "If a line with a syntax error is valid there, use that version."
-            )
+    promised = tuple(map(int, manifest.python.split(".")))
+    has_broken_definition = any(statement.error and statement.binds for statement in loaded.statements)
+    if here < promised and has_broken_definition:
+        yield (
+            f"This is Python {here[0]}.{here[1]}, and the handout promises Python {manifest.python}. "
+            "If a line with a syntax error is valid there, use that version."
+        )

@@ -9,29 +9,34 @@ from functools import cached_property
 
 from hwkit.core.loading import notebook, source
 from hwkit.core.loading.entries import Entry, Refused
+from hwkit.core.loading.names import Definition
 from hwkit.core.loading.needs import reachable
-from hwkit.core.loading.statements import Definition, Statement
+from hwkit.core.loading.splitter import DEFINITION
+from hwkit.core.loading.statements import Statement
 from hwkit.core.model.manifest import STAND_INS, Manifest
 
 MAX_SOURCE_BYTES = 2**20
 MAX_NOTEBOOK_BYTES = 100 * 2**20
 MAX_CANDIDATES = 30
+MAX_LISTED = 8
 # What browsers, file managers and Canvas add to a name: " (1)", "-2", " copy", " - Copy", "-Copy1", a UUID.
 COPY_SUFFIX = r"(?:[ _-]*(?:\(\d+\)|\d+|copy|[0-9a-f]{8}-[0-9a-f-]{27}))*"
 CODE_SUFFIX = r"(?:\.py|\.ipynb)+(?:\.txt|\.json)?"
-ONLY_STUBS = "it holds no answers"
 
 
 class Tie(Refused):
     """Several files could each be the work."""
 
     def __init__(self, rivals: list[Candidate]) -> None:
-        super().__init__(f"Found different files that could each be your answers: {names([r.entry for r in rivals])}.")
+        paths = listed([rival.entry for rival in rivals])
+        super().__init__(f"Found different files that could each be your answers: {paths}.")
         self.rivals = rivals
 
 
 @dataclass(frozen=True, eq=False)
 class Candidate:
+    """A file that may be the work."""
+
     entry: Entry
     document: notebook.Document
     manifest: Manifest
@@ -47,56 +52,73 @@ class Candidate:
     @cached_property
     def answers(self) -> set[str]:
         """The questions that it has started."""
-        started = {name for s in self.statements if not s.package for name in s.started}
-        return {
-            q.name
-            for q in self.manifest.questions
-            if q.name in started or (q.is_class and self._fills(q.name, started))
-        }
+        started = set[str]()
+        for statement in self.statements:
+            if not statement.package:
+                started |= statement.started
+        answers = set[str]()
+        for question in self.manifest.questions:
+            if question.name in started or (question.is_class and self._fills(question.name, started)):
+                answers.add(question.name)
+        return answers
 
     @cached_property
     def code(self) -> set[str]:
         """What its answers are made of, without comments, docstrings and layout."""
-        needed, last = (
-            reachable(self.statements, [name.partition(".")[0] for name in self.answers]),
-            dict[object, str](),
-        )
+        holders = [name.partition(".")[0] for name in self.answers]
+        needed = reachable(self.statements, holders)
+        last_definitions = dict[frozenset[str], str]()
+        others = set[str]()
         for statement in self.statements:
-            if statement.binds & needed and statement.started:
-                last[statement.binds if statement.is_definition else statement] = _essence(statement)
-        return set(last.values())
+            if not statement.binds & needed or not statement.started:
+                continue
+            if statement.is_definition:
+                last_definitions[statement.binds] = _essence(statement)
+            else:
+                others.add(_essence(statement))
+        return others.union(last_definitions.values())
 
     def _fills(self, name: str, started: set[str]) -> bool:
         """Whether a class that is one question has a method that was not handed out."""
-        return any(x.startswith(f"{name}.") and x not in self.manifest.given for x in started)
+        written = started.difference(self.manifest.given)
+        return any(method.startswith(f"{name}.") for method in written)
 
     def imports(self, other: Candidate) -> bool:
-        path, here = other.entry.path, self.entry.path.parent
-        if (
-            other is self
-            or path.suffix != ".py"
-            or not path.is_relative_to(here)
-            or path.name == self.manifest.filename
-        ):
+        """Whether it imports the other file as a helper."""
+        path = other.entry.path
+        if other is self or path.suffix != ".py" or path.name == self.manifest.filename:
             return False
-        return bool(re.search(rf"^\s*(from|import)\s.*\b{re.escape(path.stem)}\b", self.document.text, re.MULTILINE))
+        if not path.is_relative_to(self.entry.path.parent):
+            return False
+        import_line = rf"^\s*(from|import)\s.*\b{re.escape(path.stem)}\b"
+        return bool(re.search(import_line, self.document.text, re.MULTILINE))
+
+
+@dataclass(frozen=True)
+class Choice:
+    """The candidate that is the work, and why each other one is not."""
+
+    work: Candidate
+    reasons: dict[Candidate, str]
+    redundant: set[Candidate]  # Those that hold no answer which another file lacks.
 
 
 def is_named(name: str, manifest: Manifest) -> bool:
     """Whether `name` is the answer file's, give or take what is added to a copy."""
-    return len(name) < len(manifest.module) + 60 and bool(
-        re.fullmatch(f"(?:copy[ _]of[ _])*{manifest.module}(?>{COPY_SUFFIX}){CODE_SUFFIX}", name, re.IGNORECASE)
-        or re.fullmatch(rf"{manifest.module}-[0-9a-f-]{{36}}\.(py|ipynb)", name, re.IGNORECASE)
-    )
+    if len(name) >= len(manifest.module) + 60:
+        return False
+    a_copy = f"(?:copy[ _]of[ _])*{manifest.module}(?>{COPY_SUFFIX}){CODE_SUFFIX}"
+    with_uuid = rf"{manifest.module}-[0-9a-f-]{{36}}\.(py|ipynb)"
+    return bool(re.fullmatch(f"{a_copy}|{with_uuid}", name, re.IGNORECASE))
 
 
 def rank(entry: Entry, manifest: Manifest) -> tuple[bool, int]:
-    """The assignment's own name comes first, and then a file that lies in fewer archives."""
+    """A key to sort by: the assignment's own name comes first, and then a file that lies in fewer archives."""
     return not is_named(entry.path.name, manifest), entry.depth
 
 
 def read(entry: Entry, manifest: Manifest) -> notebook.Document:
-    """Raises Refused or source.Unreadable."""
+    """The code in a file. Raises Refused or source.Unreadable."""
     name = entry.path.name
     if entry.size > MAX_NOTEBOOK_BYTES:
         raise Refused(f"{name} is too large: the limit is 1 MB of code, and 100 MB for a notebook with its outputs.")
@@ -105,7 +127,8 @@ def read(entry: Entry, manifest: Manifest) -> notebook.Document:
     def is_answer_file(target: str) -> bool:
         return is_named(target, manifest)
 
-    if notebook.looks_like_one(data) or (name.lower().endswith(".ipynb") and data.lstrip()[:1] in (b"{", b"")):
+    claims_to_be_notebook = name.lower().endswith(".ipynb") and data.lstrip()[:1] in (b"{", b"")
+    if claims_to_be_notebook or notebook.looks_like_one(data):
         document = notebook.read(data, name, is_answer_file)
         if len(document.text) <= MAX_SOURCE_BYTES:
             return document
@@ -116,51 +139,86 @@ def read(entry: Entry, manifest: Manifest) -> notebook.Document:
 
 def gather(entries: list[Entry], manifest: Manifest) -> tuple[list[Candidate], dict[Entry, str]]:
     """The files with the assignment's name or over a third of its functions; and why others could not be read."""
-    found, unread = list[Candidate](), dict[Entry, str]()
+    found = list[Candidate]()
+    unread = dict[Entry, str]()
     for entry in entries:
-        named = is_named(entry.path.name, manifest)
-        if entry.path.name == STAND_INS or not re.search(f"{CODE_SUFFIX}$", entry.path.name, re.IGNORECASE):
+        name = entry.path.name
+        if name == STAND_INS or not re.search(f"{CODE_SUFFIX}$", name, re.IGNORECASE):
             continue
+        named = is_named(name, manifest)
         try:
             document = read(entry, manifest)
         except (Refused, source.Unreadable) as reason:
             if named or entry.path.suffix.lower() == ".ipynb" or len(entries) == 1:
                 unread[entry] = str(reason)
             continue
-        defined = set(source.DEFINITION.findall(document.text)).intersection(manifest.holders)
-        if named or 3 * len(defined) > len(manifest.holders) or (defined and document.cells):
+        if named or _defines_enough(document, manifest):
             found.append(Candidate(entry, document, manifest))
         if len(found) > MAX_CANDIDATES:
             raise Refused(f"Found more than {MAX_CANDIDATES} files that could each be your answers.")
     return found, unread
 
 
-def choose(candidates: list[Candidate]) -> tuple[Candidate, dict[Candidate, str]]:
-    """The work, and why each other file is not. Raises Tie."""
+def choose(candidates: list[Candidate]) -> Choice:
+    """Raises Tie if no rule tells two of them apart."""
     candidates = sorted(candidates, key=_preference)
     if len(candidates) == 1:
-        return candidates[0], {}
-    rivals = [c for c in candidates if not any(other.imports(c) and not c.imports(other) for other in candidates)]
-    rivals = rivals or candidates
-    answers = {c: c.answers.union(*(other.answers for other in candidates if c.imports(other))) for c in rivals}
+        return Choice(candidates[0], reasons={}, redundant=set())
+    rivals = [candidate for candidate in candidates if not _is_helper(candidate, candidates)] or candidates
+    answers = {rival: _answers_with_helpers(rival, candidates) for rival in rivals}
     most = max(map(len, answers.values()))
-    passed = {c: ONLY_STUBS for c in rivals if not answers[c] and (most or c is not rivals[0])}
-    passed |= {c: "it holds far fewer answers" for c in rivals if answers[c] and 2 * len(answers[c]) <= most}
-    left = [c for c in rivals if c not in passed]
-    for index, candidate in enumerate(left):
+
+    stubs = [rival for rival in rivals if not answers[rival]]
+    if not most:
+        del stubs[0]  # One of them has to be graded.
+    reasons = dict.fromkeys(stubs, "it holds no answers")
+    redundant = set(stubs)
+    for rival in rivals:
+        if answers[rival] and 2 * len(answers[rival]) <= most:
+            reasons[rival] = "it holds far fewer answers"
+
+    left = [rival for rival in rivals if rival not in reasons]
+    for index, rival in enumerate(left):
         for other in left:
-            is_same = candidate.code == other.code and other in left[:index]
-            if is_same or (candidate.code < other.code and answers[candidate] < answers[other]):
-                passed[candidate] = f"all its answers are also in {other.entry.path.name[:100]}"
-    chosen, *others = [c for c in left if c not in passed]
-    if tied := [other for other in others if other.rank == chosen.rank]:
-        raise Tie([chosen, *tied])
-    return chosen, passed | dict.fromkeys(others, "its answers differ, and are not graded")
+            is_copy = rival.code == other.code and other in left[:index]
+            is_part = rival.code < other.code and answers[rival] < answers[other]
+            if is_copy or is_part:
+                reasons[rival] = f"all its answers are also in {other.entry.path.name[:100]}"
+                redundant.add(rival)
+
+    work, *others = [rival for rival in left if rival not in reasons]
+    tied = [other for other in others if other.rank == work.rank]
+    if tied:
+        raise Tie([work, *tied])
+    reasons |= dict.fromkeys(others, "its answers differ, and are not graded")
+    return Choice(work, reasons, redundant)
 
 
-def names(entries: list[Entry]) -> str:
-    more = f" and {len(entries) - 8} more" if len(entries) > 8 else ""
-    return ", ".join(str(entry.path)[-120:] for entry in entries[:8]) + more
+def listed(entries: list[Entry]) -> str:
+    """Their paths, for a message."""
+    paths = ", ".join(str(entry.path)[-120:] for entry in entries[:MAX_LISTED])
+    if len(entries) > MAX_LISTED:
+        return f"{paths} and {len(entries) - MAX_LISTED} more"
+    return paths
+
+
+def _defines_enough(document: notebook.Document, manifest: Manifest) -> bool:
+    defined = set(DEFINITION.findall(document.text)).intersection(manifest.holders)
+    if document.cells:
+        return bool(defined)
+    return 3 * len(defined) > len(manifest.holders)
+
+
+def _is_helper(candidate: Candidate, candidates: list[Candidate]) -> bool:
+    return any(other.imports(candidate) and not candidate.imports(other) for other in candidates)
+
+
+def _answers_with_helpers(candidate: Candidate, candidates: list[Candidate]) -> set[str]:
+    answers = set(candidate.answers)
+    for other in candidates:
+        if candidate.imports(other):
+            answers |= other.answers
+    return answers
 
 
 def _preference(candidate: Candidate) -> tuple[tuple[bool, int], bool, int]:

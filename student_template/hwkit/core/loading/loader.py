@@ -10,25 +10,26 @@ import importlib.util
 import io
 import linecache
 import sys
-import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from pathlib import Path
 
-from hwkit.core.loading.needs import entangled, reachable
+from hwkit.core.loading import needs
 from hwkit.core.loading.source import split
 from hwkit.core.loading.statements import Statement
 from hwkit.core.loading.submissions import Submission
 from hwkit.core.model.manifest import Manifest
 from hwkit.core.model.outcome import Fault, Kind
+from hwkit.core.running import bans, loops
 from hwkit.core.running.homework import Homework
-from hwkit.core.running.timer import time_limit
+from hwkit.core.running.timer import Stopwatch
 
+# Seconds here are CPU time plus time asleep, so that a busy machine loads what an idle one does.
 SPARE_SECONDS = 0.25  # The limit for a statement that no answer can need.
 SPARE_TOTAL = 5.0  # Past this, those are no longer tried, and one that an answer only may need gets their limit.
 TOTAL_SECONDS = 60.0  # Past this, every statement gets the short limit.
-SLOWER = 4  # In this process limits are wall time on an unknown machine, so they are this many times the grader's.
+SLOWER = 4  # The student's computer may be slow, so the limits in this process are this many times the grader's.
 
 Attempt = Callable[[Statement, float], Fault | None]
 """Runs a statement within a time limit."""
@@ -45,7 +46,7 @@ class Untried(Enum):
 
 @dataclass(frozen=True)
 class Skip:
-    """It `matters` if an answer may need the statement."""
+    """A statement that was left out. It `matters` if an answer may need it."""
 
     statement: Statement
     reason: Fault | Untried
@@ -54,91 +55,137 @@ class Skip:
 
 @dataclass(frozen=True)
 class Loaded:
-    """What loading came to. `sources` holds the text of the student's files, by their path from the answers.
+    """What loading came to."""
 
-    `filename` is the one of them that holds `work`.
-    """
-
-    work: Submission = field(default_factory=lambda: Submission("", "", {}))
-    filename: str = ""
-    sources: Mapping[str, str] = field(default_factory=dict)
+    work: Submission = field(default_factory=lambda: Submission(name="", text="", helpers={}))
+    filename: str = ""  # The one of `sources` that holds `work`.
+    sources: Mapping[str, str] = field(default_factory=dict)  # The student's files, by their path from the answers.
     statements: list[Statement] = field(default_factory=list)
     kept: list[Statement] = field(default_factory=list)
     skipped: list[Skip] = field(default_factory=list)
 
     def skip_of(self, name: str) -> Skip | None:
         """The skipped statement that would have been the last to set `name`."""
-        later = next((skip for skip in reversed(self.skipped) if name in skip.statement.binds), None)
-        holder = name.partition(".")[0]
-        if later and any(holder in s.binds and s.line > later.statement.line for s in self.kept):
+        skips = [skip for skip in self.skipped if name in skip.statement.binds]
+        if not skips:
             return None
-        return later
+        holder = name.partition(".")[0]
+        for statement in self.kept:
+            if holder in statement.binds and statement.line > skips[-1].statement.line:
+                return None
+        return skips[-1]
 
     def is_broken(self, name: str) -> bool:
         """Whether the last definition of `name` has a syntax error. An earlier one must not stand in."""
-        skips = map(self.skip_of, {name, name.partition(".")[0]})
+        holder = name.partition(".")[0]
+        skips = [self.skip_of(name), self.skip_of(holder)]
         return any(skip and skip.reason is Untried.BROKEN for skip in skips)
 
     def definitions(self, name: str) -> list[Statement]:
-        return [s for s in self.statements if name in s.binds and (s.is_definition or s.error)]
+        """The `def`s and classes of that name, broken ones included."""
+        setters = [statement for statement in self.statements if name in statement.binds]
+        return [statement for statement in setters if statement.is_definition or statement.error]
 
 
 def load(work: Submission, manifest: Manifest, path: Path, attempt: Attempt, clock: Callable[[], float]) -> Loaded:
     """Try the statements in order, as those of the file at `path`.
 
     `clock` gives the seconds that the attempts have been charged so far.
-    A manifest without questions stands for an experiment, which may call any function.
     """
     sources = {name: content.decode(errors="replace") for name, content in work.helpers.items()}
-    loaded = Loaded(work, path.name, sources | {path.name: work.text}, split(work.text, str(path), work.cells))
-    roots = manifest.holders or [name for s in loaded.statements if s.is_definition for name in s.binds]
-    needed = reachable(loaded.statements, roots)
-    own = work.helper_names | {name.removesuffix(".py") for name in manifest.files}
-    cheap = {*sys.stdlib_module_names, "numpy", manifest.framework, *own}
-    maybe = entangled(loaded.statements, needed, own, cheap)
-    kit = {"hwkit", *(name for s in loaded.statements if s.package == "hwkit" for name in s.binds)}
-    unimported = set[str]()
-    started, spare = clock(), 0.0
-    for statement in loaded.statements:
-        before = clock()
-        reason: Fault | Untried | None
-        if statement.error:
-            reason = Untried.BROKEN
-        elif statement.binds & needed:
-            seconds = manifest.cpu_seconds if before - started < TOTAL_SECONDS else SPARE_SECONDS
-            statement, reason = _try(statement, seconds, attempt)
-        elif statement.package == "hwkit" or (statement.uses & kit and not statement.is_idle):
-            continue  # A notebook's own checks.
-        elif statement in maybe:
-            statement, reason = _try(statement, manifest.cpu_seconds if spare < SPARE_TOTAL else SPARE_SECONDS, attempt)
-            spare += 0 if statement.package else clock() - before
-        elif statement.package and statement.package not in cheap:
-            # A plotting library would otherwise be imported again for every question.
-            unimported |= statement.binds
-            if statement.package in sys.modules or importlib.util.find_spec(statement.package):
-                continue
-            reason = Untried.NOT_INSTALLED
-        elif statement.uses & unimported and not statement.is_idle:
-            unimported |= statement.binds
-            reason = Untried.NOT_NEEDED
-        elif spare > SPARE_TOTAL and not statement.is_definition:
-            reason = Untried.NO_TIME_LEFT
-        else:
-            statement, reason = _try(statement, SPARE_SECONDS, attempt)
-            spare += clock() - before
-        if reason is None:
-            loaded.kept.append(statement)
-        else:
-            loaded.skipped.append(Skip(statement, reason, statement in maybe or bool(statement.binds & needed)))
+    sources[path.name] = work.text
+    statements = split(work.text, str(path), work.cells)
+    loaded = Loaded(work=work, filename=path.name, sources=sources, statements=statements)
+    loader = _Loader(loaded, manifest, attempt, clock)
+    for statement in statements:
+        loader.take(statement)
     return loaded
 
 
-def _try(statement: Statement, seconds: float, attempt: Attempt) -> tuple[Statement, Fault | None]:
-    fault = attempt(statement, seconds)
-    if fault and fault.kind in (Kind.RAISED, Kind.UNUSABLE) and statement.lenient:
-        statement = replace(statement, code=statement.lenient)
-        fault = attempt(statement, seconds)
-    return statement, fault
+class _Loader:
+    """Decides whether each statement is run and how long it may take, and enters the result in `loaded`."""
+
+    def __init__(self, loaded: Loaded, manifest: Manifest, attempt: Attempt, clock: Callable[[], float]) -> None:
+        self._loaded = loaded
+        self._attempt = attempt
+        self._clock = clock
+        self._test_seconds = manifest.cpu_seconds
+
+        own = loaded.work.helper_names | {name.removesuffix(".py") for name in manifest.files}
+        self._cheap_packages = {*sys.stdlib_module_names, "numpy", manifest.framework, *own}
+        self._needed_names = needs.reachable(loaded.statements, _roots(loaded.statements, manifest))
+        self._maybe_needed = needs.entangled(loaded.statements, self._needed_names, own, self._cheap_packages)
+        self._kit_names = {"hwkit"}
+        for statement in loaded.statements:
+            if statement.package == "hwkit":
+                self._kit_names |= statement.binds
+
+        self._unimported = set[str]()  # The names from imports that were not run, and what is made from them.
+        self._started = clock()
+        self._spare_used = 0.0  # Seconds spent on statements that are not certainly needed.
+
+    def take(self, statement: Statement) -> None:
+        if statement.error:
+            self._skip(statement, Untried.BROKEN)
+        elif statement.binds & self._needed_names:
+            has_time = self._clock() - self._started < TOTAL_SECONDS
+            self._run(statement, self._test_seconds if has_time else SPARE_SECONDS)
+        elif statement.package == "hwkit" or _works_with(statement, self._kit_names):
+            pass  # A notebook's own checks.
+        elif statement in self._maybe_needed:
+            has_time = self._spare_used < SPARE_TOTAL
+            seconds = self._run(statement, self._test_seconds if has_time else SPARE_SECONDS)
+            if not statement.package:
+                self._spare_used += seconds
+        else:
+            self._take_unneeded(statement)
+
+    def _take_unneeded(self, statement: Statement) -> None:
+        if statement.package and statement.package not in self._cheap_packages:
+            # A plotting library would otherwise be imported again for every question.
+            self._unimported |= statement.binds
+            if statement.package not in sys.modules and not importlib.util.find_spec(statement.package):
+                self._skip(statement, Untried.NOT_INSTALLED)
+        elif _works_with(statement, self._unimported):
+            self._unimported |= statement.binds
+            self._skip(statement, Untried.NOT_NEEDED)
+        elif self._spare_used > SPARE_TOTAL and not statement.is_definition:
+            self._skip(statement, Untried.NO_TIME_LEFT)
+        else:
+            self._spare_used += self._run(statement, SPARE_SECONDS)
+
+    def _run(self, statement: Statement, limit: float) -> float:
+        """Keep the statement if it runs, and skip it if not. Returns the seconds that it took."""
+        before = self._clock()
+        fault = self._attempt(statement, limit)
+        if fault and fault.kind in (Kind.RAISED, Kind.UNUSABLE) and statement.lenient:
+            statement = replace(statement, code=statement.lenient)
+            fault = self._attempt(statement, limit)
+        if fault:
+            self._skip(statement, fault)
+        else:
+            self._loaded.kept.append(statement)
+        return self._clock() - before
+
+    def _skip(self, statement: Statement, reason: Fault | Untried) -> None:
+        matters = statement in self._maybe_needed or bool(statement.binds & self._needed_names)
+        self._loaded.skipped.append(Skip(statement, reason, matters))
+
+
+def _roots(statements: list[Statement], manifest: Manifest) -> list[str]:
+    """The names that will be called. A manifest without questions stands for an experiment, which may call any."""
+    if manifest.holders:
+        return manifest.holders
+    defined = list[str]()
+    for statement in statements:
+        if statement.is_definition:
+            defined += statement.binds
+    return defined
+
+
+def _works_with(statement: Statement, names: set[str]) -> bool:
+    """Whether it uses one of the names as the file loads."""
+    return bool(statement.uses & names) and not statement.is_idle
 
 
 def load_here(
@@ -146,17 +193,23 @@ def load_here(
 ) -> tuple[Homework, Loaded]:
     """Load into this process, without confinement. The helpers must lie beside `path`."""
     importlib.import_module(manifest.framework)  # Its import is slow, and is not the student's work.
+    bans.prepare(manifest.bans)  # Before the file can import a function that only one question bans.
+    loops.prepare(manifest)
     homework = Homework(manifest, path, home=home)
     # A debugger should show the code, also where the file on disk is a notebook.
-    linecache.cache[str(path)] = len(work.text), None, [f"{line}\n" for line in work.text.split("\n")], str(path)
+    lines = [f"{line}\n" for line in work.text.split("\n")]
+    linecache.cache[str(path)] = (len(work.text), None, lines, str(path))
+    stopwatch = Stopwatch()
 
     def attempt(statement: Statement, seconds: float) -> Fault | None:
         assert statement.code
-        keyboard, sys.stdin = sys.stdin, sys.stdin if "breakpoint" in statement.uses else io.StringIO()
+        keyboard = sys.stdin
+        if "breakpoint" not in statement.uses:
+            sys.stdin = io.StringIO()
         try:
-            with time_limit(seconds * SLOWER, paused=paused):
+            with stopwatch.limit(seconds * SLOWER, paused):
                 return homework.execute([statement.code])
         finally:
             sys.stdin = keyboard
 
-    return homework, load(work, manifest, path, attempt, time.monotonic)
+    return homework, load(work, manifest, path, attempt, clock=lambda: stopwatch.seconds)

@@ -10,13 +10,19 @@ from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
 from hwkit.core.loading import written
-from hwkit.core.loading.source import NO_CELLS, Cells, Unreadable
+from hwkit.core.loading.cells import NO_CELLS, Cells
+from hwkit.core.loading.source import Unreadable
 
 MAX_MAGICS = 200  # In one cell. Any more count as syntax errors.
 PRELUDE = "def display(*things, **options): pass"  # Jupyter gives every notebook this name.
 CELL_MAGIC = re.compile(r"(?:[ \t]*(?:#.*)?\n)*[ \t]*%%(\w+)(.*)")
 RUN_THEIR_BODY = {"time", "capture", "prun"}
-LINE_MAGIC = re.compile(r"(\s*)(?:([\w, ]+=\s*)?%time +(.*)|(?:[\w, ]+=\s*)?[%!?].*|[\w.]+\?+\s*)")
+LINE_MAGIC = re.compile(
+    r"(?P<indent>\s*)(?:"
+    r"(?:[\w, ]+=\s*)?%time +(?P<timed>.*)"  # x = %time f()
+    r"|(?:[\w, ]+=\s*)?[%!?].*"  # %matplotlib inline, files = !ls, ?f
+    r"|[\w.]+\?+\s*)"  # f?
+)
 COLAB_CELL = re.compile(r"^(# Commented out IPython magic.*\n)((?:# +#.*\n|# *\n)*# %%.*(?:\n#.*)*)", re.MULTILINE)
 
 
@@ -31,21 +37,31 @@ class Document:
 
 
 def looks_like_one(data: bytes) -> bool:
-    """By its content, since students rename a notebook to .py."""
+    """Whether it is a notebook by its content, since students rename one to .py."""
     return bool(re.match(rb'(\xef\xbb\xbf)?\s*\{\s*"(cells|metadata|nbformat\w*|worksheets)"\s*:', data[:200]))
 
 
 def read(data: bytes, filename: str, is_answer_file: Callable[[str], bool]) -> Document:
     """The code cells from top to bottom, whatever order they were run in."""
-    chunks, starts, numbers, line = [PRELUDE], [], [], 2
-    helpers, cells = dict[str, bytes](), _cells(data, filename)
+    cells = _cells(data, filename)
+    helpers = dict[str, bytes]()
+    chunks = [PRELUDE]
+    starts = []
+    numbers = []
+    line = 2  # The prelude is line 1.
     for number, (kind, text) in enumerate(cells, 1):
         if kind == "code":
-            chunks.append(_without_line_magics(_without_cell_magic(text, helpers, is_answer_file)))
+            python = _without_cell_magic(text, helpers, is_answer_file)
+            chunks.append(_without_line_magics(python))
             starts.append(line)
             numbers.append(number)
             line += text.count("\n") + 1
-    return Document("\n".join(chunks) + "\n", Cells(tuple(starts), tuple(numbers)), helpers, written.in_cells(cells))
+    return Document(
+        text="\n".join(chunks) + "\n",
+        cells=Cells(tuple(starts), tuple(numbers)),
+        helpers=helpers,
+        written=written.in_cells(cells),
+    )
 
 
 def read_script(text: str, is_answer_file: Callable[[str], bool]) -> Document:
@@ -60,6 +76,7 @@ def read_script(text: str, is_answer_file: Callable[[str], bool]) -> Document:
 
 
 def _cells(data: bytes, filename: str) -> list[tuple[str, str]]:
+    """The kind and the text of each cell."""
     try:
         import nbformat  # Slow to import, and most work is no notebook.
     except ModuleNotFoundError:
@@ -69,6 +86,8 @@ def _cells(data: bytes, filename: str) -> list[tuple[str, str]]:
             # Not nbformat.reads, which validates: an output that breaks the schema is no reason to refuse the code.
             notebook = nbformat.convert(nbformat.reader.reads(data.decode("utf-8-sig")), 4)
         return [(cell["cell_type"], _clean(cell.get("source", ""))) for cell in notebook["cells"]]
+    except (OSError, MemoryError):
+        raise  # The machine's fault, and not the notebook's.
     except Exception:  # nbformat raises whatever a malformed file trips over.
         raise Unreadable(f"{filename} is not a notebook that Jupyter could open. Save or download it again.") from None
 
@@ -79,42 +98,62 @@ def _clean(text: str) -> str:
 
 
 def _without_cell_magic(text: str, helpers: dict[str, bytes], is_answer_file: Callable[[str], bool]) -> str:
-    """The Python that a cell runs, on the same lines."""
+    """The Python that a cell runs, on the same lines. A module that the cell writes is entered in `helpers`."""
     match = CELL_MAGIC.match(text)
     if not match:
         return text
-    name, options, body = match[1], match[2].split(), text[match.end() :]
-    target = PurePosixPath(options[-1].strip("'\"")).name if options and name in ("writefile", "file") else ""
-    if name in RUN_THEIR_BODY or is_answer_file(target):
+    magic = match[1]
+    options = match[2].split()
+    body = text[match.end() :]
+    target = ""
+    if options and magic in ("writefile", "file"):
+        target = PurePosixPath(options[-1].strip("'\"")).name
+    if magic in RUN_THEIR_BODY or is_answer_file(target):
         return "\n" * match[0].count("\n") + body
     if re.fullmatch(r"\w+\.py", target):
-        helpers[target] = (
-            (helpers.get(target, b"") if {"-a", "--append"} & set(options) else b"") + body[1:].encode() + b"\n"
-        )
+        appends = "-a" in options or "--append" in options
+        before = helpers.get(target, b"") if appends else b""
+        helpers[target] = before + body[1:].encode() + b"\n"
     return "\n" * text.count("\n")
 
 
 def _without_line_magics(text: str) -> str:
-    """A line counts as a magic only where Python stumbles over it, so `% 2` on a continued line stays."""
-    lines = text.split("\n")
-    first = next((line for line in lines if line.strip()), "")
-    if indent := first[: len(first) - len(first.lstrip())]:  # Jupyter forgives a cell that is indented as a whole.
-        lines = [line.removeprefix(indent) for line in lines]
-    for _ in range(min(MAX_MAGICS, sum(bool(LINE_MAGIC.fullmatch(line[:200])) for line in lines))):
-        try:
-            with warnings.catch_warnings(action="ignore"):
-                ast.parse("\n".join(lines))
+    """A cell without its magics. A line is one only where Python stumbles, so `% 2` on a continued line stays."""
+    lines = _unindented(text.split("\n"))
+    suspects = [line for line in lines if LINE_MAGIC.fullmatch(line[:200])]
+    for _ in suspects[:MAX_MAGICS]:
+        index = _first_error(lines)
+        if index is None:
             break
-        except (RecursionError, MemoryError):
+        match = LINE_MAGIC.fullmatch(lines[index][:200])
+        if not match:
             break
-        except SyntaxError as error:
-            index = min(error.lineno or 1, len(lines)) - 1
-            if not (match := LINE_MAGIC.fullmatch(lines[index][:200])):
-                break
-            if match[3]:
-                lines[index] = re.sub("%time +", "", lines[index], count=1)
-                continue
-            while lines[index].endswith("\\") and index + 1 < len(lines):
-                lines[index], index = "", index + 1
-            lines[index] = f"{match[1]}pass"
+        if match["timed"]:
+            lines[index] = re.sub("%time +", "", lines[index], count=1)
+            continue
+        while lines[index].endswith("\\") and index + 1 < len(lines):
+            lines[index] = ""
+            index += 1
+        lines[index] = f"{match['indent']}pass"
     return "\n".join(lines)
+
+
+def _unindented(lines: list[str]) -> list[str]:
+    """Jupyter forgives a cell that is indented as a whole."""
+    for first in lines:
+        if first.strip():
+            indent = first.removesuffix(first.lstrip())
+            return [line.removeprefix(indent) for line in lines]
+    return lines
+
+
+def _first_error(lines: list[str]) -> int | None:
+    """The index of the line with the first syntax error, if Python names one."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            ast.parse("\n".join(lines))
+    except SyntaxError as error:
+        return min(error.lineno or 1, len(lines)) - 1
+    except (RecursionError, MemoryError):
+        pass  # Too deeply nested. The loader reports that.
+    return None

@@ -10,91 +10,90 @@ import builtins
 import functools
 import importlib
 import inspect
-import os
 import pkgutil
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
-from dataclasses import dataclass, field
-from types import BuiltinFunctionType, FrameType, FunctionType, ModuleType
+from types import BuiltinFunctionType, FunctionType, ModuleType
 from typing import Any
 
-from hwkit.core.model.manifest import HIDDEN_SUITE, PUBLIC_SUITE, Ban
+from hwkit.core.model.manifest import Ban
+from hwkit.core.running.watch import (
+    BannedCall,
+    Watch,
+    call_as_student,
+    current_watch,
+    follow_threads,
+    in_every_thread,
+    in_force,
+)
 
-# nn.Softmax, Tensor.softmax and torch.ops are spellings of an operation, not libraries that use it.
-SPELLINGS = tuple(os.path.join("", "torch", part) for part in ("nn", "_", "overrides", "functional"))
-TEST_CODE = (PUBLIC_SUITE, HIDDEN_SUITE, "<dynamic-code>")  # cloudpickle may give a probe the last as its file.
-_import_module = importlib.import_module
+__all__ = ["Watch", "ban_of", "call_as_student", "prepare", "stand_ins", "unwatched", "watching"]
 
-
-class BannedCall(RuntimeError):
-    pass
-
-
-@dataclass
-class Watch:
-    """The bans in force for one run. Hits are recorded, so that `except` cannot hide one."""
-
-    bans: list[Ban]
-    is_own: Callable[[str], bool]
-    hits: list[str] = field(default_factory=list)
-
-    def refuse(self, name: str) -> None:
-        self.hits.append(name)
-        raise BannedCall(f"{name} is not allowed in this assignment")
-
-    def blames_student(self, frame: FrameType | None, name: str) -> bool:
-        """False if a test, or a permitted library that calls `name` itself, stands nearer than the student."""
-        while frame:
-            code = frame.f_code
-            if self.is_own(code.co_filename) or code is call_as_student.__code__:
-                return True
-            if code.co_filename.endswith(TEST_CODE):
-                return False
-            is_library = not code.co_filename.startswith("<") and not any(
-                spelling in code.co_filename for spelling in SPELLINGS
-            )
-            if is_library and name in code.co_names:
-                return False
-            frame = frame.f_back
-        return False
-
-
-_watches: list[Watch] = []
-
-
-def call_as_student(function: Callable[..., Any], args: list[Any], kwargs: dict[str, Any]) -> Any:
-    """Marks the stack, for an answer that is itself the banned function: `softmax = torch.softmax`."""
-    return function(*args, **kwargs)
-
-
-def unwatched() -> Any:
-    """For the kit's own copying of tensors, which would otherwise spend most of its time in the ban on operations."""
-    torch = sys.modules.get("torch")
-    return getattr(torch and torch._C, "DisableTorchFunction", nullcontext)()
-
-
-def ban_of(bans: list[Ban], hit: str) -> tuple[str, Ban] | None:
-    """The entry of `bans` that a recorded hit falls under."""
-    for ban in bans:
-        for name in [*ban.packages, *ban.functions, *(f"torch.{name}" for name in ban.torch)]:
-            if _within(hit, name):
-                return name, ban
-    return None
+# numpy's six kinds of series share one `fit` method, which only hands its work to the function of that kind.
+# So a ban on the method is a ban on these functions.
+SERIES_FITS = {
+    "numpy.polynomial.Polynomial.fit": "numpy.polynomial.polynomial.polyfit",
+    "numpy.polynomial.Chebyshev.fit": "numpy.polynomial.chebyshev.chebfit",
+    "numpy.polynomial.Legendre.fit": "numpy.polynomial.legendre.legfit",
+    "numpy.polynomial.Laguerre.fit": "numpy.polynomial.laguerre.lagfit",
+    "numpy.polynomial.Hermite.fit": "numpy.polynomial.hermite.hermfit",
+    "numpy.polynomial.HermiteE.fit": "numpy.polynomial.hermite_e.hermefit",
+}
+_real_import_module = importlib.import_module
 
 
 def prepare(bans: list[Ban]) -> None:
     """Install the guards, which do nothing outside `watching`."""
     for ban in bans:
-        for function in ban.functions:
+        follow_threads()
+        for function in _functions(ban):
             _guard(function)
         if ban.torch:
-            _torch_mode()
+            in_every_thread(_torch_mode())
+
+
+@contextmanager
+def watching(watch: Watch) -> Iterator[None]:
+    """Apply the bans to the body, and to the threads that student code starts."""
+    prepare(watch.bans)
+    packages = _packages(watch.bans)
+    has_operations = any(ban.torch for ban in watch.bans)
+    mode = _torch_mode()() if has_operations else nullcontext()
+    import_before = builtins.__import__
+    import_module_before = importlib.import_module
+    try:
+        if packages:
+            builtins.__import__, importlib.import_module = _importers(packages, watch.is_own)
+        with in_force(watch), mode:
+            yield
+    finally:
+        builtins.__import__ = import_before
+        importlib.import_module = import_module_before
+
+
+def unwatched() -> Any:
+    """For the kit's own copying of tensors, which would otherwise spend most of its time in the ban on operations."""
+    torch = sys.modules.get("torch")
+    if torch is None:
+        return nullcontext()
+    return torch._C.DisableTorchFunction()
+
+
+def ban_of(bans: list[Ban], hit: str) -> tuple[str, Ban] | None:
+    """The banned name that a recorded hit falls under, and its ban."""
+    for ban in bans:
+        operations = [f"torch.{name}" for name in ban.torch]
+        for name in [*ban.packages, *_functions(ban), *operations]:
+            if _within(hit, name):
+                return name, ban
+    return None
 
 
 def stand_ins(namespace: dict[str, Any], bans: list[Ban]) -> dict[str, Any]:
-    """For the names that were imported from a banned package while nobody watched."""
-    packages, found = [package for ban in bans for package in ban.packages], {}
+    """Stand-ins for the names that were imported from a banned package while nobody watched."""
+    packages = _packages(bans)
+    found = {}
     for name, value in namespace.items():
         if isinstance(value, ModuleType) and _touches(value.__name__, packages):
             found[name] = _StandIn(value.__name__, packages)
@@ -104,32 +103,34 @@ def stand_ins(namespace: dict[str, Any], bans: list[Ban]) -> dict[str, Any]:
     return found
 
 
-@contextmanager
-def watching(watch: Watch) -> Iterator[None]:
-    prepare(watch.bans)
-    packages = [package for ban in watch.bans for package in ban.packages]
-    operations = {name for ban in watch.bans for name in ban.torch}
-    importers = builtins.__import__, importlib.import_module
-    _watches.append(watch)
-    try:
-        if packages:
-            builtins.__import__, importlib.import_module = _importers(packages, watch.is_own)
-        with _torch_mode()(watch, operations) if operations else nullcontext():
-            yield
-    finally:
-        builtins.__import__, importlib.import_module = importers
-        _watches.pop()
+def _packages(bans: list[Ban]) -> list[str]:
+    packages = []
+    for ban in bans:
+        packages += ban.packages
+    return packages
+
+
+def _functions(ban: Ban) -> list[str]:
+    if SERIES_FITS.keys().isdisjoint(ban.functions):
+        return ban.functions
+    return [*ban.functions, *SERIES_FITS.values()]
 
 
 def _within(name: str, package: str) -> bool:
     return f"{name}.".startswith(f"{package}.")
 
 
+def _touches(name: str, packages: list[str]) -> bool:
+    """Whether `name` lies in one of the packages, or holds one."""
+    return any(_within(name, package) or _within(package, name) for package in packages)
+
+
 class _StandIn:
     """A banned package or anything in it. Importing it is harmless; calling it is a hit."""
 
     def __init__(self, name: str, packages: list[str]) -> None:
-        self.__name, self.__packages = name, packages
+        self.__name = name
+        self.__packages = packages
 
     def __getattr__(self, attribute: str) -> Any:
         if attribute.startswith("__"):
@@ -140,7 +141,10 @@ class _StandIn:
         return pkgutil.resolve_name(name)  # The permitted part of a partly banned package.
 
     def __call__(self, *args: Any, **kwargs: Any) -> None:
-        _watches[-1].refuse(self.__name)
+        watch = current_watch()
+        if watch:
+            watch.refuse(self.__name)
+        raise BannedCall(self.__name)  # In any thread, since there is no real function to go on with.
 
     def __instancecheck__(self, instance: object) -> bool:
         return False
@@ -149,10 +153,6 @@ class _StandIn:
         return self
 
     __ror__ = __or__
-
-
-def _touches(name: str, packages: list[str]) -> bool:
-    return any(_within(name, package) or _within(package, name) for package in packages)
 
 
 def _importers(packages: list[str], is_own: Callable[[str], bool]) -> tuple[Any, Any]:
@@ -169,59 +169,64 @@ def _importers(packages: list[str], is_own: Callable[[str], bool]) -> tuple[Any,
             return real_import(name, globals, locals, fromlist, level)
         stand_in = _StandIn(returned, packages)
         if fromlist and "*" in fromlist:
-            vars(stand_in)["__all__"] = [x for x in dir(_import_module(name)) if not x.startswith("_")]
+            members = dir(_real_import_module(name))
+            vars(stand_in)["__all__"] = [member for member in members if not member.startswith("_")]
         return stand_in
 
     def import_module(name: str, package: str | None = None) -> Any:
         if _touches(name, packages) and asked_by_student():
             return _StandIn(name, packages)
-        return _import_module(name, package)
+        return _real_import_module(name, package)
 
     return import_, import_module
 
 
 @functools.cache
 def _guard(dotted: str) -> None:
+    """Replace a function or method by one that looks at the bans first, wherever its package holds it."""
     owner_name, _, name = dotted.rpartition(".")
     try:
         owner = pkgutil.resolve_name(owner_name)
         original = inspect.getattr_static(owner, name)
     except (ImportError, AttributeError):
         return  # What is not installed cannot be called.
-    wrap: Any = type(original)
-    function = original.__func__ if isinstance(original, classmethod | staticmethod) else original
+    is_wrapped = isinstance(original, classmethod | staticmethod)
+    function = original.__func__ if is_wrapped else original
 
     def guard(*args: Any, **kwargs: Any) -> Any:
-        for watch in _watches[-1:]:
-            if any(dotted in ban.functions for ban in watch.bans):
-                if watch.blames_student(sys._getframe(1), name):
-                    watch.refuse(dotted)
+        watch = current_watch()
+        if watch and any(dotted in _functions(ban) for ban in watch.bans):
+            if watch.blames_student(sys._getframe(1), name):
+                watch.refuse(dotted)
         return function(*args, **kwargs)
 
-    guard.__name__, guard.__doc__ = name, function.__doc__
-    package = dotted.partition(".")[0]
-    modules = [module for key, module in list(sys.modules.items()) if key.partition(".")[0] == package]
-    for holder in owner.__mro__ if isinstance(owner, type) else modules:
+    guard.__name__ = name
+    guard.__doc__ = function.__doc__
+    replacement = type(original)(guard) if is_wrapped else guard
+    holders = owner.__mro__ if isinstance(owner, type) else _modules_of(dotted.partition(".")[0])
+    for holder in holders:
         if getattr(holder, "__dict__", {}).get(name) is original:
-            setattr(holder, name, guard if function is original else wrap(guard))
+            setattr(holder, name, replacement)
+
+
+def _modules_of(package: str) -> list[ModuleType]:
+    return [module for name, module in list(sys.modules.items()) if _within(name, package)]
 
 
 @functools.cache
 def _torch_mode() -> Any:
+    """The class of the mode. A mode holds in one thread, which may outlive a run, so it asks for the current bans."""
     from torch.overrides import TorchFunctionMode
 
-    class Mode(TorchFunctionMode):
-        def __init__(self, watch: Watch, operations: set[str]) -> None:
-            super().__init__()
-            self.watch, self.operations = watch, operations
-
+    class BanMode(TorchFunctionMode):
         def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+            watch = current_watch()
             name = _operation(getattr(func, "__name__", ""))
-            if name in self.operations and self.watch.blames_student(sys._getframe(1), name):
-                self.watch.refuse(f"torch.{name}")
+            if watch and name in watch.operations and watch.blames_student(sys._getframe(1), name):
+                watch.refuse(f"torch.{name}")
             return func(*args, **(kwargs or {}))
 
-    return Mode
+    return BanMode
 
 
 @functools.cache

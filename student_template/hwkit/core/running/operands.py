@@ -11,28 +11,40 @@ from typing import Any
 import numpy as np
 
 MAX_SHOWN = 6
+VARIABLE_LOADS = ("LOAD_FAST", "LOAD_DEREF", "LOAD_GLOBAL")
 
 
 def shapes(frame: FrameType, line: int) -> str:
-    found, scope = dict[str, str](), frame.f_globals | dict(frame.f_locals)
-    for name, following, key in _loads(frame.f_code, line):
+    """Such as `X (5, 3), w (4,)`: the arrays that the line reads as `x`, `params["w"]` or `self.w`."""
+    scope = frame.f_globals | dict(frame.f_locals)
+    found = dict[str, str]()
+    for name, following in _loads(frame.f_code, line):
         value: Any = scope.get(name)
-        if following == "LOAD_CONST" and type(value) is dict and isinstance(key, str):
-            name, value = f"{name}[{key!r}]", value.get(key)
-        elif following == "LOAD_ATTR" and name == "self":
-            name, value = f"self.{key}", vars(value).get("_parameters", {}).get(key, vars(value).get(key))
-        if isinstance(value, np.ndarray) or (type(value).__module__.startswith("torch") and hasattr(value, "shape")):
+        key = following.argval
+        if following.opname == "LOAD_CONST" and type(value) is dict and isinstance(key, str):
+            name = f"{name}[{key!r}]"
+            value = value.get(key)
+        elif following.opname == "LOAD_ATTR" and name == "self":
+            name = f"self.{key}"
+            attributes = vars(value)
+            parameters = attributes.get("_parameters", {})  # Where a torch module keeps them.
+            value = parameters.get(key, attributes.get(key))
+        is_tensor = type(value).__module__.startswith("torch") and hasattr(value, "shape")
+        if is_tensor or isinstance(value, np.ndarray):
             found[name] = f"{name} {tuple(value.shape)}"
     return ", ".join(list(found.values())[:MAX_SHOWN])
 
 
 @functools.lru_cache(64)
-def _loads(code: CodeType, line: int) -> list[tuple[str, str, object]]:
-    """Each variable that the line reads, with the instruction that follows and its argument."""
-    on_line = [x for x in dis.get_instructions(code) if x.positions and x.positions.lineno == line]
-    return [
-        (name, following.opname, following.argval)
-        for load, following in itertools.pairwise(on_line)
-        if any(kind in load.opname for kind in ("LOAD_FAST", "LOAD_DEREF", "LOAD_GLOBAL"))
-        for name in (load.argval if isinstance(load.argval, tuple) else [load.argval])
-    ]
+def _loads(code: CodeType, line: int) -> list[tuple[str, dis.Instruction]]:
+    """Each variable that the line reads, with the instruction that follows."""
+    on_line = []
+    for instruction in dis.get_instructions(code):
+        if instruction.positions and instruction.positions.lineno == line:
+            on_line.append(instruction)
+    loads = []
+    for load, following in itertools.pairwise(on_line):
+        if any(kind in load.opname for kind in VARIABLE_LOADS):
+            names = load.argval if isinstance(load.argval, tuple) else [load.argval]  # Python 3.13 loads two at once.
+            loads += [(name, following) for name in names]
+    return loads

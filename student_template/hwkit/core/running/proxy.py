@@ -12,7 +12,8 @@ from typing import Any
 from hwkit.core.model.manifest import Manifest
 from hwkit.core.model.outcome import Call, Fault, Kind
 from hwkit.core.model.target import Misfit, Target, replaced
-from hwkit.core.running.bans import call_as_student, unwatched
+from hwkit.core.running.bans import unwatched
+from hwkit.core.running.watch import call_as_student
 from hwkit.core.values.snapshots import Snapshot
 
 MAX_CALLS = 3  # How many of a probe's calls are kept, to be shown; after those, the first of each other function.
@@ -35,68 +36,93 @@ class Log:
     calls: list[Call] = field(default_factory=list)
     changed: list[str] = field(default_factory=list)
     reached: set[str] = field(default_factory=set)
-    _inside: bool = False  # An answer.
+    _inside: bool = False  # Whether an answer is running.
 
     def call(self, target: Target, answer: Callable[..., Any], bound: int, /, *args: Any, **kwargs: Any) -> Any:
-        """The first `bound` arguments are a method's object or class."""
+        """Call an answer for the test. The first `bound` arguments are a method's object or class."""
         self.reached.add(target.name)
-        if self._inside and target.holder != target.name:
+        is_method = target.holder != target.name
+        if self._inside and is_method:
             return answer(*args, **kwargs)
         positional, kwargs = target.by_position(list(args), kwargs)
         given = dict(zip(target.parameters[bound:], positional[bound:], strict=False)) | kwargs
         asked = self.manifest.question(target.name) or self.manifest.question(target.holder)
         is_shown = len(self.calls) < MAX_CALLS or all(call.function != target.name for call in self.calls)
-        with unwatched():  # A test may call a given constructor thousands of times, and those calls need no copy.
-            before = {key: Snapshot.of(x, self._is_looked_into) for key, x in given.items() if asked or is_shown}
+
+        before = {}
+        if asked or is_shown:  # A test may call a given constructor thousands of times, and those calls need no copy.
+            with unwatched():
+                before = {name: Snapshot.of(value, self._is_looked_into) for name, value in given.items()}
         if is_shown:
-            self.calls.append(Call(target.name, {key: snapshot.shown for key, snapshot in before.items()}))
-        try:
-            kwargs = target.fit(answer, positional, kwargs) if asked else kwargs
-        except Misfit as misfit:
-            raise Stop(Fault(Kind.SIGNATURE, target.name, str(misfit))) from None
-        outer, self._inside = self._inside, True
+            shown = {name: snapshot.shown for name, snapshot in before.items()}
+            self.calls.append(Call(target.name, shown))
+        if asked:
+            try:
+                kwargs = target.fit(answer, positional, kwargs)
+            except Misfit as misfit:
+                raise Stop(Fault(Kind.SIGNATURE, target.name, str(misfit))) from None
+
+        was_inside = self._inside
+        self._inside = True
         try:
             result = call_as_student(answer, positional, kwargs)
         finally:
-            self._inside = outer
-        if asked and (not asked.mutates_objects or target.holder == target.name):
+            self._inside = was_inside
+
+        if asked and not (is_method and asked.mutates_objects):
             with unwatched():
-                self.changed += [key for key in given if key not in asked.mutates and before[key].differs(given[key])]
+                for name, value in given.items():
+                    if name not in asked.mutates and before[name].differs(value):
+                        self.changed.append(name)
         return result
 
     def _is_looked_into(self, value: object) -> bool:
-        """A torch module, or an object of the homework's classes. A test's own stand-in may well count its calls."""
-        classes = [self.namespace.get(name) for name in self.manifest.classes]
-        is_ours = hasattr(value, "state_dict") or any(kind in classes for kind in type(value).__mro__)
+        """Whether it is a torch module, or of a class of the homework. A test's own object may well count its calls."""
         asked = self.manifest.question(self.question or "")
-        return is_ours and not (asked and asked.mutates_objects)
+        if asked and asked.mutates_objects:
+            return False
+        classes = [self.namespace.get(name) for name in self.manifest.classes]
+        return hasattr(value, "state_dict") or any(kind in classes for kind in type(value).__mro__)
 
     @contextmanager
     def on_methods(self) -> Iterator[None]:
-        """A test gets the real class, so the calls of its methods are seen in the class itself."""
+        """Log the calls of methods. A test gets the real class, so they are replaced in the class itself."""
         with ExitStack() as stack:
             for target in self.manifest.methods:
-                owner, name = self.namespace.get(target.holder), target.name.partition(".")[2]
-                found: Any = inspect.getattr_static(owner, name, None) if isinstance(owner, type) else None
-                function = found.__func__ if isinstance(found, classmethod | staticmethod) else found
-                if isinstance(owner, type) and callable(function) and hasattr(function, "__code__"):
-                    seen: Any = self._seen(target, function, not isinstance(found, staticmethod))
-                    stack.enter_context(replaced(owner, name, seen if function is found else type(found)(seen)))
+                owner = self.namespace.get(target.holder)
+                if not isinstance(owner, type):
+                    continue
+                name = target.name.partition(".")[2]
+                logged = self._logged(target, inspect.getattr_static(owner, name, None))
+                if logged:
+                    stack.enter_context(replaced(owner, name, logged))
             yield
 
-    def _seen(self, target: Target, function: Any, bound: bool) -> Callable[..., Any]:
-        return functools.wraps(function)(lambda *args, **kwargs: self.call(target, function, bound, *args, **kwargs))
+    def _logged(self, target: Target, method: Any) -> Any:
+        """A method of the same kind that goes through `call`, or None if it is not written in Python."""
+        is_wrapped = isinstance(method, classmethod | staticmethod)
+        function = method.__func__ if is_wrapped else method
+        if not callable(function) or not hasattr(function, "__code__"):
+            return None
+        bound = 0 if isinstance(method, staticmethod) else 1
+
+        @functools.wraps(function)
+        def logged(*args: Any, **kwargs: Any) -> Any:
+            return self.call(target, function, bound, *args, **kwargs)
+
+        return type(method)(logged) if is_wrapped else logged
 
 
 class Proxy:
-    """Its own attribute is private, since every public name is the module's."""
+    """Stands for the student's module. Its own attribute is private, since every public name is the module's."""
 
     def __init__(self, log: Log) -> None:
         self._log = log
 
     def __getattr__(self, name: str) -> Any:
         log = self._log
-        question, answer = log.manifest.question(name), log.namespace.get(name)
+        question = log.manifest.question(name)
+        answer = log.namespace.get(name)
         if answer is None or (question and not callable(answer)):
             raise Stop(Fault(Kind.MISSING, name))
         if question is None or name in log.manifest.classes:

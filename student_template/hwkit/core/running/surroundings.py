@@ -15,6 +15,8 @@ _replacements: list[object] = []  # Streams that student code made. Collecting o
 
 
 class _Relay(io.BufferedIOBase):
+    """Passes bytes on to a text stream, and never closes it."""
+
     def __init__(self, target: TextIO) -> None:
         self.target = target
 
@@ -35,14 +37,23 @@ class _Relay(io.BufferedIOBase):
 @contextmanager
 def own_streams() -> Iterator[None]:
     """Output streams that can be wrapped, detached or closed, as in a script, without harm to ours."""
-    before = sys.stdout, sys.stderr
-    given = [io.TextIOWrapper(_Relay(s), "utf-8", "replace", "\n", write_through=True) for s in before]  # type: ignore[type-var]
+    stdout = sys.stdout
+    stderr = sys.stderr
+    given = [_relayed(stdout), _relayed(stderr)]
     sys.stdout, sys.stderr = given
     try:
         yield
     finally:
-        _replacements.extend(s for s in (sys.stdout, sys.stderr) if s not in given and s not in _replacements)
-        sys.stdout, sys.stderr = before
+        for stream in (sys.stdout, sys.stderr):
+            if stream not in given and stream not in _replacements:
+                _replacements.append(stream)
+        sys.stdout = stdout
+        sys.stderr = stderr
+
+
+def _relayed(target: TextIO) -> TextIO:
+    relay: Any = _Relay(target)
+    return io.TextIOWrapper(relay, encoding="utf-8", errors="replace", newline="\n", write_through=True)
 
 
 @contextmanager
@@ -68,6 +79,6 @@ def seed_generators() -> None:
 
 
 def seeded(probe: Callable[[Any], Any], hw: Any) -> Any:
-    """With the global random generators in one state, so that training gives the same result on every run."""
+    """Run a probe with the global random generators in one state, so that training always gives the same result."""
     seed_generators()
     return probe(hw)

@@ -20,10 +20,9 @@ USUAL_BYTES = 8 * 2**20
 MAX_BYTES = 64 * 2**20  # Of a test's inputs, and of the reference's result.
 MAX_DEPTH = 24
 ITEM_BYTES = 32  # What one Python value counts for against those.
-DTYPES = {
-    name: np.dtype(name)
-    for name in ["bool", "float16", "float32", "float64", *(f"{u}int{n}" for u in ("", "u") for n in (8, 16, 32, 64))]
-}
+FLOATS = ("float16", "float32", "float64")
+INTEGERS = ("int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64")
+DTYPES = {name: np.dtype(name) for name in ("bool", *FLOATS, *INTEGERS)}
 NAMES = {dtype: name for name, dtype in DTYPES.items()}  # dtype.name itself costs more than copying a small array.
 
 
@@ -36,7 +35,7 @@ class Opaque:
 
 
 class _TooLarge(Exception):
-    pass
+    """Ends a copy. The message describes the value."""
 
 
 def plain(value: object, room: int = USUAL_BYTES, modules: bool = True) -> Any:
@@ -52,64 +51,85 @@ def plain(value: object, room: int = USUAL_BYTES, modules: bool = True) -> Any:
             array = value.detach().numpy()  # type: ignore[attr-defined]
             if array.dtype in NAMES and array.nbytes < room // 2:
                 return array.copy()
+    try:
+        return _Copier(room, modules, torch).copy(value, depth=0)
+    except _TooLarge as error:
+        return Opaque(str(error))
 
-    def spend(size: int, what: str) -> None:
-        nonlocal room
-        room -= size
-        if room < 0:
-            raise _TooLarge(what)
 
-    def copy(item: Any, depth: int) -> Any:
-        spend(ITEM_BYTES, "a very long sequence")
+class _Copier:
+    """Makes one plain copy, and keeps count of the room that is left for it."""
+
+    def __init__(self, room: int, modules: bool, torch: Any) -> None:
+        self._room = room
+        self._modules = modules
+        self._torch = torch  # None if it has not been imported.
+
+    def copy(self, item: Any, depth: int) -> Any:
+        self._spend(ITEM_BYTES, "a very long sequence")
         if depth > MAX_DEPTH:
             raise _TooLarge("a very deeply nested container")
         if item is None or type(item) in (bool, float):
             return item
-        if type(item) is np.ndarray and item.dtype in NAMES and item.nbytes <= room:
-            spend(item.nbytes, "")
-            return item.copy()
-        if torch and isinstance(item, torch.Tensor):
-            spend(0 if item.numel() < room else room + 1, f"a huge array of shape {tuple(item.shape)}")
-            item = item.detach().to_dense()
-            item = (item.float() if item.dtype == torch.bfloat16 else item).numpy(force=True)
         if isinstance(item, np.ndarray):
-            spend(item.nbytes, f"a huge array of shape {item.shape}")
-            if item.dtype.kind in "OU":
-                return copy(item.tolist(), depth + 1)
-            if item.dtype.kind not in "biuf":
-                return Opaque(f"an array of {item.dtype}")
-            return np.array(item, dtype=NAMES.get(item.dtype.newbyteorder("="), "float64"), order="C")
+            return self._array(item, depth)
+        if self._torch and isinstance(item, self._torch.Tensor):
+            return self._tensor(item, depth)
         if isinstance(item, np.bool_ | np.integer | np.floating):
-            return copy(np.asarray(item), depth)[()]
+            return self.copy(np.asarray(item), depth)[()]
         if isinstance(item, int):
             return int(item) if item.bit_length() < 64 else Opaque("a huge integer")
         if isinstance(item, float):
             return float(item)
         if isinstance(item, str):
-            spend(len(item), "a very long string")
+            self._spend(len(item), "a very long string")
             return str(item)
         if isinstance(item, bytes | bytearray):
-            spend(len(item), "a very long string of bytes")
+            self._spend(len(item), "a very long string of bytes")
             return bytes(item)
-        if modules and torch and isinstance(item, torch.nn.Module):
-            return copy(item.state_dict(), depth + 1)
+        if self._modules and self._torch and isinstance(item, self._torch.nn.Module):
+            return self.copy(item.state_dict(), depth + 1)
         if isinstance(item, list | tuple | range | deque):
-            items = [copy(element, depth + 1) for element in item]
+            items = [self.copy(element, depth + 1) for element in item]
             return tuple(items) if isinstance(item, tuple) else items
         if isinstance(item, Mapping):
-            return {key_of(key, depth + 1): copy(element, depth + 1) for key, element in item.items()}
+            return {self._key(key, depth + 1): self.copy(element, depth + 1) for key, element in item.items()}
         return Opaque(f"an object of type {type(item).__name__}")
 
-    def key_of(key: Any, depth: int) -> Any:
-        copied = copy(key, depth)
-        if isinstance(copied, tuple):
-            return tuple(key_of(part, depth + 1) for part in copied)
-        return copied.item() if isinstance(copied, np.ndarray | np.generic) else copied
+    def _tensor(self, tensor: Any, depth: int) -> Any:
+        if tensor.numel() >= self._room:  # Before a sparse one is made dense.
+            raise _TooLarge(f"a huge array of shape {tuple(tensor.shape)}")
+        tensor = tensor.detach().to_dense()
+        if tensor.dtype == self._torch.bfloat16:
+            tensor = tensor.float()
+        return self._array(tensor.numpy(force=True), depth)
 
-    try:
-        return copy(value, 0)
-    except _TooLarge as error:
-        return Opaque(str(error))
+    def _array(self, array: Any, depth: int) -> Any:
+        self._room -= array.nbytes
+        if self._room < 0:
+            raise _TooLarge(f"a huge array of shape {array.shape}")
+        if type(array) is np.ndarray and array.dtype in NAMES:
+            return array.copy()
+        if array.dtype.kind in "OU":
+            return self.copy(array.tolist(), depth + 1)
+        if array.dtype.kind not in "biuf":
+            return Opaque(f"an array of {array.dtype}")
+        dtype = NAMES.get(array.dtype.newbyteorder("="), "float64")
+        return np.array(array, dtype=dtype, order="C")
+
+    def _key(self, key: Any, depth: int) -> Any:
+        """A copy that can be hashed."""
+        copied = self.copy(key, depth)
+        if isinstance(copied, tuple):
+            return tuple(self._key(part, depth + 1) for part in copied)
+        if isinstance(copied, np.ndarray | np.generic):
+            return copied.item()
+        return copied
+
+    def _spend(self, size: int, description: str) -> None:
+        self._room -= size
+        if self._room < 0:
+            raise _TooLarge(description)
 
 
 def encode(value: Any) -> bytes:
@@ -118,12 +138,16 @@ def encode(value: Any) -> bytes:
 
     def tag(item: Any) -> Any:
         if isinstance(item, np.ndarray | np.generic):
-            buffers.append(item.astype(item.dtype.newbyteorder("<"), copy=False).tobytes())
+            little_endian = item.astype(item.dtype.newbyteorder("<"), copy=False)
+            buffers.append(little_endian.tobytes())
             return ["array", NAMES[item.dtype], item.shape]
-        if isinstance(item, list | tuple):
-            return ["tuple" if isinstance(item, tuple) else "list", *map(tag, item)]
+        if isinstance(item, list):
+            return ["list", *map(tag, item)]
+        if isinstance(item, tuple):
+            return ["tuple", *map(tag, item)]
         if isinstance(item, dict):
-            return ["dict", *([tag(key), tag(element)] for key, element in item.items())]
+            pairs = [[tag(key), tag(element)] for key, element in item.items()]
+            return ["dict", *pairs]
         if isinstance(item, bytes):
             buffers.append(item)
             return ["bytes", len(item)]
@@ -131,7 +155,8 @@ def encode(value: Any) -> bytes:
             return ["opaque", item.description]
         return item
 
-    return b"".join([json.dumps(tag(value)).encode(), b"\n", *buffers])
+    header = json.dumps(tag(value)).encode()
+    return b"".join([header, b"\n", *buffers])
 
 
 def decode(data: bytes) -> Any:
@@ -148,10 +173,9 @@ def decode(data: bytes) -> Any:
                 raise ValueError("integer out of range")
             case None | bool() | int() | float() | str():
                 return item
-            case ["array", str(dtype), list(shape)] if dtype in DTYPES and all(
-                type(size) is int and 0 <= size <= MAX_BYTES for size in shape
-            ):
-                array = np.frombuffer(body, DTYPES[dtype].newbyteorder("<"), math.prod(shape), offset)
+            case ["array", str(dtype), list(shape)] if dtype in DTYPES and all(map(_is_size, shape)):
+                little_endian = DTYPES[dtype].newbyteorder("<")
+                array = np.frombuffer(body, little_endian, count=math.prod(shape), offset=offset)
                 offset += array.nbytes
                 return array.astype(dtype).reshape(shape)[()]
             case ["list", *items]:
@@ -173,18 +197,30 @@ def decode(data: bytes) -> Any:
         raise ValueError("not plain data") from error
 
 
+def _is_size(size: object) -> bool:
+    return type(size) is int and 0 <= size <= MAX_BYTES
+
+
 def leaves(value: Any) -> list[Any]:
     """Every array, number and string inside plain data."""
     if isinstance(value, dict):
         value = list(value.values())
-    if isinstance(value, list | tuple):
-        return [leaf for item in value for leaf in leaves(item)]
-    return [value]
+    if not isinstance(value, list | tuple):
+        return [value]
+    found = []
+    for item in value:
+        found += leaves(item)
+    return found
 
 
 def room_for(expected: Any) -> int:
     """How large a result may be, to be compared with this one. Lists and wider dtypes take more room."""
-    size = sum(len(x) if isinstance(x, str | bytes) else getattr(x, "nbytes", ITEM_BYTES) for x in leaves(expected))
+    size = 0
+    for leaf in leaves(expected):
+        if isinstance(leaf, str | bytes):
+            size += len(leaf)
+        else:
+            size += getattr(leaf, "nbytes", ITEM_BYTES)
     return min(USUAL_BYTES // 4 + ITEM_BYTES * size, USUAL_BYTES + 2 * size)
 
 
@@ -202,4 +238,6 @@ def identical(first: Any, second: Any) -> bool:
         return len(first) == len(second) and all(map(identical, first, second))
     if isinstance(first, dict):
         return first.keys() == second.keys() and all(identical(first[key], second[key]) for key in first)
-    return bool(first == second or (first != first and second != second))
+    if first == second:
+        return True
+    return bool(first != first and second != second)  # Both are NaN.

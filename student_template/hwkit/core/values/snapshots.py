@@ -19,6 +19,8 @@ MAX_DEPTH = 3  # Of containers that are searched for objects and large arrays.
 
 @dataclass(frozen=True)
 class Snapshot:
+    """A copy of an argument. `shown` is plain data for a message, and `state` is what a later value is held to."""
+
     shown: Any
     state: Any
     opens: Opens
@@ -26,33 +28,35 @@ class Snapshot:
     @classmethod
     def of(cls, value: Any, opens: Opens) -> Snapshot:
         state = _state(value, opens, 0)
-        return cls(state.shown if isinstance(state, _Parts) else state, state, opens)
+        shown = state.shown if isinstance(state, _Parts) else state
+        return cls(shown, state, opens)
 
     def differs(self, value: Any) -> bool:
         if type(value) is np.ndarray and type(self.state) is np.ndarray and value.dtype == self.state.dtype:
             return not identical(self.state, value)  # Most arguments, which need no second copy.
-        return type(value) not in UNCHANGEABLE and not _same(self.state, _state(value, self.opens, 0))
+        if type(value) in UNCHANGEABLE:
+            return False
+        return not _same(self.state, _state(value, self.opens, 0))
 
 
 @dataclass(frozen=True)
 class _Parts:
-    """What plain data cannot hold. An object `may_grow`: a new attribute on it changes nothing that it had."""
+    """The state of a value that plain data cannot hold."""
 
     shown: Any
     parts: dict[Any, Any]
-    may_grow: bool = False
+    may_grow: bool = False  # True of an object: a new attribute on it changes nothing that it had.
 
 
 def _state(value: Any, opens: Opens, depth: int) -> Any:
     if type(value) in UNCHANGEABLE:
-        return plain(value) if type(value) is int and value.bit_length() > 63 else value
+        is_huge = type(value) is int and value.bit_length() > 63
+        return plain(value) if is_huge else value
     torch = sys.modules.get("torch")
     if isinstance(value, np.ndarray) or (torch and isinstance(value, torch.Tensor)):
         if getattr(value, "is_sparse", False) or value.nbytes <= USUAL_BYTES:
             return plain(value)
-        array = value if isinstance(value, np.ndarray) else value.detach().contiguous().view(torch.uint8).numpy()  # type: ignore[union-attr]
-        shape = tuple(value.shape)  # Too large to copy: a checksum stands for it.
-        return _Parts(Opaque("a large array", shape), {shape: zlib.crc32(np.ascontiguousarray(array).data)})
+        return _checksum(value, torch)
     copied = plain(value, USUAL_BYTES, modules=False)
     if depth >= MAX_DEPTH or not _holds_opaque(copied):
         return copied
@@ -61,21 +65,46 @@ def _state(value: Any, opens: Opens, depth: int) -> Any:
         return _Parts(copied, {key: _state(item, opens, depth + 1) for key, item in items})
     if not opens(value):
         return copied
-    own = value.state_dict() if torch and isinstance(value, torch.nn.Module) else getattr(value, "__dict__", {})
-    numbers = {k: x for k, x in own.items() if not k.startswith("_") and (is_numeric(x) or hasattr(x, "nbytes"))}
+    numbers = _public_numbers(value, torch)
     data = numbers.get("data")
-    shown = Opaque(copied.description, None if data is None else tuple(np.shape(data)))
-    return _Parts(shown, {key: _state(item, opens, depth + 1) for key, item in numbers.items()}, may_grow=True)
+    shape = None if data is None else tuple(np.shape(data))
+    parts = {key: _state(item, opens, depth + 1) for key, item in numbers.items()}
+    return _Parts(Opaque(copied.description, shape), parts, may_grow=True)
+
+
+def _checksum(array: Any, torch: Any) -> _Parts:
+    """Stands for an array or a tensor that is too large to copy."""
+    shape = tuple(array.shape)
+    if not isinstance(array, np.ndarray):
+        array = array.detach().contiguous().view(torch.uint8).numpy()
+    checksum = zlib.crc32(np.ascontiguousarray(array).data)
+    return _Parts(Opaque("a large array", shape), {shape: checksum})
+
+
+def _public_numbers(value: Any, torch: Any) -> dict[str, Any]:
+    """The numbers and arrays that an object holds, by attribute."""
+    is_module = torch and isinstance(value, torch.nn.Module)
+    attributes = value.state_dict() if is_module else getattr(value, "__dict__", {})
+    numbers = {}
+    for name, item in attributes.items():
+        if not name.startswith("_") and (is_numeric(item) or hasattr(item, "nbytes")):
+            numbers[name] = item
+    return numbers
 
 
 def _holds_opaque(value: Any) -> bool:
-    if isinstance(value, list | tuple | dict):
-        return any(map(_holds_opaque, value.values() if isinstance(value, dict) else value))
+    if isinstance(value, dict):
+        return any(map(_holds_opaque, value.values()))
+    if isinstance(value, list | tuple):
+        return any(map(_holds_opaque, value))
     return isinstance(value, Opaque)
 
 
 def _same(before: Any, after: Any) -> bool:
     if not (isinstance(before, _Parts) and isinstance(after, _Parts)):
         return identical(before, after)
-    has_keys = before.parts.keys() <= after.parts.keys() and (before.may_grow or len(before.parts) == len(after.parts))
-    return has_keys and all(_same(item, after.parts[key]) for key, item in before.parts.items())
+    if not before.parts.keys() <= after.parts.keys():
+        return False
+    if len(after.parts) > len(before.parts) and not before.may_grow:
+        return False
+    return all(_same(item, after.parts[key]) for key, item in before.parts.items())

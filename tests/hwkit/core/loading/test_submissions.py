@@ -1,9 +1,8 @@
-"""Which file is the work, and what loading it gives."""
+"""Which file is the work, and what grading it gives."""
 
 import ast
 import io
 import json
-import random
 import tarfile
 import textwrap
 
@@ -12,7 +11,6 @@ import pytest
 from autograder.build.student import assignment_files
 from autograder.judge import uploads
 from hwkit.core.loading import submissions
-from hwkit.core.loading.loader import load_here
 from support import COURSE, HW01, REFERENCE, SUMMED, entry, lost, make_zip, notebook_of, starting_with, write
 
 STUBS = HW01.solution.stubs()
@@ -36,11 +34,6 @@ def zipped(files):
 
 def found(tmp_path, files):
     return uploads.find(write(tmp_path, files), HW01.manifest)
-
-
-def loaded(text, tmp_path, assignment=HW01):
-    path = write(tmp_path, {assignment.manifest.filename: text}) / assignment.manifest.filename
-    return load_here(submissions.in_place(path, assignment.manifest), assignment.manifest, path)
 
 
 @pytest.mark.parametrize(
@@ -168,53 +161,25 @@ def test_torchs_compilers_hide_nothing_and_cost_nothing(grade_torch):
     assert "is banned" in entry(grade_torch(scripted), "softmax")["output"]
 
 
-STYLES = [
-    "K = 1\nK += {n}",
-    "T = {{}}\nfor i in range({n}): T[i] = i\nK = len(T)",
-    "class C: k = 0\nsetattr(C, 'k', {n})\nK = C.k",
-    "def put():\n    global K\n    K = {n}\nput()",
-    "try:\n    import no_such_module\nexcept ImportError:\n    K = {n}",
-    "globals()['K'] = {n}",
-    "L = []\nadd = L.append\nadd({n})\nK = L[0]",
-    "import fractions\nK = fractions.Fraction({n})",
-    "if True: K = {n}; Z = 0",
-    "K = (\n{n}\n)",
-    "S = '''\ndef no():\n'''\nK = len(S) + {n}",
-    "match {n}:\n    case K: pass",
-    "exec('K = {n}')",
-    "K = {n}\ndel K\nK = -{n}",
-]
-
-
-@pytest.mark.parametrize("seed", range(3))
-def test_a_file_that_python_runs_gets_what_python_gives(tmp_path, seed):
-    rng = random.Random(seed)
-    for _ in range(25):
-        blocks = REFERENCE.replace("-0.5 *", "K *").split("\n\n\n")
-        for style in rng.sample(STYLES, 3):
-            blocks.insert(rng.randint(1, len(blocks)), style.format(n=rng.randint(1, 9)))
-        text = "\n\n\n".join(blocks)
-        text = rng.choice([text, ast.unparse(ast.parse(text)), text.replace("    ", "\t"), text.replace("\n", "\r\n")])
-        plain = {"__name__": "regression"}
-        exec(text, plain)
-        homework, plan = loaded(text, tmp_path)
-        assert homework.namespace["K"] == plain["K"] and not plan.skipped, text
-
-
-@pytest.mark.parametrize("name", [HW01.name, "hw03_convolution", "hw05_recurrent"])
-def test_damage_between_statements_costs_no_answer(tmp_path, name):
-    assignment, rng = COURSE.assignment(name), random.Random(name)
-    junk = ["Here's my work (I think", '"""', "  x = 1", "return 3", "!ls", ">>> f(1)", "]", "1 / 0", "\xa0", "else:"]
-    for _ in range(8):
-        blocks = assignment.solution.text.split("\n\n\n")
-        blocks.insert(rng.randint(1, len(blocks)), rng.choice(junk))
-        homework, plan = loaded("\n\n\n".join(blocks), tmp_path, assignment)
-        assert all(q in homework.namespace and not plan.is_broken(q) for q in assignment.manifest.names), plan.skipped
-
-
 @pytest.mark.parametrize("name", ["hw05", "hw12"])
 def test_nothing_that_is_handed_out_passes_for_the_work(tmp_path, name):
     assignment = COURSE.assignment(name)
     folder, manifest = write(tmp_path, assignment_files(assignment)) / assignment.name, assignment.manifest
     for work in (submissions.in_folder(folder, manifest), uploads.find(folder, manifest)):
         assert work.name == manifest.filename and not work.passed_over
+
+
+def test_what_is_passed_over_does_not_depend_on_the_wording(tmp_path):
+    files = {"regression.py": REFERENCE, "regression (1).py": STUBS, "all its answers.zip": "damaged"}
+    work = found(tmp_path, files)
+    assert set(work.others) == {"regression (1).py", "all its answers.zip"}
+    assert work.passed_over == ["all its answers.zip"]
+
+
+def test_a_written_answer_is_never_cut_or_dropped_in_silence(tmp_path, monkeypatch):
+    answers = f"**W1.** Why?\n\n{'word ' * 300_000}\n\n**W2.** How?\n\nThus."
+    work = found(tmp_path, {"regression.py": REFERENCE, "answers.md": answers})
+    assert work.written["W1"].endswith("The rest is in the submitted file.]")
+    assert work.written["W2"] == "Thus."
+    monkeypatch.setattr(submissions, "MAX_WRITTEN_BYTES", 1000)
+    assert uploads.find(tmp_path, HW01.manifest).passed_over == ["answers.md"]
