@@ -5,6 +5,7 @@ import errno
 import io
 import os
 import tarfile
+import zipfile
 from pathlib import Path
 
 import pytest
@@ -58,9 +59,10 @@ def tarred(content):
 
 
 def test_damage_is_refused_also_where_it_raises_an_os_error(tmp_path):
-    packed = bytearray(bz2.compress(tarred(bytes(range(256)) * 1000), 1))
-    packed[-100] ^= 0xFF  # In the last block, so that the archive opens.
-    for name, content in {"work.tar.bz2": bytes(packed), "work.zip": ZIP[:-30]}.items():
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w", zipfile.ZIP_BZIP2) as archive:
+        archive.writestr("regression.py", REFERENCE)
+    for name, content in {"bz2.zip": packed.getvalue().replace(b"BZh", b"???"), "cut.zip": ZIP[:-30]}.items():
         with pytest.raises(Refused, match="is damaged"):
             uploads.find(write(tmp_path, {name: content}) / name, HW01.manifest)
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 from collections.abc import Iterator
 
-from hwkit.core.feedback.differences import listing
+from hwkit.core.feedback.wording import listing
 from hwkit.core.loading.loader import Loaded
 from hwkit.core.model.manifest import Manifest
 

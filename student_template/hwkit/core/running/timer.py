@@ -82,12 +82,13 @@ def _by_signal(first: float, then: float, is_up: Callable[[], bool], cpu: bool) 
     clock = signal.ITIMER_VIRTUAL if cpu else signal.ITIMER_REAL
     number = signal.SIGVTALRM if cpu else signal.SIGALRM
     previous = signal.signal(number, ring)
-    signal.setitimer(clock, first, then)
+    outer_timer = signal.setitimer(clock, first, then)
     try:
         yield
     finally:
         signal.setitimer(clock, 0)
         signal.signal(number, previous)
+        signal.setitimer(clock, *outer_timer)
 
 
 def _by_thread(first: float, then: float, is_up: Callable[[], bool]) -> Iterator[None]:

@@ -36,7 +36,7 @@ def in_pool_in_pool(function, *args):
 def in_bare_thread(function, *args):
     done = queue.SimpleQueue()
     _thread.start_new_thread(list, (map(done.put, map(function, *zip(args))),))
-    return done.get()
+    return done.get(timeout=20)
 
 POOL = ThreadPoolExecutor(1)
 POOL.submit(int).result()
@@ -112,7 +112,7 @@ def test_a_loop_in_a_thread(hit, way):
 
 
 def test_a_thread_from_loading_may_wait_for_jobs_but_not_loop_over_the_data(hit):
-    ask = "jobs.put(x)\nreturn results.get()"
+    ask = "jobs.put(x)\nreturn results.get(timeout=20)"
     assert hit(ask, loops=False, above=SERVER.format(work="x = x + x")) is None
     assert hit(ask, loops=False, above=SERVER.format(work="for item in x: item + 1")) == LOOP
 
