@@ -12,16 +12,6 @@ from hwkit.core.loading.statements import ANY_NAME, Statement
 REFLECTION = frozenset({"globals", "locals", "vars", "eval", "exec", "modules", "__dict__", "__globals__"})
 
 
-class Uses:
-    """What each top-level name is made from."""
-
-    def __init__(self, statements: Iterable[Statement]) -> None:
-        self._sources = made_from(statements)
-
-    def beyond(self, roots: Iterable[str]) -> set[str]:
-        return names.reachable(roots, self._sources)
-
-
 def reachable(statements: Iterable[Statement], roots: Iterable[str]) -> set[str]:
     """The top-level names that `roots` can depend on, directly or not."""
     return names.reachable([ANY_NAME, *roots], made_from(statements))
