@@ -10,12 +10,15 @@ from autograder.course.course import Course
 from autograder.judge.collection import collect
 from autograder.judge.reference import Reference
 from autograder.judge.suite import Suite
+from bench.folders import SEED
 from hwkit.core.model.outcome import Outcome
-from hwkit.core.running.probe import Probe
+from hwkit.core.model.probe import Probe
 
 
 def slowest_check(suite: Suite, variant: Variant) -> float:
-    run, seconds = suite.reference.runner(suite.reference.variant(variant)), []
+    """The CPU seconds of the slowest probe of a right answer's question."""
+    run = suite.reference.runner(suite.reference.variant(variant))
+    seconds = []
     question = suite.job.manifest.question(variant.question)
     assert question
 
@@ -26,17 +29,18 @@ def slowest_check(suite: Suite, variant: Variant) -> float:
         return outcome
 
     for hidden in (False, True):
-        suite.run(question, hidden, timed, 0)
+        suite.run(question, hidden, timed, suite.job.seed)
     return max(seconds)
 
 
 def report(suite: Suite) -> None:
-    manifest, variants = suite.job.manifest, suite.reference.variants("alternatives.py")
+    manifest = suite.job.manifest
+    variants = suite.reference.variants("alternatives.py")
     seconds, name = max((slowest_check(suite, variant), variant.name) for variant in variants)
     print(f"| {manifest.name} | `{name}` | {seconds:.2f} | {manifest.cpu_seconds:g} |")
 
 
 if __name__ == "__main__":
     sys.dont_write_bytecode = True
-    job = Course.find().assignment(sys.argv[1]).job()
-    collect(job, lambda tests: report(Suite(job, Reference(job), tests)))
+    job = Course.find().assignment(sys.argv[1]).job(SEED)
+    collect(job, lambda cases: report(Suite(job, Reference(job), cases)))

@@ -17,11 +17,10 @@ from otter.generate import main as generate
 
 from autograder.course.course import Assignment, Course
 from autograder.files import write_tree
-from autograder.judge.collection import collect
+from autograder.judge.collection import Cases, collect
 from autograder.judge.reference import Reference
 from autograder.judge.suite import Suite
-from hwkit.core.model.outcome import Outcome
-from hwkit.core.running.probe import Probe
+from bench.folders import SEED
 
 CHECK = """
 import pickle
@@ -72,19 +71,19 @@ def write_baselines(assignment: Assignment, folder: Path) -> None:
 
 
 def _cases(assignment: Assignment) -> dict[str, list[Any]]:
-    reference, cases = Reference(assignment.job()), defaultdict[str, list[Any]](list)
+    """For each question: the code, the expected value and the tolerance of each of its probes."""
+    job = assignment.job(SEED)
+    found: dict[str, list[Any]] = defaultdict(list)
 
-    def note(probe: Probe) -> Outcome:
-        cases[probe.question].append((probe.code, reference.expected(probe).value, probe.tolerance))
-        return Outcome(reference.expected(probe).value)
-
-    def run_all(suite: Suite) -> None:
-        for question in assignment.manifest.questions:
+    def gather(cases: Cases) -> None:
+        suite = Suite(job, Reference(job), cases)
+        for question in job.manifest.questions:
             for hidden in (False, True):
-                suite.run(question, hidden, note, 0)
+                for probe, expected in suite.expectations(question, hidden).items():
+                    found[question.name].append((probe.code, expected.value, probe.tolerance))
 
-    collect(reference.job, lambda tests: run_all(Suite(reference.job, reference, tests)))
-    return cases
+    collect(job, gather)
+    return found
 
 
 if __name__ == "__main__":

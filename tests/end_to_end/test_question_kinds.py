@@ -8,6 +8,9 @@ import pytest
 
 from autograder.course.course import Course
 from autograder.judge.client import Judge
+from autograder.judge.reference import Reference
+from hwkit.core.model.probe import pack
+from hwkit.core.running.proxy import MAX_CALLS
 from support import ROOT, SEED, entry, gradework, lost, replace_in, results_of, run, unpack, write
 
 REFERENCE = '''"""Odds and ends."""
@@ -197,17 +200,11 @@ def test_a_broken_method_costs_that_method(graded, new, words):
 
 
 def test_a_lent_method_brings_no_later_one(course):
-    from autograder.judge.reference import Reference
-
     lent = Reference(Course(course).assignment("odds").job(SEED)).lend(["Value.__add__"])
     assert b"The sum" in lent and b"added to itself" not in lent
 
 
 def test_a_given_constructor_has_its_arguments_copied_only_while_they_are_shown(course):
-    from autograder.judge.reference import Reference
-    from hwkit.core.running.probe import pack
-    from hwkit.core.running.proxy import MAX_CALLS
-
     def probe(hw):
         copied = set()
 
