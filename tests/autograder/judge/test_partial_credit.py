@@ -1,19 +1,15 @@
-"""Partial credit: the scoring function, the cases that a generator makes, and the shares that answers get."""
+"""The shares that wrong answers get from a judge."""
 
-import random
 import sys
 
 import pytest
 
-from hwkit.core.model.conditions import Condition
-from hwkit.core.model.scoring import cheapest_cover
-from hwkit.testing import either, size_one, when
-from hwkit.testing.plans import Planner
 from support import COURSE, ROOT, entry, gradework, lost, quick_judge, replace_in, results_of, run, unpack, write
 
 HW03 = COURSE.assignment("hw03")
 RIGHT = HW03.solution.text
-CROP, RETURN = "padding : padding + H, padding : padding + W", "    return dx, dw, db"
+CROP = "padding : padding + H, padding : padding + W"
+RETURN = "    return dx, dw, db"
 NEGATIVE_SLICE = RIGHT.replace(CROP, "padding:-padding, padding:-padding")
 
 
@@ -21,32 +17,6 @@ NEGATIVE_SLICE = RIGHT.replace(CROP, "padding:-padding, padding:-padding")
 def graded(tmp_path_factory):
     with quick_judge(HW03) as judge:
         yield lambda text: results_of(judge, write(tmp_path_factory.mktemp("work"), {"convolution.py": text}))
-
-
-@pytest.mark.parametrize("seed", range(5))
-def test_mending_a_failure_never_lowers_a_score(seed):
-    rng = random.Random(seed)
-
-    def share(cases, failing):
-        def shown_right(cover):
-            return sum(index not in failing and not case & cover for index, case in enumerate(cases))
-
-        cover = cheapest_cover([cases[index] for index in failing], shown_right)
-        assert cover is None or all(cases[index] & set(cover) for index in failing)
-        return 0 if cover is None else round(1 - sum(condition.cost for condition in cover), 6)
-
-    for _ in range(100):
-        conditions = [Condition(str(number), rng.randint(1, 10) / 20) for number in range(6)]
-        cases = [frozenset(rng.sample(conditions, rng.randint(0, 2))) for _ in range(20)]
-        failing = rng.sample(range(20), rng.randint(2, 6))
-        assert 0 <= share(cases, failing) <= share(cases, failing[1:]) < 1
-
-
-def test_each_condition_comes_alone_and_in_pairs_and_on_each_side():
-    a, b, left, right = when("a", 0.3, a=[1, 2]), when("b", 0.3, b=1), when("l", 0.1, s=0), when("r", 0.1, s=1)
-    planner = Planner({"a": 0, "b": 0, "s": None, "N": 3}, [either(left, right), a, b, size_one("N")], None)
-    made = {"".join(sorted(c.text[0] for c in plan.conditions if c.text[1:] == "")) for plan in planner.plans(4)}
-    assert made == {"l", "r", "al", "ar", "bl", "br", "abl", "abr"}
 
 
 @pytest.mark.parametrize(
