@@ -1,1 +1,1 @@
-"""Grades a whole class and reports on it."""
+"""Grades a whole class and reports on it. `command` lists the stages."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from autograder.classes import numbers, tables
@@ -15,89 +15,178 @@ from autograder.judge.headlines import UNPRINTABLE
 
 EXPECTED = "It needs the columns id, points and reason."
 WRITTEN = re.compile(r"W\d+", re.IGNORECASE)
+MAX_STRANGERS = 10  # In one message.
 
 
 @dataclass(frozen=True)
-class _Entry:
-    """`points` is None in a row that is not filled in yet."""
+class AdjustmentRow:
+    """A row that is filled in."""
 
-    where: str
+    path: Path
+    line: int
     id: str
-    points: float | None
+    points: float
     question: str
     reason: str
 
     @property
+    def where(self) -> str:
+        return f"{self.path}, line {self.line}"
+
+    @property
     def label(self) -> str:
+        """That of the written question, if the row is a mark."""
         return self.question.upper() if WRITTEN.fullmatch(self.question) else ""
 
+    @property
+    def subject(self) -> str:
+        """What the points are for. A student gets points once for each subject."""
+        return self.label or ": ".join(filter(None, [self.question, self.reason]))
 
-@dataclass
-class Adjustments:
-    """`of` is by each student's `id()`."""
+    @property
+    def adjustment(self) -> Adjustment:
+        about = f"Written answer {self.label}" if self.label else self.question
+        reason = ": ".join(filter(None, [about, self.reason]))
+        return Adjustment(self.points, reason, self.label)
 
-    of: defaultdict[int, list[Adjustment]] = field(default_factory=lambda: defaultdict(list))
-    notes: list[str] = field(default_factory=list)
+
+@dataclass(frozen=True)
+class AdjustmentFile:
+    """A file of adjustments."""
+
+    path: Path
+    rows: list[AdjustmentRow]
+    notes: list[str]
+    is_own_sheet: bool  # Whether it is the output folder's marks.csv.
 
 
-def read(paths: Sequence[Path], students: list[Student], codes: dict[int, str], most: float) -> Adjustments:
-    """`codes` are those of the sheet of marks, by each hand-in's `id()`. No row may be worth more than `most`."""
-    ids, teams = ids_of(students), defaultdict[str, list[Student]](list)
-    for student in students:
-        teams[codes.get(id(student.handin), "")].append(student)
-    found, seen, strangers = Adjustments(), dict[tuple[int, str, str], str](), list[str]()
-    files = [(path, list(_entries(path, most))) for path in paths]
-    found.notes += [f"{path} has no rows, so it changes nothing." for path, entries in files if not entries]
-    for entry in (entry for _, entries in files for entry in entries):
-        if entry.points is None:
-            if not entry.label:  # The report counts the written answers that have no mark.
-                found.notes.append(f"{entry.where} has no points, so it changes nothing.")
-            continue
-        index = ids.find(entry.id, entry.where)
-        team = teams.get(entry.id.casefold(), []) if index is None else [students[index]]
-        if not team:
-            strangers.append(f"{entry.where}: the id {entry.id} matches nobody.")
-        for student in team:
-            key = id(student), entry.question.casefold(), "" if entry.label else entry.reason.casefold()
-            if key in seen:
+def read_all(named: Sequence[Path], own_sheet: Path | None, most: float) -> list[AdjustmentFile]:
+    """Each file once, with the folder's own sheet whether or not it is named. No row may be worth more than `most`."""
+    files: dict[Path, AdjustmentFile] = {}
+    if own_sheet:
+        files[own_sheet.resolve()] = _read(own_sheet, most, is_own_sheet=True)
+    for path in named:
+        if path.resolve() not in files:
+            files[path.resolve()] = _read(path, most, is_own_sheet=False)
+    return list(files.values())
+
+
+def assign(files: list[AdjustmentFile], students: list[Student]) -> list[Student]:
+    """The students, each with their adjustments."""
+    own_sheets = {file.path for file in files if file.is_own_sheet}
+    adjusted = []
+    for student, rows in zip(students, _rows_by_student(files, students), strict=True):
+        counted: dict[str, AdjustmentRow] = {}
+        for row in rows:
+            first = counted.setdefault(row.subject.casefold(), row)
+            if first is row:
+                continue
+            if not _is_copy(row, first, own_sheets):
                 raise GradeworkError(
-                    f"{entry.where} repeats {seen[key]}: {student.person.label} would get points twice for "
-                    f"{entry.label or 'the same reason'}. Keep one row."
+                    f"{row.where} repeats {first.where}: {student.person.label} would get points twice for "
+                    f"{row.label or 'the same reason'}. Keep one row."
                 )
-            seen[key] = entry.where
-            about = f"Written answer {entry.label}" if entry.label else entry.question
-            reason = ": ".join(filter(None, [about, entry.reason]))
-            found.of[id(student)].append(Adjustment(entry.points, reason, entry.label))
+            if not first.reason:
+                counted[row.subject.casefold()] = row
+        adjustments = tuple(row.adjustment for row in counted.values())
+        adjusted.append(replace(student, adjustments=adjustments))
+    return adjusted
+
+
+def _is_copy(row: AdjustmentRow, first: AdjustmentRow, own_sheets: set[Path]) -> bool:
+    """Whether a row only repeats what a sheet of marks says in another file."""
+    if row.path == first.path or row.points != first.points:
+        return False
+    return bool(row.label) or first.path in own_sheets
+
+
+def _rows_by_student(files: list[AdjustmentFile], students: list[Student]) -> list[list[AdjustmentRow]]:
+    """A row is for the student with its id, or for all who share the hand-in with that code."""
+    ids = ids_of(students)
+    teams = defaultdict[str, list[int]](list)
+    for place, student in enumerate(students):
+        teams[student.handin.code].append(place)
+    found: list[list[AdjustmentRow]] = [[] for _ in students]
+    strangers = []
+    for file in files:
+        for row in file.rows:
+            meant = ids.find(row.id, row.where)
+            team = teams[row.id.casefold()] if meant is None else [meant]
+            if not team:
+                strangers.append(f"{row.where}: the id {row.id} matches nobody.")
+            for place in team:
+                found[place].append(row)
     if strangers:
-        more = [f"So do {len(strangers) - 10} more."] * (len(strangers) > 10)
-        advice = "Use an id or an email of grades.csv, or a code of marks.csv. Only --gradebook knows who is absent."
-        raise GradeworkError("\n".join([*strangers[:10], *more, advice]))
+        lines = strangers[:MAX_STRANGERS]
+        if len(strangers) > MAX_STRANGERS:
+            lines.append(f"So do {len(strangers) - MAX_STRANGERS} more.")
+        lines.append(
+            "Use an id or an email of grades.csv, or a code of marks.csv. Only --gradebook knows who is absent."
+        )
+        raise GradeworkError("\n".join(lines))
     return found
 
 
-def _entries(path: Path, most: float) -> Iterator[_Entry]:
+def _read(path: Path, most: float, is_own_sheet: bool) -> AdjustmentFile:
     table, _ = tables.read(path, _has_columns, EXPECTED)
+    rows = list(_filled_rows(table))
+    for row in rows:
+        _check(row, most)
+    return AdjustmentFile(path, rows, list(_notes(table)), is_own_sheet)
+
+
+def _filled_rows(table: tables.CsvTable) -> Iterator[AdjustmentRow]:
     cells = [_signed(cell) for cell in table.texts("points")]
-    mark = numbers.decimal_mark(cells)
-    columns = zip(table.lines, table.ids("id"), cells, table.texts("question"), table.texts("reason"), strict=True)
-    for line, who, cell, question, reason in columns:
-        where, points = f"{path}, line {line}", numbers.parse(cell, mark)
-        if cell and points is None:
-            raise GradeworkError(f"{where}: cannot tell how many points {cell} is. Write a number such as 3 or -1.5.")
-        if points is not None:
-            if abs(points) > most:
-                raise GradeworkError(f"{where}: {cell} points is more than the whole assignment gives, {most:g}.")
-            if not who:
-                raise GradeworkError(f"{where} has points but no id.")
-            if not reason and not WRITTEN.fullmatch(question):
-                raise GradeworkError(f"{where} gives no reason. The student sees it beside the points.")
-        yield _Entry(where, who, points and round(points, 2), question, " ".join(UNPRINTABLE.sub(" ", reason).split()))
+    decimal_mark = numbers.decimal_mark(cells)
+    ids = table.ids("id")
+    questions = table.texts("question")
+    reasons = table.texts("reason")
+    for index, cell in enumerate(cells):
+        if not cell:
+            continue
+        line = table.lines[index]
+        points = numbers.parse(cell, decimal_mark)
+        if points is None:
+            raise GradeworkError(
+                f"{table.path}, line {line}: cannot tell how many points {cell} is. Write a number such as 3 or -1.5."
+            )
+        words = UNPRINTABLE.sub(" ", reasons[index]).split()
+        yield AdjustmentRow(
+            path=table.path,
+            line=line,
+            id=ids[index],
+            points=round(points, 2),
+            question=questions[index],
+            reason=" ".join(words),
+        )
 
 
-def _has_columns(table: tables.Table) -> bool | None:
-    return all(table.column(title) is not None for title in ("id", "points", "reason")) or None
+def _check(row: AdjustmentRow, most: float) -> None:
+    if abs(row.points) > most:
+        raise GradeworkError(f"{row.where}: {row.points:g} points is more than the whole assignment gives, {most:g}.")
+    if not row.id:
+        raise GradeworkError(f"{row.where} has points but no id.")
+    if not row.reason and not row.label:
+        raise GradeworkError(f"{row.where} gives no reason. The student sees it beside the points.")
+
+
+def _notes(table: tables.CsvTable) -> Iterator[str]:
+    if not table.rows:
+        yield f"{table.path} has no rows, so it changes nothing."
+    for line, points, question in zip(table.lines, table.texts("points"), table.texts("question"), strict=True):
+        # Written answers that have no mark are counted elsewhere.
+        if not points and not WRITTEN.fullmatch(question):
+            yield f"{table.path}, line {line} has no points, so it changes nothing."
+
+
+def _has_columns(table: tables.CsvTable) -> bool | None:
+    for title in ("id", "points", "reason"):
+        if table.column(title) is None:
+            return None
+    return True
 
 
 def _signed(cell: str) -> str:
-    """With the sign as Python writes it. A word processor makes a dash of a minus."""
-    return re.sub(r"^'?[-−–]\s*", "-", re.sub(r"^'?\+\s*(?=[\d.,])", "", cell))
+    """The cell with its sign as Python writes it. A word processor makes a dash of a minus."""
+    cell = re.sub(r"^'?\+\s*(?=[\d.,])", "", cell)
+    return re.sub(r"^'?[-−–]\s*", "-", cell)

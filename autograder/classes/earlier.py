@@ -2,35 +2,56 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
 
 from autograder.classes.downloads import intake
+from autograder.classes.downloads.handin import FileFate, Handin
 from autograder.classes.downloads.reader import Context
 from autograder.errors import GradeworkError
-from autograder.judge import uploads
+from autograder.judge import digest, uploads
 from hwkit.core.loading import submissions
 from hwkit.core.loading.submissions import Submission
 from hwkit.core.model.manifest import Manifest
 
 
-def works(path: Path, scratch: Path, manifest: Manifest) -> Iterator[tuple[str, Submission]]:
-    """Each submission's answers, with where to find them."""
+@dataclass(frozen=True)
+class EarlierTerm:
+    """The submissions of an earlier term."""
+
+    path: Path
+    works: dict[str, Submission]  # By whose each is, and where to find it.
+
+    @property
+    def digests(self) -> list[str]:
+        """One for each submission. They tell this download from another, wherever it lies."""
+        return sorted({digest.of_files({"": ascii(work.text).encode()})[:12] for work in self.works.values()})
+
+
+def read(path: Path, scratch: Path, manifest: Manifest) -> EarlierTerm:
     if (path / "grades.csv").exists() and (path / "report.html").exists():
         raise GradeworkError(f"{path} is an output of grade-class. Give --earlier the download that it was made from.")
     try:
         download = intake.read(path, scratch / "recognised", Context(manifest), None)
     except GradeworkError:  # No grade depends on whose a file is, so an unclear format is read file by file.
         download = intake.read(path, scratch / "plain", Context(manifest), "folder")
-    count = 0
+    works = {}
     for handin in download.handins:
-        try:
-            work = uploads.find(handin.path, manifest) if handin.path else None
-        except (submissions.Refused, OSError):
+        if not handin.path:
             continue
-        if work:
-            count += 1
-            file = next((file for file in handin.files if file.inside == work.name), handin.files[0])
-            yield f"{handin.people[0].name}, in {path / download.name_of(file)}", work
-    if not count:
+        try:
+            work = uploads.find(handin.path, manifest)
+        except submissions.Refused:
+            continue
+        file = path / download.name_of(_file_of(work, handin))
+        works[f"{handin.people[0].name}, in {file}"] = work
+    if not works:
         raise GradeworkError(f"--earlier: {path} holds no answers to {manifest.name}.")
+    return EarlierTerm(path, works)
+
+
+def _file_of(work: Submission, handin: Handin) -> FileFate:
+    for file in handin.files:
+        if file.inside == work.name:
+            return file
+    return handin.files[0]

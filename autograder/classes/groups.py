@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from autograder.classes import tables
-from autograder.classes.roster import Person
+from autograder.classes.identity.person import Person
 from autograder.errors import GradeworkError
 
 GROUP = ("group name", "group", "team", "team name", "group code", "canvas group id", "group id")
@@ -20,16 +20,16 @@ EXPECTED = "It needs a row a student, with a column called group and one called 
 
 
 @dataclass(frozen=True)
-class Member:
-    """`group` is empty for someone who works alone."""
+class GroupMember:
+    """A row of the groups file."""
 
     person: Person
-    group: str
+    group: str  # Empty for someone who works alone.
 
 
-def read(path: Path) -> list[Member]:
+def read(path: Path) -> list[GroupMember]:
     table, members = tables.read(path, _members, EXPECTED)
-    seen: dict[Person, Member] = {}
+    seen: dict[Person, GroupMember] = {}
     for line, member in zip(table.lines, members, strict=True):
         if not member.person.name and member.group:
             continue  # A group that nobody has joined.
@@ -44,14 +44,24 @@ def read(path: Path) -> list[Member]:
     return list(seen.values())
 
 
-def _members(table: tables.Table) -> list[Member] | None:
+def _members(table: tables.CsvTable) -> list[GroupMember] | None:
     if table.column(*GROUP) is None:
         return None
-    ids = {kind: table.ids(*titles) for kind, titles in IDS.items()}
-    names, emails = table.names("name", "student", "full name", "student name"), table.texts("email", "email address")
-    groups = next(filter(any, map(table.texts, GROUP)), table.texts(*GROUP))
-    members = [
-        Member(Person.of(name, {kind: cells[row] for kind, cells in ids.items()}, email), " ".join(group.split()))
-        for row, (name, email, group) in enumerate(zip(names, emails, groups, strict=True))
-    ]
-    return members if any(member.person.name for member in members) else None
+    people = table.people(
+        names=table.names("name", "student", "full name", "student name"),
+        ids={kind: table.ids(*titles) for kind, titles in IDS.items()},
+        emails=table.texts("email", "email address"),
+    )
+    if not any(person.name for person in people):
+        return None
+    groups = _groups(table)
+    return [GroupMember(person, " ".join(group.split())) for person, group in zip(people, groups, strict=True)]
+
+
+def _groups(table: tables.CsvTable) -> list[str]:
+    """The cells of the first column of groups that is not empty."""
+    for title in GROUP:
+        cells = table.texts(title)
+        if any(cells):
+            break
+    return cells

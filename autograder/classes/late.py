@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
-from datetime import datetime, timedelta
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime, timedelta
 
-from autograder.classes.roster import Concern, Handin, Lateness, Student, Topic, by_submission, ids_of
+from autograder.classes.concerns import Concern, Topic, some_of
+from autograder.classes.downloads.handin import Handin
+from autograder.classes.roster import Lateness, Student, ids_of
 from autograder.course.config import LatePolicy
 from autograder.course.course import COURSE_FILE, Assignment
 from autograder.errors import GradeworkError
@@ -15,72 +17,131 @@ from autograder.errors import GradeworkError
 
 @dataclass(frozen=True)
 class Deadline:
-    """One assignment's. `policy` is the course's, and takes nothing where there is no due time."""
+    """When one assignment is due, and for whom later."""
 
     due: datetime | None
-    origin: str
-    policy: LatePolicy | None
-    extensions: dict[str, datetime]
+    origin: str  # Of `due`, for a message.
+    policy: LatePolicy | None  # The course's. It takes nothing where there is no due time.
+    extensions: dict[str, datetime]  # By the id that the instructor typed.
     where: str  # Of the extensions, for a message.
 
     @classmethod
     def of(cls, assignment: Assignment, flag: str | None) -> Deadline:
-        plan, course = assignment.course.plan(assignment.name), assignment.course
-        due, origin = (_moment(flag), "--due") if flag else (plan.due, COURSE_FILE)
-        where = f"{course.root / COURSE_FILE}, the extensions of {assignment.name}"
-        return cls(due, origin, course.config.late, plan.extensions, where)
-
-    @property
-    def in_force(self) -> LatePolicy | None:
-        return self.policy if self.due else None
+        course = assignment.course
+        plan = course.plan(assignment.name)
+        return cls(
+            due=_moment(flag) if flag else plan.due,
+            origin="--due" if flag else COURSE_FILE,
+            policy=course.config.late,
+            extensions=plan.extensions,
+            where=f"{course.root / COURSE_FILE}, the extensions of {assignment.name}",
+        )
 
     def __str__(self) -> str:
         cost = self.policy.in_words() if self.policy else "no penalty"
         return f"{self.due} (from {self.origin}). Late work: {cost}"
 
-    def assess(self, students: list[Student]) -> tuple[dict[int, Lateness], list[str]]:
-        """By each student's `id()`, and notes on the whole class."""
-        ids, extended, notes = ids_of(students), dict[int, datetime](), list(self._about_times(students))
-        for typed, until in self.extensions.items():
-            if (index := ids.find(typed, self.where)) is None:
-                # Not an error: they may have handed in nothing yet, and then only a gradebook knows them.
-                notes.append(f"The extension for {typed} in {COURSE_FILE} fits nobody here. Is that id right?")
-            elif extended.setdefault(id(students[index]), until) != until:
-                raise GradeworkError(f"{self.where}: {students[index].person.label} has two that differ.")
-        found = dict[int, Lateness]()
-        for team in by_submission(students):
-            shared = any(id(student) in extended for student in team)
-            found |= {id(student): self._of(student.handin, extended.get(id(student)), shared) for student in team}
-        return found, notes
+    @property
+    def in_force(self) -> LatePolicy | None:
+        """The policy, if it applies to this assignment."""
+        return self.policy if self.due else None
 
-    def _of(self, handin: Handin, extension: datetime | None, team_has_one: bool) -> Lateness:
-        due, policy, doubts = self.due and max(self.due, extension or self.due), self.in_force, list[str]()
-        if not (due and handin.time):
-            if policy and handin.late and extension:
-                doubts.append("It is marked late, and no time shows whether it met their extension. Nothing is taken.")
-            elif policy and handin.late:
-                doubts.append("It is marked late, with no time, and counts as one day late.")
-            days, hours = None if handin.late is None else int(handin.late and not extension), None
-        else:
-            days, hours = self._days(handin.time, due), max(0.0, _after(handin.time, due) / timedelta(hours=1))
-            if policy and days and any(each.time and not self._days(each.time, due) for each in handin.attempts):
+    def open_until(self) -> datetime | None:
+        """The end of the due time and of every extension, if that is still to come."""
+        if not self.due:
+            return None
+        last = max([self.due, *self.extensions.values()])
+        return last if last > datetime.now(UTC) else None
+
+    def assess(self, students: list[Student]) -> tuple[list[Student], list[str]]:
+        """The students, each with their lateness, and notes on the whole class."""
+        extensions, unclaimed = self._extensions_of(students)
+        extended_handins = {students[place].handin for place in extensions}
+        assessed = []
+        for place, student in enumerate(students):
+            team_has_extension = student.handin in extended_handins
+            lateness = self._lateness(student.handin, extensions.get(place), team_has_extension)
+            assessed.append(replace(student, lateness=lateness))
+        notes = list(self._about_times(students))
+        for typed in unclaimed:
+            self._require_harmless(typed, assessed)
+            notes.append(f"The extension for {typed} in {COURSE_FILE} fits nobody here, and would change no score.")
+        return assessed, notes
+
+    def _extensions_of(self, students: list[Student]) -> tuple[dict[int, datetime], list[str]]:
+        """The extensions by each student's place, and the ids of those that fit nobody."""
+        ids = ids_of(students)
+        extensions: dict[int, datetime] = {}
+        unclaimed = []
+        for typed, until in self.extensions.items():
+            place = ids.find(typed, self.where)
+            if place is None:
+                unclaimed.append(typed)
+            elif extensions.setdefault(place, until) != until:
+                raise GradeworkError(f"{self.where}: {students[place].person.label} has two that differ.")
+        return extensions, unclaimed
+
+    def _require_harmless(self, typed: str, students: list[Student]) -> None:
+        """Stop if an extension that fits nobody may be meant for someone who would lose points without it."""
+        at_stake = []
+        for student in students:
+            if student.lateness.is_extended:
+                continue
+            with_it = self._lateness(student.handin, self.extensions[typed], team_has_extension=True)
+            if with_it.percent < student.lateness.percent:
+                at_stake.append(student.person.label)
+        if at_stake:
+            raise GradeworkError(
+                f"{self.where}: the id {typed} fits nobody here, and may be meant for someone who would lose points "
+                f"without it: {some_of(at_stake, 10)}. Correct the id. If it is right, give --gradebook, which knows "
+                "everyone's ids, or leave that extension out until their work arrives."
+            )
+
+    def _lateness(self, handin: Handin, extension: datetime | None, team_has_extension: bool) -> Lateness:
+        due = self.due
+        if due and extension:
+            due = max(due, extension)
+        days = None
+        hours = None
+        doubts = []
+        if due and handin.time:
+            days = self._days(handin.time, due)
+            hours = max(0.0, _after(handin.time, due) / timedelta(hours=1))
+            if days and self._has_attempt_in_time(handin, due):
                 doubts.append("They also made an attempt in time. The later one counts, with its penalty.")
-        if policy and days and team_has_one and not extension:
+        elif handin.late and extension:
+            days = 0
+            doubts.append("It is marked late, and no time shows whether it met their extension. Nothing is taken.")
+        elif handin.late:
+            days = 1
+            doubts.append("It is marked late, with no time, and counts as one day late.")
+        elif handin.late is False:
+            days = 0
+        if days and team_has_extension and not extension:
             doubts.append("A partner has an extension, and they have none.")
+        lateness = Lateness(days=days, hours=hours, due=due, is_extended=bool(extension))
+        if not self.in_force:
+            return lateness
         concerns = tuple(Concern(Topic.LATE, doubt) for doubt in doubts)
-        return Lateness(days, hours, policy.percent(days or 0) if policy else 0, due, bool(extension), concerns)
+        return replace(lateness, percent=self.in_force.percent(days or 0), concerns=concerns)
+
+    def _has_attempt_in_time(self, handin: Handin, due: datetime) -> bool:
+        times = [attempt.time for attempt in handin.attempts if attempt.time]
+        return any(self._days(time, due) == 0 for time in times)
 
     def _days(self, time: datetime, due: datetime) -> int:
         grace = timedelta(minutes=self.policy.grace_minutes if self.policy else 0)
-        return max(0, math.ceil((_after(time, due) - grace) / timedelta(days=1)))
+        days = (_after(time, due) - grace) / timedelta(days=1)
+        return max(0, math.ceil(days))
 
     def _about_times(self, students: list[Student]) -> Iterator[str]:
         handins = [student.handin for student in students if student.handin.path]
         times = [handin.time for handin in handins if handin.time]
+        has_late_marks = any(handin.late is not None for handin in handins)
         if not self.due:
             if self.policy:
                 yield f"{COURSE_FILE} has a late policy but no due time for this assignment, so nothing is taken."
-        elif not times and self.policy and any(handin.late is not None for handin in handins):
+        elif not times and self.policy and has_late_marks:
             yield "This download holds no times, so its own late mark is used. Marked work counts as one day late."
         elif not times:
             yield f"The due time of {self.origin} changed nothing: this download holds no times."
@@ -96,13 +157,16 @@ def penalty(points: float, percent: float) -> float:
 
 
 def _after(time: datetime, due: datetime) -> timedelta:
-    return (time if time.tzinfo else time.replace(tzinfo=due.tzinfo)) - due
+    if not time.tzinfo:
+        time = time.replace(tzinfo=due.tzinfo)
+    return time - due
 
 
 def _moment(text: str) -> datetime:
     try:
-        if (moment := datetime.fromisoformat(text)).tzinfo:
-            return moment
+        moment = datetime.fromisoformat(text)
     except ValueError:
-        pass
-    raise GradeworkError("--due needs a date, a time and its offset from UTC, such as 2027-02-01T23:59-05:00.")
+        moment = None
+    if not moment or not moment.tzinfo:
+        raise GradeworkError("--due needs a date, a time and its offset from UTC, such as 2027-02-01T23:59-05:00.")
+    return moment

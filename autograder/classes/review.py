@@ -3,129 +3,171 @@
 from __future__ import annotations
 
 import textwrap
-from collections import Counter, defaultdict
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from enum import StrEnum
 from pathlib import PurePosixPath
 
-from autograder.classes.pool import Graded
-from autograder.classes.roster import Concern, Fate, File, Handin, Result, Row, Topic, by_submission
+from autograder.classes.concerns import Concern, Topic
+from autograder.classes.downloads.handin import Fate, FileFate, Handin
+from autograder.classes.pool import Judged
 from autograder.judge import headlines
 from hwkit.core.feedback import wording
 from hwkit.core.model import scoring
 from hwkit.core.model.report import Report, State, Status, Verdict
 
-ERROR, MISSING, KEPT = "grader error", "missing", "kept higher"
-EXCUSED = "They are excused in the gradebook"
 UNTRIED = (State.NOT_STARTED, State.WAITING, State.NOT_RUN)
-FEWEST_TO_SUSPECT = 3  # Failures of one question, before its test is in doubt.
 
 
-@dataclass(frozen=True)
-class Suspect:
-    """A question that most of the class fails. `cause` is the commonest that was named, and `alike` its count."""
+class GradeStatus(StrEnum):
+    """The column `status` of grades.csv."""
 
-    question: str
-    failed: int
-    graded: int
-    cause: str
-    alike: int
+    GRADED = "graded"
+    REFUSED = "refused"
+    MISSING = "missing"
+    ERROR = "grader error"
+    KEPT = "kept higher"
 
 
-def result_of(handin: Handin, graded: Graded | None) -> Result:
-    if graded is None:
-        return Result(MISSING)
-    report = graded.report
+@dataclass(frozen=True, slots=True)
+class ReportSummary:
+    """What the class's pages need of one report. A large class's whole reports would not fit in memory."""
+
+    status: GradeStatus
+    score: float | None = None
+    points: dict[str, float] = field(default_factory=dict)  # By question.
+    causes: dict[str, str] = field(default_factory=dict)  # Of each wrong answer. Empty where none is known.
+    metrics: dict[str, float] = field(default_factory=dict)  # Of each measured question, on its hidden tests.
+    written: dict[str, str] = field(default_factory=dict)  # The written answers, by label.
+    concerns: tuple[Concern, ...] = ()
+
+
+def summarise(handin: Handin, judged: Judged | None) -> ReportSummary:
+    """`judged` is None if nothing was handed in."""
+    if judged is None:
+        return ReportSummary(GradeStatus.MISSING)
+    report = judged.report
     if report.status is Status.GRADER_ERROR:
         last_line = report.for_staff.strip().rpartition("\n")[2]
-        return Result(ERROR, concerns=(Concern(Topic.ERROR, f"{last_line} Run the command again."),))
-    if report.status is Status.REFUSED and handin.damaged:
-        reason = "Their work could not be unpacked from the download. Download it again."
-        return Result(ERROR, concerns=(Concern(Topic.ERROR, reason),))
-    # Of a question's two verdicts the later in this order has the say: a catalogued mistake, then any cause,
-    # then the conditions under which it is wrong.
-    failed = [verdict for verdict in report.verdicts if verdict.has_failed]
-    failed.sort(key=lambda v: (v.known, bool(v.cause), bool(_plain_cause(v)), v.hidden))
-    causes = {verdict.question: verdict.cause or _plain_cause(verdict) for verdict in failed}
-    points = tuple(scoring.score(report, question=name) for name in report.manifest.names)
-    metrics = tuple((v.question, v.metric) for v in report.verdicts if v.hidden and v.metric is not None)
-    score, concerns, written = scoring.score(report), tuple(_concerns(graded)), tuple(report.written.items())
-    return Result(report.status.value, score, points, tuple(causes.items()), concerns, metrics, written)
+        return _no_score(f"{last_line} Run the command again.")
+    if _may_lose_by_damage(handin, report):
+        return _no_score("Their work could not be unpacked from the download. Download it again.")
+    return ReportSummary(
+        status=GradeStatus.REFUSED if report.status is Status.REFUSED else GradeStatus.GRADED,
+        score=scoring.score(report),
+        points={name: scoring.score(report, question=name) for name in report.manifest.names},
+        causes=_causes(report),
+        metrics=_metrics(report),
+        written=report.written,
+        concerns=tuple(_concerns(judged)),
+    )
 
 
-def files_of(handin: Handin, graded: Graded | None) -> Iterator[File]:
-    """The hand-in's lines of the account, now that it is known which file was the work."""
-    work = graded.work if graded else None
+def fates_of(handin: Handin, judged: Judged | None) -> Iterator[FileFate]:
+    """What became of the hand-in's files, now that it is known which was the work."""
+    work = judged.work if judged else None
     for file in handin.files:
-        if work and file.inside and PurePosixPath(work.name).is_relative_to(file.inside):
-            within = "" if work.name == file.inside else work.name.removeprefix(f"{file.inside}/")
-            yield replace(file, fate=Fate.GRADED, note=within)
-        elif work and file.inside in work.others:
+        if not work or not file.inside:
+            yield file
+        elif work.name == file.inside:
+            yield replace(file, fate=Fate.GRADED, note="")
+        elif PurePosixPath(work.name).is_relative_to(file.inside):  # The file is an archive that holds the work.
+            yield replace(file, fate=Fate.GRADED, note=work.name.removeprefix(f"{file.inside}/"))
+        elif file.inside in work.others:
             yield replace(file, fate=Fate.SUPERSEDED, note=work.others[file.inside])
         else:
             yield file
 
 
-def suspects(rows: list[Row]) -> list[Suspect]:
-    """A group counts once."""
-    results = [team[0].result for team in by_submission(rows) if team[0].result.status == Status.GRADED]
-    causes = defaultdict[str, list[str]](list)
-    for result in results:
-        for question, cause in result.causes:
-            causes[question].append(cause)
-    found = [
-        Suspect(question, len(own), len(results), *(Counter(filter(None, own)).most_common(1) or [("", 0)])[0])
-        for question, own in causes.items()
-        if len(own) >= FEWEST_TO_SUSPECT and 2 * len(own) > len(results)
-    ]
-    return sorted(found, key=lambda suspect: -suspect.failed)
+def _no_score(reason: str) -> ReportSummary:
+    return ReportSummary(GradeStatus.ERROR, concerns=(Concern(Topic.ERROR, reason),))
 
 
-def commonest(rows: list[Row]) -> dict[str, tuple[str, int]]:
-    """In each question, the named cause that most submissions have, and their count."""
-    counts = Counter(pair for team in by_submission(rows) for pair in team[0].result.causes if pair[1])
-    return {question: (cause, count) for (question, cause), count in reversed(counts.most_common())}
+def _may_lose_by_damage(handin: Handin, report: Report) -> bool:
+    """Whether points may be lost because of the download, and not because of the student."""
+    if report.status is Status.REFUSED:
+        return handin.lacks_a_file
+    return handin.is_corrupt and not all(verdict.state.is_right for verdict in report.verdicts)
 
 
-def with_suspects(row: Row, found: list[Suspect]) -> Row:
-    concerns = [
-        Concern(Topic.QUESTION, f"{each.question} is failed by {each.failed} of {each.graded}. The test may be wrong.")
-        for each in found
-        if each.question in dict(row.result.causes)
-    ]
-    return row.with_concerns(concerns)
+def _causes(report: Report) -> dict[str, str]:
+    """Each failed question's cause, from whichever of its two verdicts tells more."""
+    failed = [verdict for verdict in report.verdicts if verdict.has_failed]
+    causes = {}
+    for verdict in sorted(failed, key=_how_telling):
+        causes[verdict.question] = verdict.cause or _plain_cause(verdict)
+    return causes
 
 
-def _concerns(graded: Graded) -> Iterator[Concern]:
-    report = graded.report
+def _how_telling(verdict: Verdict) -> tuple[bool, ...]:
+    """A catalogued mistake tells most, then any cause, then the conditions under which the answer is wrong."""
+    return verdict.known, bool(verdict.cause), bool(_plain_cause(verdict)), verdict.hidden
+
+
+def _plain_cause(verdict: Verdict) -> str:
+    if verdict.banned:
+        return "a banned call."
+    if verdict.state is State.TIMED_OUT:
+        return "it timed out."
+    return wording.right_except(verdict)
+
+
+def _metrics(report: Report) -> dict[str, float]:
+    metrics = {}
+    for verdict in report.verdicts:
+        if verdict.hidden and verdict.metric is not None:
+            metrics[verdict.question] = verdict.metric
+    return metrics
+
+
+def _concerns(judged: Judged) -> Iterator[Concern]:
+    report = judged.report
     if report.status is Status.REFUSED:
         yield Concern(Topic.REFUSED, report.notes[0].partition("\n")[0])
         return
     if not scoring.score(report):
         yield Concern(Topic.ZERO, _why_zero(report))
     for name in report.passed_over:
-        why = graded.work.others.get(name, "") if graded.work else ""
+        why = judged.work.others.get(name, "") if judged.work else ""
         yield Concern(Topic.FILES, f"Graded {report.file}, not {name}: {why.rstrip('.')}.")
-    yield from (Concern(Topic.DOUBT, doubt) for doubt in report.doubts)
-    if slow := dict.fromkeys(verdict.question for verdict in report.verdicts if verdict.state is State.TIMED_OUT):
-        yield Concern(Topic.TIME, f"In {', '.join(slow)}.")
-    if banned := [verdict for verdict in report.verdicts if verdict.banned]:
-        questions = ", ".join(dict.fromkeys(verdict.question for verdict in banned))
-        yield Concern(Topic.BANNED, f"In {questions}. The first is {banned[0].banned}.")
+    for doubt in report.doubts:
+        yield Concern(Topic.DOUBT, doubt)
+    slow = [verdict for verdict in report.verdicts if verdict.state is State.TIMED_OUT]
+    if slow:
+        yield Concern(Topic.TIME, f"In {_questions(slow)}.")
+    banned = [verdict for verdict in report.verdicts if verdict.banned]
+    if banned:
+        yield Concern(Topic.BANNED, f"In {_questions(banned)}. The first is {banned[0].banned}.")
+    tabled = _right_only_in_public(report)
+    if tabled:
+        reason = f"In {_questions(tabled)}, the public tests pass and the hidden ones do not."
+        yield Concern(Topic.PUBLIC_ONLY, f"{reason} The code may be a table of the public results.")
 
 
-def _plain_cause(verdict: Verdict) -> str:
-    if verdict.banned:
-        return "a banned call."
-    return "it timed out." if verdict.state is State.TIMED_OUT else wording.right_except(verdict)
+def _right_only_in_public(report: Report) -> list[Verdict]:
+    """The hidden verdicts of the answers that behave as a table of the public results would."""
+    public = [verdict for verdict in report.verdicts if not verdict.hidden]
+    hidden = [verdict for verdict in report.verdicts if verdict.hidden]
+    right_in_public = {verdict.question for verdict in public if verdict.state.is_right}
+    if len(right_in_public) == len(public) and not any(verdict.state.is_right for verdict in hidden):
+        return hidden
+    found = []
+    for verdict in hidden:
+        # An honest answer that only misses an edge earns a part, and a catalogued mistake explains itself.
+        is_explained = scoring.share(verdict) > 0 or verdict.known or verdict.state is State.NOT_RUN
+        if verdict.question in right_in_public and not is_explained:
+            found.append(verdict)
+    return found
+
+
+def _questions(verdicts: Iterable[Verdict]) -> str:
+    return ", ".join(dict.fromkeys(verdict.question for verdict in verdicts))
 
 
 def _why_zero(report: Report) -> str:
     tried = [verdict for verdict in report.verdicts if verdict.state not in UNTRIED]
     if not tried:
         return f"No answer in {report.file} is started."
-    return f"No test of {report.file} earns a point. The first failure: {_excerpt(wording.message(tried[0]))}"
-
-
-def _excerpt(text: str) -> str:
-    return textwrap.shorten(headlines.bounded(text), 240, placeholder=" …")
+    message = headlines.bounded(wording.message(tried[0]))
+    excerpt = textwrap.shorten(message, 240, placeholder=" …")
+    return f"No test of {report.file} earns a point. The first failure: {excerpt}"

@@ -4,84 +4,115 @@ from __future__ import annotations
 
 import csv
 import io
-import itertools
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeVar
 
+from autograder.classes.identity.person import Person
 from autograder.errors import GradeworkError
 
 MAX_MEGABYTES = 50
 MAX_TITLE_ROWS = 20
 SEPARATORS = ",;\t|"
+BYTE_ORDER_MARK = "\ufeff"
 T = TypeVar("T")
+
+# What spreadsheets and Brightspace make of an id.
+WRAPPED = re.compile(r"^['#]|^=\"(.*)\"$")
+SCIENTIFIC = re.compile(r"\d([.,]\d+)?E\+\d+", re.IGNORECASE)
+WITH_ZERO_DECIMALS = re.compile(r"^(\d[\d,.\s'’]*)[.,]00?$")
+IN_THOUSANDS = re.compile(r"\d{1,3}([,.\s'’]\d{3})+")
 
 
 @dataclass(frozen=True)
-class Table:
-    """`rows` are as long as `header`, and none is empty. `lines` holds the line of the file on which each ends."""
+class CsvTable:
+    """A CSV file, with how it was written."""
 
     path: Path
     header: list[str]
-    rows: list[list[str]]
-    lines: list[int]
+    rows: list[list[str]]  # Each is as long as `header`, and none is empty.
+    lines: list[int]  # The line of the file on which each row ends.
     separator: str
     newline: str
-    mark: str  # The byte-order mark, if it had one.
-    quoted: bool
+    has_byte_order_mark: bool
+    quotes_all: bool
 
     def column(self, *titles: str) -> int | None:
         """The first of `titles` that the header has, whatever its case, spaces and underscores."""
         own = [_plain(cell) for cell in self.header]
         for title in map(_plain, titles):
+            if title not in own:
+                continue
+            index = own.index(title)
             if own.count(title) > 1:
-                raise GradeworkError(f"{self.path} has two columns called {self.header[own.index(title)].strip()}.")
-            if title in own:
-                return own.index(title)
+                raise GradeworkError(f"{self.path} has two columns called {self.header[index].strip()}.")
+            return index
         return None
 
     def texts(self, *titles: str) -> list[str]:
         """A column's cells. They are empty if there is no such column."""
         column = self.column(*titles)
-        return ["" if column is None else row[column].strip() for row in self.rows]
+        if column is None:
+            return [""] * len(self.rows)
+        return [row[column].strip() for row in self.rows]
 
     def ids(self, *titles: str) -> list[str]:
         """A column's cells, without what spreadsheets and Brightspace put around an id."""
-        cells = [re.sub(r"^['#]|^=\"(.*)\"$", r"\1", cell) for cell in self.texts(*titles)]
-        for line, cell in zip(self.lines, cells, strict=True):
-            if re.fullmatch(r"\d([.,]\d+)?E\+\d+", cell, re.IGNORECASE):
-                raise GradeworkError(
-                    f"{self.path}, line {line}: a spreadsheet has turned an id into {cell}, which may have lost "
-                    "digits. Export the file again, or format that column as text."
-                )
-        grouped = r"\d{1,3}([,.\s'’]\d{3})+"
-        cells = [re.sub(r"^(\d[\d,.\s'’]*)[.,]00?$", r"\1", cell) for cell in cells]
-        return [re.sub(r"\D", "", cell) if re.fullmatch(grouped, cell) else cell for cell in cells]
+        return [self._id(cell, line) for cell, line in zip(self.texts(*titles), self.lines, strict=True)]
 
     def names(self, *titles: str) -> list[str]:
         """The column of whole names among `titles`, or else those of last and first names."""
-        parts = zip(self.texts("last name", "surname"), self.texts("first name"), strict=True)
-        joined = [", ".join(filter(None, pair)) for pair in parts]
-        return [whole or both for whole, both in zip(self.texts(*titles), joined, strict=True)]
+        last_names = self.texts("last name", "surname")
+        first_names = self.texts("first name")
+        names = []
+        for whole, last, first in zip(self.texts(*titles), last_names, first_names, strict=True):
+            names.append(whole or ", ".join(filter(None, [last, first])))
+        return names
+
+    def people(self, names: list[str], ids: dict[str, list[str]], emails: list[str]) -> list[Person]:
+        """A person for each row, from these columns. `ids` are by kind."""
+        people = []
+        for row in range(len(self.rows)):
+            own_ids = {kind: cells[row] for kind, cells in ids.items()}
+            people.append(Person.of(names[row], own_ids, emails[row]))
+        return people
 
     def with_cells(self, column: int, cells: dict[int, str]) -> bytes:
         """The file again, with `cells` by row. It goes back into the system that it came from, so none is escaped."""
-        text = io.StringIO()
-        for index, row in enumerate([self.header, *self.rows], -1):
-            # Written with both ends of line, so that a cell that holds either is quoted.
-            line = io.StringIO()
-            filled = [*row[:column], cells.get(index, row[column]), *row[column + 1 :]]
-            csv.writer(
-                line, delimiter=self.separator, quoting=csv.QUOTE_ALL if self.quoted else csv.QUOTE_MINIMAL
-            ).writerow(filled)
-            text.write(line.getvalue().removesuffix("\r\n") + self.newline)
-        return (self.mark + text.getvalue()).encode()
+        rows = [list(row) for row in self.rows]
+        for row, cell in cells.items():
+            rows[row][column] = cell
+        start = BYTE_ORDER_MARK if self.has_byte_order_mark else ""
+        text = "".join(map(self._line, [self.header, *rows]))
+        return (start + text).encode()
+
+    def _line(self, row: list[str]) -> str:
+        # Written with both ends of line, so that a cell that holds either is quoted.
+        line = io.StringIO()
+        quoting = csv.QUOTE_ALL if self.quotes_all else csv.QUOTE_MINIMAL
+        csv.writer(line, delimiter=self.separator, quoting=quoting).writerow(row)
+        return line.getvalue().removesuffix("\r\n") + self.newline
+
+    def _id(self, cell: str, line: int) -> str:
+        cell = WRAPPED.sub(r"\1", cell)
+        if SCIENTIFIC.fullmatch(cell):
+            raise GradeworkError(
+                f"{self.path}, line {line}: a spreadsheet has turned an id into {cell}, which may have lost "
+                "digits. Export the file again, or format that column as text."
+            )
+        cell = WITH_ZERO_DECIMALS.sub(r"\1", cell)
+        if IN_THOUSANDS.fullmatch(cell):
+            return re.sub(r"\D", "", cell)
+        return cell
 
 
-def read(path: Path, understand: Callable[[Table], T | None], expected: str) -> tuple[Table, T]:
-    """The header is the first row that `understand` makes something of. `expected` says what that takes."""
+def read(path: Path, understand: Callable[[CsvTable], T | None], expected: str) -> tuple[CsvTable, T]:
+    """A table, and what `understand` makes of it.
+
+    The header is the first row with which `understand` returns something. `expected` says what that takes.
+    """
     if not path.is_file() or path.stat().st_size > MAX_MEGABYTES * 2**20:
         raise GradeworkError(f"{path} is not a CSV file of at most {MAX_MEGABYTES} MB.")
     try:
@@ -89,46 +120,72 @@ def read(path: Path, understand: Callable[[Table], T | None], expected: str) -> 
     except UnicodeDecodeError:
         raise GradeworkError(f"{path} is not CSV in UTF-8. Export it with commas, or save it as CSV UTF-8.") from None
     for table in _readings(path, text):
-        if (meaning := understand(table)) is not None:
+        meaning = understand(table)
+        if meaning is not None:
             return _checked(table), meaning
     raise GradeworkError(f"{path} has no header that is known. {expected}")
 
 
-def _readings(path: Path, text: str) -> Iterator[Table]:
-    mark, text = ("\ufeff", text[1:]) if text.startswith("\ufeff") else ("", text)
-    lines = io.StringIO(text, newline="").readlines()
-    filled = (start for start, line in enumerate(lines) if line.strip(f'{SEPARATORS}" \r\n'))
-    for start in itertools.islice(filled, MAX_TITLE_ROWS):
+def _readings(path: Path, text: str) -> Iterator[CsvTable]:
+    """The table with each of the first lines as its header, and with each separator of that line."""
+    lines = io.StringIO(text.removeprefix(BYTE_ORDER_MARK), newline="").readlines()
+    filled = [start for start, line in enumerate(lines) if line.strip(f'{SEPARATORS}" \r\n')]
+    for start in filled[:MAX_TITLE_ROWS]:
         first = lines[start]
-        for separator in sorted((each for each in SEPARATORS if each in first), key=first.count, reverse=True):
-            # Canvas indents a cell, so spaces are kept unless one was typed after every separator.
-            spaced = first.count(f"{separator} ") >= first.rstrip(f"{separator} \r\n").count(separator)
-            reader = csv.reader(lines[start:], delimiter=separator, skipinitialspace=spaced)
-            try:
-                records = [(row, start + reader.line_num) for row in reader if any(map(str.strip, row))]
-            except csv.Error as error:
-                raise GradeworkError(f"{path}, line {start + reader.line_num}: not CSV: {error}.") from None
-            (header, _), *body = records
-            rows = [row + [""] * (len(header) - len(row)) for row, _ in body]
-            newline = first[len(first.rstrip("\r\n")) :] or "\r\n"
-            yield Table(path, header, rows, [line for _, line in body], separator, newline, mark, first[0] == '"')
+        separators = [separator for separator in SEPARATORS if separator in first]
+        for separator in sorted(separators, key=first.count, reverse=True):
+            header, *body = _records(path, lines, start, separator).items()
+            _, titles = header
+            yield CsvTable(
+                path=path,
+                header=titles,
+                rows=[_padded(row, len(titles)) for _, row in body],
+                lines=[line for line, _ in body],
+                separator=separator,
+                newline=first.removeprefix(first.rstrip("\r\n")) or "\r\n",
+                has_byte_order_mark=text.startswith(BYTE_ORDER_MARK),
+                quotes_all=first.startswith('"'),
+            )
 
 
-def _checked(table: Table) -> Table:
+def _records(path: Path, lines: list[str], start: int, separator: str) -> dict[int, list[str]]:
+    """The rows that are not empty, by the line on which each ends."""
+    # Canvas indents a cell, so spaces are kept unless one was typed after every separator.
+    first = lines[start]
+    separators = first.rstrip(f"{separator} \r\n").count(separator)
+    is_spaced = first.count(f"{separator} ") >= separators
+    reader = csv.reader(lines[start:], delimiter=separator, skipinitialspace=is_spaced)
+    try:
+        return {start + reader.line_num: row for row in reader if _is_filled(row)}
+    except csv.Error as error:
+        raise GradeworkError(f"{path}, line {start + reader.line_num}: not CSV: {error}.") from None
+
+
+def _padded(row: list[str], width: int) -> list[str]:
+    return row + [""] * (width - len(row))
+
+
+def _checked(table: CsvTable) -> CsvTable:
     width = len(table.header)
     for line, row in zip(table.lines, table.rows, strict=True):
-        if any(map(str.strip, row[width:])):
+        if _is_filled(row[width:]):
             raise GradeworkError(
                 f"{table.path}, line {line}: this row has more cells than the header, so they may have slipped. "
                 f"Put quotes around a cell that holds {table.separator!r}."
             )
-        if not any(map(str.strip, row[width - 1 :])) and any(_holds_rows(cell, table) for cell in row):
+        ends_early = not _is_filled(row[width - 1 :])
+        if ends_early and any(_holds_rows(cell, table) for cell in row):
             raise GradeworkError(f"{table.path}, line {line}: a quote that opens above this line is never closed.")
     return replace(table, rows=[row[:width] for row in table.rows])
 
 
-def _holds_rows(cell: str, table: Table) -> bool:
-    return any(line.count(table.separator) >= len(table.header) - 1 for line in cell.splitlines()[1:])
+def _is_filled(cells: list[str]) -> bool:
+    return any(cell.strip() for cell in cells)
+
+
+def _holds_rows(cell: str, table: CsvTable) -> bool:
+    later_lines = cell.splitlines()[1:]
+    return any(line.count(table.separator) >= len(table.header) - 1 for line in later_lines)
 
 
 def _plain(title: str) -> str:

@@ -1,4 +1,4 @@
-"""`gradework term`."""
+"""`gradework term`, stage by stage."""
 
 from __future__ import annotations
 
@@ -6,86 +6,94 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from autograder.classes.ids import Ids
+from autograder.classes.identity import joining
+from autograder.classes.identity.ids import Ids
+from autograder.classes.identity.joining import TermStudent
 from autograder.classes.output import folder
 from autograder.course.course import COURSE_FILE, Course
 from autograder.errors import GradeworkError
-from autograder.term import people, records, totals, views
-from autograder.term.people import Member
-from autograder.term.totals import Part
+from autograder.term import views
+from autograder.term.assignments import GradedAssignment, read_all
+from autograder.term.standings import Standing, standing
+
+MAX_DOUBTFUL = 10  # Students on the console.
 
 
 def term(course: Course, folders: Sequence[Path], out: Path) -> list[str]:
-    """Returns what the console says."""
-    if (out / "grades.csv").exists():
+    """Add up the folders into `out`. Returns what the console says."""
+    if (out / folder.GRADES).exists() or (out / folder.RECORD).exists():
         raise GradeworkError(f"{out} holds the grades of one assignment. Give the term a folder of its own.")
-    parts, policy = _parts(course, folders, out), course.config.term
-    members = people.join([grade for part in parts for grade in part.record.grades])
-    excused = _excused(course, parts, members)
-    standings = [totals.standing(member, parts, policy, excused[index]) for index, member in enumerate(members)]
+    assignments = read_all(course, folders, out)
+    students = joining.join({assignment.name: assignment.record.grades for assignment in assignments})
+    excused = _excused(course, assignments, students)
+    policy = course.config.term
+    standings = [standing(student, assignments, policy, excused[student]) for student in students]
     standings.sort(key=lambda each: (each.person.name.casefold(), each.person.id))
-    facts = {
+
+    facts = _facts(course, assignments)
+    notes = list(_notes(course, assignments))
+    with folder.opened(out) as opened:
+        opened.stage(folder.TERM_SHEET, views.sheet(assignments, standings))
+        opened.stage(folder.TERM_PAGE, views.page(assignments, standings, facts, notes, out))
+        opened.publish()
+    return list(_console_lines(facts, notes, standings, out))
+
+
+def _excused(
+    course: Course, assignments: list[GradedAssignment], students: list[TermStudent]
+) -> defaultdict[TermStudent, set[str]]:
+    """The assignments from which course.toml excuses each student."""
+    ids = Ids()
+    for student in students:
+        ids.add(student.person, [value for _, value in student.keys])
+    excused = defaultdict[TermStudent, set[str]](set)
+    for assignment in assignments:
+        where = f"{course.root / COURSE_FILE}, those excused from {assignment.name}"
+        for typed in assignment.plan.excused:
+            place = ids.find(typed, where)
+            if place is None:
+                raise GradeworkError(f"{where}: the id {typed} matches nobody.")
+            excused[students[place]].add(assignment.name)
+    return excused
+
+
+def _facts(course: Course, assignments: list[GradedAssignment]) -> dict[str, str]:
+    policy = course.config.term
+    return {
         "Course": course.label,
-        "Weights": ", ".join(f"{part.name} {part.plan.weight:g}" for part in parts),
+        "Weights": ", ".join(f"{each.name} {each.plan.weight:g}" for each in assignments),
         "Dropped": f"up to {policy.drop_lowest}, where that raises the total most" if policy.drop_lowest else "none",
         "Slip days": f"{policy.slip_days} a student" if policy.slip_days else "none",
     }
-    notes = list(_cautions(course, parts))
-    with folder.opened(out) as opened:
-        opened.stage("term.csv", views.sheet(parts, standings))
-        opened.stage("term.html", views.page(parts, standings, facts, notes, out))
-        opened.publish()
-    doubtful = [f"{each.person.label}: {' '.join(each.doubts)}" for each in standings if each.doubts]
-    more = [f"{len(doubtful) - 10} more students, at the top of term.html."] * (len(doubtful) > 10)
-    return [
-        *(f"{label}: {fact}" for label, fact in facts.items()),
-        *(f"Look at: {note}" for note in [*notes, *doubtful[:10], *more]),
-        f"{len(standings)} students, of whom {sum(bool(each.worries) for each in standings)} may be falling behind.",
-        f"Wrote term.csv and term.html in {out}",
-    ]
 
 
-def _parts(course: Course, folders: Sequence[Path], out: Path) -> list[Part]:
-    """By their due times, or else by their names. `grades/*` may name the term's own folder too."""
-    found = dict[str, Part]()
-    for path in {path.resolve(): path for path in folders if path.resolve() != out.resolve()}.values():
-        record = records.read(path, course)
-        name = record.facts.assignment
-        if name in found:
-            raise GradeworkError(f"{found[name].record.folder} and {path} both hold {name}. Give one of them.")
-        found[name] = Part(record, course.plan(name))
-    if not any(part.plan.weight for part in found.values()):
-        raise GradeworkError("No assignment with a weight above 0 was given.")
-    dues = {name: due for name, part in found.items() if (due := part.record.facts.due_at or part.plan.due)}
-    names = sorted(found)
-    return [found[name] for name in (sorted(names, key=dues.__getitem__) if len(dues) == len(found) else names)]
-
-
-def _excused(course: Course, parts: list[Part], members: list[Member]) -> defaultdict[int, set[str]]:
-    """The assignments that do not count for each member."""
-    ids = Ids([(each.person.label, each.person.id, [value for _, value in each.keys]) for each in members])
-    found = defaultdict[int, set[str]](set)
-    for part in parts:
-        where = f"{course.root / COURSE_FILE}, those excused from {part.name}"
-        for typed in part.plan.excused:
-            if (index := ids.find(typed, where)) is None:
-                raise GradeworkError(f"{where}: the id {typed} matches nobody.")
-            found[index].add(part.name)
-    return found
-
-
-def _cautions(course: Course, parts: list[Part]) -> Iterator[str]:
-    if absent := sorted(course.plans.keys() - {part.name for part in parts}):
+def _notes(course: Course, assignments: list[GradedAssignment]) -> Iterator[str]:
+    absent = sorted(course.plans.keys() - {assignment.name for assignment in assignments})
+    if absent:
         yield f"{COURSE_FILE} also lists {', '.join(absent)}. The totals are of the assignments that were given."
-    if others := sorted({part.record.facts.course for part in parts} - {"", str(course.root)}):
-        yield f"These grades were made with the course in {', '.join(others)}, but the weights are {course.label}'s."
-    for part in parts:
-        facts, plan = part.record.facts, part.plan
-        has_changed = plan.due and (facts.late != course.config.late or facts.plan not in ("", plan.stamp))
-        if has_changed or facts.written_points != plan.written_points:
-            yield f"{COURSE_FILE} has changed since {part.name} was graded. Run grade-class again to apply that."
-        if facts.unmarked:
-            yield f"{facts.unmarked} written answer(s) of {part.name} have no mark yet, and count as 0."
-        if len(parts) > 1 and part.plan.weight == 1 and "weight" not in plan.model_fields_set:
-            if any("weight" in other.plan.model_fields_set for other in parts):
-                yield f"{COURSE_FILE} gives {part.name} no weight, though others have one. It is taken to be 1."
+    other_courses = sorted({assignment.record.course for assignment in assignments} - {"", str(course.root)})
+    if other_courses:
+        where = ", ".join(other_courses)
+        yield f"These grades were made with the course in {where}, but the weights are {course.label}'s."
+    weighted = [assignment.name for assignment in assignments if "weight" in assignment.plan.model_fields_set]
+    for assignment in assignments:
+        unmarked = assignment.record.unmarked
+        if unmarked:
+            yield f"{unmarked} written answer(s) of {assignment.name} have no mark yet, and count as 0."
+        if weighted and assignment.name not in weighted:
+            yield f"{COURSE_FILE} gives {assignment.name} no weight, though others have one. It is taken to be 1."
+
+
+def _console_lines(facts: dict[str, str], notes: list[str], standings: list[Standing], out: Path) -> Iterator[str]:
+    for label, fact in facts.items():
+        yield f"{label}: {fact}"
+    for note in notes:
+        yield f"Look at: {note}"
+    doubtful = [each for each in standings if each.doubts]
+    for each in doubtful[:MAX_DOUBTFUL]:
+        yield f"Look at: {each.person.label}: {' '.join(each.doubts)}"
+    if len(doubtful) > MAX_DOUBTFUL:
+        yield f"Look at: {len(doubtful) - MAX_DOUBTFUL} more students, at the top of term.html."
+    behind = [each for each in standings if each.worries]
+    yield f"{len(standings)} students, of whom {len(behind)} may be falling behind."
+    yield f"Wrote term.csv and term.html in {out}"

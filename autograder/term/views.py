@@ -4,81 +4,97 @@ from __future__ import annotations
 
 import os
 import statistics
-from dataclasses import dataclass
+from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from urllib.parse import quote
 
 from autograder.classes.numbers import written
 from autograder.classes.output import sheets
+from autograder.classes.output.report import Difficulty
+from autograder.classes.review import GradeStatus
 from autograder.templating import render
-from autograder.term.totals import EXCUSED, Part, Standing
+from autograder.term.assignments import GradedAssignment
+from autograder.term.standings import Standing, TermScore
 
 HARDEST = 12
+BEFORE_ASSIGNMENTS = ["name", "id", "email", "total"]
 AFTER_ASSIGNMENTS = ["dropped", "missing", "excused", "slip_days", "behind", "review"]
 
 
-@dataclass(frozen=True)
-class Question:
-    """`share` is of its points, among the `graded` students. `full` of them have all."""
-
-    part: Part
-    name: str
-    share: float
-    full: int
-    graded: int
+def sheet(assignments: list[GradedAssignment], standings: list[Standing]) -> bytes:
+    names = [assignment.name for assignment in assignments]
+    header = BEFORE_ASSIGNMENTS + names + AFTER_ASSIGNMENTS
+    return sheets.table([header, *map(_cells, standings)])
 
 
-def sheet(parts: list[Part], standings: list[Standing]) -> bytes:
-    rows = [
-        [
-            each.person.name,
-            each.person.id,
-            each.person.email,
-            written(each.total),
-            *(written(cell.score) for cell in each.cells),
-            " ".join(cell.part.name for cell in each.cells if cell.is_dropped),
-            " ".join(cell.part.name for cell in each.cells if cell.is_missing),
-            " ".join(cell.part.name for cell in each.cells if cell.status == EXCUSED),
-            str(each.slip_days),
-            " ".join(each.worries),
-            " ".join(each.doubts),
-        ]
-        for each in standings
+def _cells(standing: Standing) -> list[str]:
+    scores = standing.scores
+    return [
+        standing.person.name,
+        standing.person.id,
+        standing.person.email,
+        written(standing.total),
+        *(written(score.score) for score in scores),
+        " ".join(score.name for score in scores if score.is_dropped),
+        " ".join(score.name for score in scores if score.is_missing),
+        " ".join(score.name for score in scores if score.is_excused),
+        str(standing.slip_days),
+        " ".join(standing.worries),
+        " ".join(standing.doubts),
     ]
-    return sheets.table([["name", "id", "email", "total", *(part.name for part in parts), *AFTER_ASSIGNMENTS], *rows])
 
 
-def page(parts: list[Part], standings: list[Standing], facts: dict[str, str], notes: list[str], out: Path) -> bytes:
+def page(
+    assignments: list[GradedAssignment], standings: list[Standing], facts: dict[str, str], notes: list[str], out: Path
+) -> bytes:
     totals = [each.total for each in standings if each.total is not None]
-    handed_in = [
-        [cell for each in standings if (cell := each.cells[index]).score is not None and not cell.is_missing]
-        for index in range(len(parts))
-    ]
-    questions = sorted((q for part in parts for q in _questions(part) if q.share < 1), key=lambda q: q.share)
-    return render(
+    behind = [each for each in standings if each.worries]
+    content = render(
         "term.html",
         title="The term so far",
         facts=facts,
         notes=notes,
-        parts=parts,
+        assignments=assignments,
         standings=standings,
-        behind=sorted((each for each in standings if each.worries), key=lambda each: each.total or 0),
+        behind=sorted(behind, key=lambda each: each.total or 0),
         mean=statistics.fmean(totals) if totals else None,
         median=statistics.median(totals) if totals else None,
-        assignments=[
-            (part, cells, statistics.fmean(cell.percent for cell in cells) if cells else 0)
-            for part, cells in zip(parts, handed_in, strict=True)
-        ],
-        questions=questions[:HARDEST],
+        means=list(_means(assignments, standings)),
+        questions=_hardest(assignments),
         number=written,
-        link=lambda path: quote(Path(os.path.relpath(path.resolve(), out.resolve())).as_posix(), errors="replace"),
-    ).encode(errors="replace")
+        link=partial(_link, out),
+    )
+    return content.encode(errors="replace")
 
 
-def _questions(part: Part) -> list[Question]:
-    graded = [grade.points for grade in part.record.grades if grade.points and grade.status != "refused"]
-    return [
-        Question(part, name, statistics.fmean(earned) / worth, sum(each >= worth for each in earned), len(earned))
-        for name, worth in part.record.facts.questions.items()
-        if worth and (earned := [points[name] for points in graded if name in points])
-    ]
+def _link(out: Path, target: Path) -> str:
+    relative = os.path.relpath(target.resolve(), out.resolve())
+    return quote(Path(relative).as_posix(), errors="replace")
+
+
+def _means(
+    assignments: list[GradedAssignment], standings: list[Standing]
+) -> Iterator[tuple[GradedAssignment, list[TermScore], float]]:
+    """Each assignment, the scores of those who handed it in, and their mean percentage."""
+    for index, assignment in enumerate(assignments):
+        scores = [standing.scores[index] for standing in standings]
+        handed_in = [score for score in scores if score.score is not None and not score.is_missing]
+        mean = statistics.fmean(score.percent for score in handed_in) if handed_in else 0
+        yield assignment, handed_in, mean
+
+
+def _hardest(assignments: list[GradedAssignment]) -> list[tuple[GradedAssignment, Difficulty]]:
+    found = []
+    for assignment in assignments:
+        found += [(assignment, each) for each in _difficulties(assignment) if each.share < 1]
+    found.sort(key=lambda pair: pair[1].share)
+    return found[:HARDEST]
+
+
+def _difficulties(assignment: GradedAssignment) -> Iterator[Difficulty]:
+    grades = [grade for grade in assignment.record.grades if grade.status is not GradeStatus.REFUSED]
+    for name, worth in assignment.record.questions.items():
+        earned = [grade.points[name] for grade in grades if name in grade.points]
+        if worth and earned:
+            yield Difficulty.of(name, worth, earned)

@@ -1,20 +1,21 @@
 """Makes one thing to grade of a student's attempts, and accounts for each of their files.
 
-`submissions.find` says which file of an attempt is the work. This adds only what a download knows: which is newer.
+`uploads.find` says which file of an attempt is the work. This adds only what a download knows: which is newer.
 """
 
 from __future__ import annotations
 
-import itertools
 import os
 import re
 import shutil
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
+from autograder.classes.concerns import Concern, Topic
 from autograder.classes.downloads import drafts
-from autograder.classes.roster import Attempt, Concern, Fate, File, Handin, Piece, Topic
+from autograder.classes.downloads.drafts import Draft
+from autograder.classes.downloads.handin import Attempt, Fate, FileFate, Handin, Piece
 from autograder.judge import uploads
 from hwkit.core.loading import submissions
 from hwkit.core.loading.candidates import Tie
@@ -25,134 +26,202 @@ NEWER = "a newer copy was handed in"
 CARRIED = (".py", ".md")  # What one attempt may lend to another: helpers, and the written answers.
 
 
+@dataclass(frozen=True)
+class _OpenedAttempt:
+    """One of several attempts, laid out in a folder and read."""
+
+    number: int
+    attempt: Attempt
+    pieces: list[Piece]
+    folder: Path
+    draft: Draft
+
+    @property
+    def called(self) -> str:
+        if self.attempt.time:
+            return f"the attempt of {self.attempt.time}"
+        return f"attempt {self.number + 1}"
+
+
 def assemble(handin: Handin, scratch: Path, manifest: Manifest) -> Handin:
-    """`scratch` is a path of this hand-in's own."""
-    files = [file for extra in handin.extras for file in account(extra, Fate.ATTACHED)]
+    """The hand-in with its `path`, and what follows from that. `scratch` is a path of its own."""
+    files: list[FileFate] = []
+    for extra in handin.extras:
+        files += account(extra, Fate.ATTACHED)
     if not handin.attempts:
         return replace(handin, files=tuple(files))
-    folder = scratch / (re.sub(r"\W", "", handin.people[0].id)[:50] or "files")
+
+    attempt = handin.attempts[0]
+    concerns: list[Concern] = []
     if len(handin.attempts) > 1:
-        attempt, left, concerns = _merged(handin.attempts, scratch, manifest)
-        files += left
+        attempt, unused, concerns = _merged(handin.attempts, scratch, manifest)
+        files += unused
+    for path in attempt.replaced:
+        files += account(path, Fate.SUPERSEDED, NEWER)
+
+    if len(attempt.pieces) == 1 and not attempt.pieces[0].name:  # It can be graded where it lies.
+        path = attempt.pieces[0].path
+        files += account(path, Fate.ATTACHED, inside="." if path.is_dir() else path.name)
     else:
-        attempt, concerns = handin.attempts[0], []
-    files += [file for path in attempt.replaced for file in account(path, Fate.SUPERSEDED, NEWER)]
-    if len(attempt.pieces) == 1 and not attempt.pieces[0].name:
-        folder = attempt.pieces[0].path
-        files += account(folder, Fate.ATTACHED, inside="." if folder.is_dir() else folder.name)
-    else:
-        laid = _lay_out(_spread(attempt), folder)
-        if attempt.ordered and len(laid) > 1:
-            laid, concerns = _untied(laid, folder, manifest)
-        files += laid
-    submitted = handin.submitted or (str(attempt.time) if attempt.time else "")
-    handin = replace(handin, submitted=submitted, time=attempt.time, late=attempt.late)
-    return replace(handin, path=folder, files=tuple(files), concerns=(*handin.concerns, *concerns))
+        path = scratch / (re.sub(r"\W", "", handin.people[0].id)[:50] or "files")
+        laid_out = _lay_out(_named_pieces(attempt), path)
+        if attempt.ordered and len(laid_out) > 1:
+            laid_out, concerns = _untied(laid_out, path, manifest)
+        files += laid_out
+    return replace(
+        handin,
+        path=path,
+        submitted=handin.submitted or str(attempt.time or ""),
+        time=attempt.time,
+        late=attempt.late,
+        files=tuple(files),
+        concerns=(*handin.concerns, *concerns),
+    )
 
 
-def account(path: Path, fate: Fate, note: str = "", inside: str = "") -> Iterator[File]:
+def account(path: Path, fate: Fate, note: str = "", inside: str = "") -> Iterator[FileFate]:
     """A line for each file at or below `path`. A folder that is empty, or that the grader never opens, is one line."""
     waiting = [(path, inside)]
     while waiting:
         current, name = waiting.pop()
-        is_open = _is_folder(current) and (current == path or not submissions.is_clutter(current.name))
-        if children := sorted(current.iterdir(), reverse=True) if is_open else []:
-            waiting += [(child, name and f"{name}/{child.name}".removeprefix("./")) for child in children]
-        else:
-            yield File(current, fate, note, name)
+        children = []
+        if _is_folder(current) and (current == path or not submissions.is_clutter(current.name)):
+            children = sorted(current.iterdir(), reverse=True)
+        if not children:
+            yield FileFate(current, fate, note, inside=name)
+        for child in children:
+            child_name = f"{name}/{child.name}".removeprefix("./") if name else ""
+            waiting.append((child, child_name))
 
 
 def _merged(
     attempts: tuple[Attempt, ...], scratch: Path, manifest: Manifest
-) -> tuple[Attempt, list[File], list[Concern]]:
-    """The newest attempt that is a copy of the work, with the newest helpers; the other files; and any doubt.
+) -> tuple[Attempt, list[FileFate], list[Concern]]:
+    """The newest attempt that is a copy of the work, with the newest helpers; the other files; and any doubt."""
+    opened = [_opened(number, attempt, scratch, manifest) for number, attempt in enumerate(attempts)]
+    imported: set[str] = set()
+    for each in opened:
+        imported |= each.draft.imports - {manifest.filename}
+    rivals = [each for each in opened if each.draft.code and not _is_only_helpers(each, imported)]
+    best = _newest_copy(rivals) if rivals else opened[-1]
+    needed = best.draft.imports - {manifest.filename}
 
-    A copy answers more than half as many questions as the fullest attempt does, and no other imports it.
-    """
-    order, spread = range(len(attempts)), [_spread(attempt) for attempt in attempts]
-    folders = [scratch / f"attempt-{index}" for index in order]
-    for pieces, folder in zip(spread, folders, strict=True):
-        _lay_out(pieces, folder)
-    read = [drafts.read(folder, manifest) for folder in folders]
-    imported = {name for draft in read for name in draft.imports} - {manifest.filename}
-    rivals = [i for i in order if read[i].code and not all(piece.name in imported for piece in spread[i])]
-    most = max((read[i].started for i in rivals), default=0)
-    best = max([i for i in rivals if 2 * read[i].started > most] or rivals or order)
-    kept, left, last = dict[str, Piece](), list[File](), best
-    for index in reversed(order):
-        for piece in spread[index]:
-            is_needed = piece.name in read[best].imports and piece.name in imported
-            is_spare = piece.name.lower().endswith(CARRIED) and not drafts.text_of(
-                folders[index] / piece.name, manifest
-            )
-            is_lent = is_needed or (is_spare and not submissions.is_named(piece.name, manifest))
-            if piece.name not in kept and (index == best or is_lent):
+    kept: dict[str, Piece] = {}
+    unused: list[FileFate] = []
+    completed = best  # The attempt with which the work was whole, and which therefore dates it.
+    for each in reversed(opened):
+        for piece in each.pieces:
+            is_wanted = each is best or piece.name in needed or _is_spare(piece, each.folder, manifest)
+            if is_wanted and piece.name not in kept:
                 kept[piece.name] = piece
-                last = max(last, index) if is_needed else last
+                if piece.name in needed and each.number > completed.number:
+                    completed = each
             else:
-                fate = Fate.ATTACHED if index > best and not read[index].code else Fate.SUPERSEDED
-                left += account(piece.path, fate, f"{_called(attempts, best)} counts")
-    concerns = [
-        Concern(Topic.FILES, f"Graded {_called(attempts, best)}, not {_called(attempts, index)}. {why}")
-        for index in order[best + 1 :]
-        if (why := read[index].refusal or "That holds far fewer answers." * (index in rivals))
-        if not all(piece in kept.values() for piece in spread[index]) or not spread[index]
-    ]
-    if last != best:
-        concerns.append(Concern(Topic.FILES, f"Graded {_called(attempts, best)}, with a helper from a later one."))
-    return replace(attempts[last], pieces=tuple(kept.values())), left, concerns
+                is_addition = each.number > best.number and not each.draft.code
+                fate = Fate.ATTACHED if is_addition else Fate.SUPERSEDED
+                unused += account(piece.path, fate, f"{best.called} counts")
+
+    concerns = []
+    for later in opened[best.number + 1 :]:
+        is_all_used = later.pieces and all(piece in kept.values() for piece in later.pieces)
+        why = later.draft.refusal
+        if later in rivals:
+            why = "That holds far fewer answers."
+        if why and not is_all_used:
+            concerns.append(Concern(Topic.FILES, f"Graded {best.called}, not {later.called}. {why}"))
+    if completed is not best:
+        concerns.append(Concern(Topic.FILES, f"Graded {best.called}, with a helper from a later one."))
+    return replace(completed.attempt, pieces=tuple(kept.values())), unused, concerns
 
 
-def _untied(files: list[File], folder: Path, manifest: Manifest) -> tuple[list[File], list[Concern]]:
+def _opened(number: int, attempt: Attempt, scratch: Path, manifest: Manifest) -> _OpenedAttempt:
+    pieces = _named_pieces(attempt)
+    folder = scratch / f"attempt-{number}"
+    _lay_out(pieces, folder)
+    return _OpenedAttempt(number, attempt, pieces=pieces, folder=folder, draft=drafts.read(folder, manifest))
+
+
+def _is_only_helpers(attempt: _OpenedAttempt, imported: set[str]) -> bool:
+    return all(piece.name in imported for piece in attempt.pieces)
+
+
+def _newest_copy(rivals: list[_OpenedAttempt]) -> _OpenedAttempt:
+    """A copy of the work answers more than half as many questions as the fullest attempt does."""
+    most = max(rival.draft.started for rival in rivals)
+    copies = [rival for rival in rivals if 2 * rival.draft.started > most]
+    return (copies or rivals)[-1]
+
+
+def _is_spare(piece: Piece, folder: Path, manifest: Manifest) -> bool:
+    """Whether it may join another attempt's work without being taken for the work."""
+    if not piece.name.lower().endswith(CARRIED) or submissions.is_named(piece.name, manifest):
+        return False
+    return not drafts.text_of(folder / piece.name, manifest)
+
+
+def _untied(files: list[FileFate], folder: Path, manifest: Manifest) -> tuple[list[FileFate], list[Concern]]:
     """Of files that could each be the work, only the first stays in `folder`."""
+    tied = _tied_names(folder, manifest)
+    rivals = [file for file in files if file.inside in tied]
+    if len(rivals) < 2:
+        return files, []
+    newest, *older = rivals
+    for file in older:
+        (folder / file.inside).unlink()
+    rest, concerns = _untied([file for file in files if file not in older], folder, manifest)
+    names = ", ".join(file.path.name for file in older)
+    concern = Concern(Topic.FILES, f"Graded {newest.path.name}, which is newer than {names}. Their answers differ.")
+    superseded = [FileFate(file.path, Fate.SUPERSEDED, NEWER) for file in older]
+    return rest + superseded, [concern, *concerns]
+
+
+def _tied_names(folder: Path, manifest: Manifest) -> set[str]:
     try:
         uploads.find(folder, manifest)
     except Tie as tie:
-        tied = {rival.entry.path.parts[0] for rival in tie.rivals}
-        newest, *older = (file for file in files if file.inside in tied)
-        if older:
-            for file in older:
-                (folder / file.inside).unlink()
-            rest, concerns = _untied([file for file in files if file not in older], folder, manifest)
-            names = ", ".join(file.path.name for file in older)
-            reason = f"Graded {newest.path.name}, which is newer than {names}. Their answers differ."
-            superseded = [File(file.path, Fate.SUPERSEDED, NEWER) for file in older]
-            return rest + superseded, [Concern(Topic.FILES, reason), *concerns]
-    except (submissions.Refused, OSError):
+        return {rival.entry.path.parts[0] for rival in tie.rivals}
+    except submissions.Refused:
         pass  # Grading says why.
-    return files, []
+    return set()
 
 
-def _called(attempts: tuple[Attempt, ...], index: int) -> str:
-    return f"the attempt of {attempts[index].time}" if attempts[index].time else f"attempt {index + 1}"
-
-
-def _spread(attempt: Attempt) -> list[Piece]:
+def _named_pieces(attempt: Attempt) -> list[Piece]:
     """Its pieces, each with a name. A folder that the system made stands for what it holds."""
     pieces = []
     for piece in attempt.pieces:
-        if not piece.name and _is_folder(piece.path) and (children := sorted(piece.path.iterdir())):
+        children = []
+        if not piece.name and _is_folder(piece.path):
+            children = sorted(piece.path.iterdir())
+        if children:
             pieces += [Piece(child, child.name) for child in children]
         else:
-            pieces.append(Piece(piece.path, (piece.name or piece.path.name).lstrip(". ") or "file"))
+            name = piece.name or piece.path.name
+            pieces.append(Piece(piece.path, name.lstrip(". ") or "file"))
     return pieces
 
 
-def _lay_out(pieces: list[Piece], folder: Path) -> list[File]:
+def _lay_out(pieces: list[Piece], folder: Path) -> list[FileFate]:
+    """Put the pieces into a new folder, under the students' own names for them."""
     folder.mkdir(parents=True)
-    files = list[File]()
+    files: list[FileFate] = []
     for piece in pieces:
-        target = first = folder / piece.name
-        for number in itertools.count(1):
-            if not os.path.lexists(target):
-                break
-            target = first.with_stem(f"{first.stem} ({number})")
+        target = _free_path(folder / piece.name)
         if not _is_folder(piece.path):
             _link(piece.path, target)
         elif not submissions.is_clutter(piece.name):
-            shutil.copytree(piece.path, target, True, shutil.ignore_patterns(".*", *CLUTTER), _link)
+            ignore = shutil.ignore_patterns(".*", *CLUTTER)
+            shutil.copytree(piece.path, target, symlinks=True, ignore=ignore, copy_function=_link)
         files += account(piece.path, Fate.ATTACHED, inside=target.name)
     return files
+
+
+def _free_path(wanted: Path) -> Path:
+    path = wanted
+    number = 0
+    while os.path.lexists(path):
+        number += 1
+        path = wanted.with_stem(f"{wanted.stem} ({number})")
+    return path
 
 
 def _link(path: Path | str, target: Path | str) -> None:

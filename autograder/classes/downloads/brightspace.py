@@ -7,55 +7,69 @@ from collections import defaultdict
 from datetime import datetime
 from pathlib import Path
 
+from autograder.classes.concerns import Concern, Topic
+from autograder.classes.downloads.handin import Attempt, Handin, Piece
 from autograder.classes.downloads.reader import Context, Reader
-from autograder.classes.roster import Attempt, Concern, Handin, Person, Piece, Topic
+from autograder.classes.identity.person import Person
 
 MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec".split()
 WORD = r"[^\W\d_]+"
 NAME = re.compile(
-    r"(?P<first>\d+)-(?P<second>\d+) - (?P<name>.+?) ?- "
-    rf"(?P<when>(?P<date>{WORD}\.? \d\d?|\d\d? {WORD}\.?),? (?P<year>\d{{4}}),? "
-    r"(?P<hour>\d\d?)[:_.]?(?P<minute>\d\d)(?:\s?(?P<half>[AaPp])\.?[Mm]\.?)?)"
-    r"(?: ?\(\d+\))?(?: - (?P<file>.+))?",
+    r"(?P<stem>(?P<first>\d+)-(?P<second>\d+) - (?P<name>.+?) ?- "
+    rf"(?P<date>{WORD}\.? \d\d?|\d\d? {WORD}\.?),? (?P<year>\d{{4}}),? "
+    r"(?P<hour>\d\d?)[:_.]?(?P<minute>\d\d)(?:\s?(?P<half>[AaPp])\.?[Mm]\.?)?"
+    r"(?: ?\(\d+\))?)(?: - (?P<file>.+))?",
     re.DOTALL,
 )
 
 
+def _claims(entry: Path) -> bool:
+    return bool(NAME.fullmatch(entry.name))
+
+
 def _read(entries: list[Path], context: Context) -> list[Handin]:
-    matches = {entry: match for entry in entries if (match := NAME.fullmatch(entry.name))}
+    matches = {}
+    for entry in entries:
+        match = NAME.fullmatch(entry.name)
+        assert match
+        matches[entry] = match
     # One number is the student's and the other the assignment's. The order is not published.
-    first, second = ({match[part] for match in matches.values()} for part in ("first", "second"))
-    number = "second" if len(first) == 1 and len(second) > 1 else "first"
-    by_person = defaultdict[Person, dict[str, list[Path]]](dict)
+    firsts = {match["first"] for match in matches.values()}
+    seconds = {match["second"] for match in matches.values()}
+    number = "second" if len(firsts) == 1 and len(seconds) > 1 else "first"
+
+    uploads = defaultdict[Person, dict[str, list[Piece]]](dict)
+    times = {}
     for entry, match in matches.items():
-        stem = entry.name[: match.start("file") - 3] if match["file"] else entry.name
-        by_person[Person(match["name"], match[number], id_kind="brightspace")].setdefault(stem, []).append(entry)
-    handins = []
-    for person, own in by_person.items():
-        attempts = [
-            Attempt(tuple(Piece(path, matches[path]["file"] or "") for path in paths), _time(matches[paths[0]]))
-            for paths in own.values()
-        ]
-        concerns = []
-        if not all(attempt.time for attempt in attempts) and len(attempts) > 1:
-            reason = f"The dates of their attempts cannot be read, so the last is taken to be {list(own)[-1]}."
-            concerns.append(Concern(Topic.FILES, reason))
-        else:
-            attempts.sort(key=lambda attempt: attempt.time or datetime.min)
-        handins.append(Handin((person,), tuple(attempts), concerns=tuple(concerns)))
-    return handins
+        person = Person(match["name"], match[number], id_kind="brightspace")
+        pieces = uploads[person].setdefault(match["stem"], [])
+        pieces.append(Piece(entry, match["file"] or ""))
+        times[match["stem"]] = _time(match)
+    return [_handin(person, by_stem, times) for person, by_stem in uploads.items()]
+
+
+def _handin(person: Person, by_stem: dict[str, list[Piece]], times: dict[str, datetime | None]) -> Handin:
+    attempts = [Attempt(tuple(pieces), times[stem]) for stem, pieces in by_stem.items()]
+    if len(attempts) > 1 and not all(attempt.time for attempt in attempts):
+        reason = f"The dates of their attempts cannot be read, so the last is taken to be {list(by_stem)[-1]}."
+        return Handin((person,), tuple(attempts), concerns=(Concern(Topic.FILES, reason),))
+    attempts.sort(key=lambda attempt: attempt.time or datetime.min)
+    return Handin((person,), tuple(attempts))
 
 
 def _time(match: re.Match[str]) -> datetime | None:
     """Not by strptime, which reads 105 as 10:5 and takes its months from the locale."""
-    day, month = sorted(match["date"].lower().split())
+    day, month = sorted(match["date"].lower().split())  # Digits sort before letters.
     hour = int(match["hour"])
     if match["half"]:
-        hour = hour % 12 + 12 * (match["half"] in "Pp")
+        hour %= 12
+        if match["half"].lower() == "p":
+            hour += 12
     try:
-        return datetime(int(match["year"]), MONTHS.index(month[:3]) + 1, int(day), hour, int(match["minute"]))
+        month_number = MONTHS.index(month[:3]) + 1
+        return datetime(int(match["year"]), month_number, int(day), hour, int(match["minute"]))
     except ValueError:
         return None
 
 
-READER = Reader("Brightspace", lambda entry: bool(NAME.fullmatch(entry.name)), _read, own_files=("index.html",))
+READER = Reader("Brightspace", _claims, _read, own_files=("index.html",))

@@ -9,10 +9,12 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 
-from autograder.classes import names
+from autograder.classes.concerns import Concern, Topic
 from autograder.classes.downloads import drafts
+from autograder.classes.downloads.handin import Attempt, Handin, Piece
 from autograder.classes.downloads.reader import Context, Reader
-from autograder.classes.roster import Attempt, Concern, Handin, Person, Piece, Topic
+from autograder.classes.identity import names
+from autograder.classes.identity.person import Person
 from hwkit.core.loading import submissions
 from hwkit.core.model.manifest import Manifest
 
@@ -25,122 +27,183 @@ ANON = "anon"
 
 
 @dataclass(frozen=True)
-class _File:
+class _CanvasFile:
+    """One way to read the name of a file."""
+
     path: Path
-    name: str
+    name: str  # The student's.
     late: bool
     user: str
     attachment: int
-    file: str
+    file: str  # The student's own name for it.
+
+    @classmethod
+    def of(cls, path: Path, name: str, late: bool, match: re.Match[str]) -> _CanvasFile:
+        return cls(
+            path=path,
+            name=name,
+            late=late,
+            user=match["user"],
+            attachment=int(match["attachment"] or 0),
+            file=match["file"] or match["typed"],
+        )
+
+    @property
+    def lengths(self) -> tuple[int, int]:
+        """Of its two numbers."""
+        return len(self.user), len(str(self.attachment))
 
 
-def _readings(path: Path) -> list[_File]:
+def _claims(entry: Path) -> bool:
+    return bool(_readings(entry))
+
+
+def _readings(path: Path) -> list[_CanvasFile]:
     """Every way to read the name: a student's name, and a file's, can hold numbers too."""
-
-    def reading(name: str, late: bool, match: re.Match[str]) -> _File:
-        return _File(path, name, late, match["user"], int(match["attachment"] or 0), match["file"] or match["typed"])
-
     if path.is_dir():
         return []
-    if match := ANONYMOUS.match(path.name):
-        return [reading(ANON, bool(match["late"]), match)]
+    anonymous = ANONYMOUS.match(path.name)
+    if anonymous:
+        return [_CanvasFile.of(path, ANON, bool(anonymous["late"]), anonymous)]
     readings = []
     for match in IDS.finditer(path.name):
         words = path.name[: match.start()].split("_")
-        readings.append(reading("_".join(w for w in words if w != "LATE"), "LATE" in (words[0], words[-1]), match))
+        name = "_".join(word for word in words if word != "LATE")
+        late = "LATE" in (words[0], words[-1])
+        readings.append(_CanvasFile.of(path, name, late, match))
     return readings
 
 
 def _read(entries: list[Path], context: Context) -> list[Handin]:
     files, unsure = _likeliest(entries, context.known("canvas"))
-    by_user = defaultdict[str, list[_File]](list)
+    by_user = defaultdict[str, list[_CanvasFile]](list)
     for file in sorted(files, key=lambda file: file.attachment):
         by_user[file.user].append(file)
     # An anonymous id is of letters and digits, and is nobody's user id even if by chance it has no letter.
-    masked = not all(user.isdecimal() for user in by_user)
+    is_anonymous = not all(user.isdecimal() for user in by_user)
     handins = []
     for user, own in by_user.items():
         person = Person(own[-1].name or user, user, id_kind="canvas")
-        if masked and person.name == ANON:
+        if is_anonymous and person.name == ANON:
             person = Person(f"{ANON}_{user}", user, id_kind="anonymous")
-        doubts = [f"{f.path.name} can be read in two ways; taken as user {user}." for f in own if f.path in unsure]
-        if len(carried := dict.fromkeys(file.name for file in own)) > 1:
-            doubts.append(f"The files of user {user} carry several names, and count as one's: {', '.join(carried)}.")
-        concerns = tuple(Concern(Topic.MATCH, doubt) for doubt in doubts)
-        handins.append(Handin((person,), (_attempt(own[::-1], context.manifest),), concerns=concerns))
+        attempt = _attempt(own[::-1], context.manifest)
+        handins.append(Handin((person,), (attempt,), concerns=_concerns(user, own, unsure)))
     return handins
 
 
-def _attempt(files: list[_File], manifest: Manifest) -> Attempt:
+def _concerns(user: str, files: list[_CanvasFile], unsure: set[Path]) -> tuple[Concern, ...]:
+    doubts = []
+    for file in files:
+        if file.path in unsure:
+            doubts.append(f"{file.path.name} can be read in two ways; taken as user {user}.")
+    carried = dict.fromkeys(file.name for file in files)
+    if len(carried) > 1:
+        doubts.append(f"The files of user {user} carry several names, and count as one's: {', '.join(carried)}.")
+    return tuple(Concern(Topic.MATCH, doubt) for doubt in doubts)
+
+
+def _attempt(files: list[_CanvasFile], manifest: Manifest) -> Attempt:
     """One user's files, newest first. Canvas renames a second `tools.py` to `tools-1.py`, which no import finds."""
-    copies = defaultdict[str, list[_File]](list)
+    copies = defaultdict[str, list[_CanvasFile]](list)
     for file in files:
         copies[RESUBMITTED.sub("", file.file)].append(file)
-    own, replaced = dict[_File, str](), list[Path]()
+    kept_as: dict[_CanvasFile, str] = {}
+    replaced = []
     for name, same in copies.items():
-        if len(same) > 1 and (
-            submissions.is_named(name, manifest) or any(drafts.text_of(f.path, manifest) for f in same)
-        ):
-            own |= {file: file.file for file in same}  # Their contents tell which is the work.
+        if len(same) > 1 and _may_be_the_work(name, same, manifest):
+            for file in same:  # Their contents tell which is.
+                kept_as[file] = file.file
         else:
-            own[same[0]] = name
+            kept_as[same[0]] = name
             replaced += [file.path for file in same[1:]]
-    pieces = tuple(Piece(file.path, own[file]) for file in files if file in own)
-    return Attempt(pieces, late=any(file.late for file in own), ordered=True, replaced=tuple(replaced))
+    pieces = tuple(Piece(file.path, kept_as[file]) for file in files if file in kept_as)
+    return Attempt(pieces, late=any(file.late for file in kept_as), ordered=True, replaced=tuple(replaced))
 
 
-def _likeliest(entries: list[Path], known: Collection[str]) -> tuple[list[_File], set[Path]]:
+def _may_be_the_work(name: str, copies: list[_CanvasFile], manifest: Manifest) -> bool:
+    return submissions.is_named(name, manifest) or any(drafts.text_of(file.path, manifest) for file in copies)
+
+
+def _likeliest(entries: list[Path], known: Collection[str]) -> tuple[list[_CanvasFile], set[Path]]:
     """One reading of each name, and the entries whose reading nothing but the lengths of the numbers bears out."""
-
-    def lengths(file: _File) -> tuple[int, int]:
-        return len(file.user), len(str(file.attachment))
-
-    def plausibility(file: _File) -> tuple[float, ...]:
-        oddness = sum(abs(length - typical) for length, typical in zip(lengths(file), usual, strict=False))
-        borne_out = file.user in known, f"LATE_{file.user}_" in file.path.name, (file.name, file.user) in users
-        return *borne_out, -oddness, min(lengths(file))
-
     readings = [_readings(entry) for entry in entries]
     certain = [options[0] for options in readings if len(options) == 1]
     users = {(file.name, file.user) for file in certain}
-    usual = [statistics.median(column) for column in zip(*(lengths(f) for f in certain if f.attachment), strict=True)]
-    files = [max(options, key=plausibility) for options in readings]
-    pairs = zip(files, readings, strict=True)
-    return files, {file.path for file, options in pairs if len(options) > 1 and not any(plausibility(file)[:3])}
+    lengths = [file.lengths for file in certain if file.attachment]
+    usual = [statistics.median(column) for column in zip(*lengths, strict=True)]
+
+    def evidence(file: _CanvasFile) -> tuple[bool, bool, bool]:
+        is_enrolled = file.user in known
+        follows_late_mark = f"LATE_{file.user}_" in file.path.name
+        has_other_files = (file.name, file.user) in users
+        return is_enrolled, follows_late_mark, has_other_files
+
+    def plausibility(file: _CanvasFile) -> tuple[float, ...]:
+        oddness = sum(abs(length - typical) for length, typical in zip(file.lengths, usual, strict=False))
+        return *evidence(file), -oddness, min(file.lengths)
+
+    files = []
+    unsure = set()
+    for options in readings:
+        file = max(options, key=plausibility)
+        files.append(file)
+        if len(options) > 1 and not any(evidence(file)):
+            unsure.add(file.path)
+    return files, unsure
 
 
 def _doubt(handins: list[Handin], context: Context) -> str:
     """Any file may be called `word_1_2_word`. Where reading it as Canvas's would merge people, that takes more."""
-    known, merged = context.known("canvas"), []
+    known = context.known("canvas")
+    merged = []
     for handin in handins:
         person = handin.people[0]
-        (attempt,) = handin.attempts
-        paths = sorted([*(piece.path for piece in attempt.pieces), *attempt.replaced])
-        own = [next(file for file in _readings(path) if file.user == person.id) for path in paths]
-        if len({file.name for file in own}) > 1:
-            return f"the id {person.id} stands beside several names, as in {paths[0].name} and {paths[-1].name}"
-        vouched = person.id_kind == "anonymous" or any(file.late for file in own)
-        vouched |= person.id in known and names.are_akin(person.name, known[person.id].name)
-        if not vouched and len(own) > 1 and _may_be_several_people(own, context):
-            merged.append(f"{paths[0].name} and {paths[-1].name} would count as one student's")
-    people = [handin.people[0] for handin in handins]
-    if len(people) > 1 and len({person.name for person in people}) == 1 and people[0].name != ANON:
-        return f"every student would be called {people[0].name}"
-    return merged[0] if len(merged) > max(len(handins) / 2, len(handins) > 1) else ""
+        files = _files_of(handin)
+        first_and_last = f"{files[0].path.name} and {files[-1].path.name}"
+        if len({file.name for file in files}) > 1:
+            return f"the id {person.id} stands beside several names, as in {first_and_last}"
+        has_canvas_marks = person.id_kind == "anonymous" or any(file.late for file in files)
+        is_enrolled = person.id in known and names.are_akin(person.name, known[person.id].name)
+        if not has_canvas_marks and not is_enrolled and _may_be_several_people(files, context.manifest):
+            merged.append(f"{first_and_last} would count as one student's")
+    called = {handin.people[0].name for handin in handins}
+    if len(handins) > 1 and len(called) == 1 and called != {ANON}:
+        return f"every student would be called {called.pop()}"
+    if 2 * len(merged) > len(handins):  # In most of the class, so it is no one student's habit.
+        return merged[0]
+    return ""
 
 
-def _may_be_several_people(files: list[_File], context: Context) -> bool:
+def _files_of(handin: Handin) -> list[_CanvasFile]:
+    """Its files again, as they were read."""
+    attempt = handin.attempts[0]
+    paths = [piece.path for piece in attempt.pieces] + list(attempt.replaced)
+    files = []
+    for path in sorted(paths):
+        theirs = [file for file in _readings(path) if file.user == handin.people[0].id]
+        files.append(theirs[0])
+    return files
+
+
+def _may_be_several_people(files: list[_CanvasFile], manifest: Manifest) -> bool:
     """Canvas gives a second upload of a file a new name, such as `regression-1.py`."""
-    manifest = context.manifest
-    work = [file.file for file in files if drafts.read(file.path, manifest).started]
-    stems = {Path(RESUBMITTED.sub("", name)).stem for name in work if not submissions.is_named(name, manifest)}
-    return len({file.file for file in files}) < len(files) or len(stems) > 1
+    if len(files) < 2:
+        return False
+    if len({file.file for file in files}) < len(files):
+        return True
+    stems = set()
+    for file in files:
+        if not submissions.is_named(file.file, manifest) and drafts.read(file.path, manifest).started:
+            stems.add(Path(RESUBMITTED.sub("", file.file)).stem)
+    return len(stems) > 1
 
 
 def has_no_ids(entries: list[Path]) -> bool:
     """In ana_2027_11_hw.py and bo_2027_11_hw.py the numbers are plainly nobody's."""
-    files = _likeliest(entries, ())[0]
-    return len({file.name for file in files}) >= 2 * len({file.user for file in files})
+    files, _ = _likeliest(entries, ())
+    called = {file.name for file in files}
+    users = {file.user for file in files}
+    return len(called) >= 2 * len(users)
 
 
-READER = Reader("Canvas", lambda entry: bool(_readings(entry)), _read, _doubt)
+READER = Reader("Canvas", _claims, _read, doubt=_doubt)

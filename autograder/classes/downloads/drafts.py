@@ -1,4 +1,7 @@
-"""How much of the assignment a file, a folder or an archive answers. It tells a copy from a scratch file."""
+"""How much of the assignment a file, a folder or an archive answers. It tells a copy from a scratch file.
+
+An OSError passes through and stops the run. Taken for "no answers", it would let an older attempt count.
+"""
 
 from __future__ import annotations
 
@@ -12,31 +15,37 @@ from hwkit.core.model.manifest import Manifest
 
 @dataclass(frozen=True)
 class Draft:
-    """`code` is the answer file with the helpers that it imports. `started` counts its answers that are no stubs."""
+    """The answers that an upload holds."""
 
-    code: str = ""
-    started: int = 0
-    imports: frozenset[str] = frozenset()
-    refusal: str = ""
+    code: str = ""  # The answer file, with the helpers that it imports.
+    started: int = 0  # How many of its answers are no stubs.
+    imports: frozenset[str] = frozenset()  # As names of files.
+    refusal: str = ""  # Why the grader would refuse it.
 
 
-def text_of(path: Path | None, manifest: Manifest) -> str:
+def text_of(path: Path, manifest: Manifest) -> str:
     """The answer file that the grader would find there, or nothing."""
     try:
-        return uploads.find(path, manifest).text if path else ""
-    except (submissions.Refused, OSError):
+        return uploads.find(path, manifest).text
+    except submissions.Refused:
         return ""
 
 
 def read(path: Path, manifest: Manifest) -> Draft:
     try:
         work = uploads.find(path, manifest)
-    except (submissions.Refused, OSError) as reason:
+    except submissions.Refused as reason:
         return Draft(refusal=str(reason))
-    statements = source.split(work.text, manifest.filename, work.cells)
+    statements = list(source.split(work.text, manifest.filename, work.cells))
     imports = frozenset(f"{statement.package}.py" for statement in statements if statement.package)
-    helpers = [work.helpers[name].decode(errors="replace") for name in sorted(imports.intersection(work.helpers))]
-    statements += [statement for text in helpers for statement in source.split(text, manifest.filename)]
-    started = {name for each in statements if not each.is_stub and not each.package for name in each.binds}
-    count = sum(name.partition(".")[0] in started for name in manifest.names)
-    return Draft("\n".join([work.text, *helpers]).strip(), count, imports)
+    texts = [work.text]
+    for name in sorted(imports.intersection(work.helpers)):
+        helper = work.helpers[name].decode(errors="replace")
+        texts.append(helper)
+        statements += source.split(helper, manifest.filename)
+    defined: set[str] = set()
+    for statement in statements:
+        if not statement.is_stub and not statement.package:
+            defined.update(statement.binds)
+    started = sum(name.partition(".")[0] in defined for name in manifest.names)
+    return Draft(code="\n".join(texts).strip(), started=started, imports=imports)

@@ -10,11 +10,14 @@ from typing import Any
 
 import yaml
 
+from autograder.classes.concerns import Concern, Topic
+from autograder.classes.downloads.handin import Attempt, Handin, Piece
 from autograder.classes.downloads.reader import Context, Reader
-from autograder.classes.roster import Attempt, Concern, Handin, Person, Piece, Topic
+from autograder.classes.identity.person import Person
 from autograder.errors import GradeworkError
 
 METADATA = "submission_metadata.yml"
+LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)  # A base loader keeps an id such as 007 as text.
 
 
 def _claims(entry: Path) -> bool:
@@ -30,14 +33,16 @@ def _read(entries: list[Path], context: Context) -> list[Handin]:
             handins.append(_handin(key, record, folder))
         except (AttributeError, TypeError, ValueError):
             handins.append(_unsigned(key, folder, f"Its entry in {METADATA} cannot be read."))
-    return handins + [_unsigned(key, path, f"{METADATA} does not say whose it is.") for key, path in folders.items()]
+    for key, unlisted in folders.items():
+        handins.append(_unsigned(key, unlisted, f"{METADATA} does not say whose it is."))
+    return handins
 
 
 def _records(metadata: Path) -> dict[str, Any]:
     try:
-        # Real exports can hold a bare `...` between entries. The base loader keeps an id such as 007 as text.
-        text = re.sub(r"(?m)^\.\.\.\s*$", "", metadata.read_text(encoding="utf-8-sig"))
-        records = yaml.load(text, getattr(yaml, "CBaseLoader", yaml.BaseLoader))
+        text = metadata.read_text(encoding="utf-8-sig")
+        text = re.sub(r"(?m)^\.\.\.\s*$", "", text)  # Real exports can hold a bare `...` between entries.
+        records = yaml.load(text, LOADER)
     except (yaml.YAMLError, UnicodeDecodeError) as error:
         raise GradeworkError(f"{METADATA} is not valid YAML in UTF-8: {error}") from None
     if not isinstance(records, dict):
@@ -45,33 +50,54 @@ def _records(metadata: Path) -> dict[str, Any]:
     return records
 
 
-def _text(table: Any, field: str) -> str:
-    value = str(table.get(field, "")).strip()
-    return "" if value in ("~", "null") else value
-
-
 def _handin(key: str, record: Any, folder: Path | None) -> Handin:
-    people = tuple(
-        Person(_text(who, ":name") or _text(who, ":email") or key, _text(who, ":sid"), _text(who, ":email"), "sis")
-        for who in record.get(":submitters") or []
-    )
-    submitted, score = _text(record, ":created_at"), float(_text(record, ":score") or "nan")
-    concerns = [] if people else [Concern(Topic.MATCH, f"{METADATA} names no submitter.")]
-    time = None
-    try:
-        time = datetime.fromisoformat(re.sub(r" (?=Z|[+-]\d)", "", submitted)) if submitted else None
-    except ValueError:
+    concerns = []
+    people = [_person(key, submitter) for submitter in record.get(":submitters") or []]
+    if not people:
+        people = [Person(key)]
+        concerns.append(Concern(Topic.MATCH, f"{METADATA} names no submitter."))
+    submitted = _text(record, ":created_at")
+    time = _time(submitted)
+    if submitted and not time:
         concerns.append(Concern(Topic.FILES, f"Its time, {submitted}, cannot be read."))
     if not folder:
         concerns.append(Concern(Topic.FILES, f"{METADATA} lists {key}, but the download has no such folder."))
-    attempts = (Attempt((Piece(folder),), time),) if folder else ()
-    previous = score if math.isfinite(score) else None
-    return Handin(people or (Person(key),), attempts, (), submitted, previous, tuple(concerns))
+    score = float(_text(record, ":score") or "nan")
+    return Handin(
+        people=tuple(people),
+        attempts=_attempts(folder, time),
+        submitted=submitted,
+        previous=score if math.isfinite(score) else None,
+        concerns=tuple(concerns),
+    )
 
 
 def _unsigned(key: str, folder: Path | None, reason: str) -> Handin:
-    attempts = (Attempt((Piece(folder),)),) if folder else ()
-    return Handin((Person(key),), attempts, concerns=(Concern(Topic.MATCH, reason),))
+    return Handin((Person(key),), _attempts(folder, None), concerns=(Concern(Topic.MATCH, reason),))
+
+
+def _attempts(folder: Path | None, time: datetime | None) -> tuple[Attempt, ...]:
+    if not folder:
+        return ()
+    return (Attempt((Piece(folder),), time),)
+
+
+def _person(key: str, submitter: Any) -> Person:
+    email = _text(submitter, ":email")
+    name = _text(submitter, ":name") or email or key
+    return Person(name, id=_text(submitter, ":sid"), email=email, id_kind="sis")
+
+
+def _time(text: str) -> datetime | None:
+    try:
+        return datetime.fromisoformat(re.sub(r" (?=Z|[+-]\d)", "", text))
+    except ValueError:
+        return None
+
+
+def _text(table: Any, field: str) -> str:
+    value = str(table.get(field, "")).strip()
+    return "" if value in ("~", "null") else value
 
 
 READER = Reader("Gradescope", _claims, _read, own_files=(METADATA,))

@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
+import hashlib
 import re
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
+from autograder.classes.concerns import Concern, Topic
 from autograder.classes.downloads import archive, blackboard, brightspace, canvas, drafts, gradescope, moodle, plain
+from autograder.classes.downloads.archive import LostFile
 from autograder.classes.downloads.assembly import account, assemble
+from autograder.classes.downloads.handin import Download, Fate, FileFate, Handin
 from autograder.classes.downloads.reader import Context, Reader
-from autograder.classes.roster import Concern, Download, Fate, File, Handin, Topic
 from autograder.errors import GradeworkError
 from hwkit.core.loading.entries import CLUTTER
 
@@ -27,53 +31,70 @@ LITTER = {"__MACOSX", "__pycache__", ".DS_Store", "Thumbs.db", "desktop.ini", ".
 
 def read(export: Path, scratch: Path, context: Context, source: str | None) -> Download:
     """`scratch` is a new folder for unpacked and regrouped files. `source` is a key of READERS."""
-    root, failed = export, {}
+    root = export
+    lost = []
     if not export.is_dir():
         root = scratch / "export"
         root.mkdir(parents=True)
-        failed = archive.unpack(export, root)
+        lost = archive.unpack(export, root)
     entries, outside = _top(root, context)
+
     reader = READERS[source] if source else _recognise(entries, context)
     claimed = [entry for entry in entries if reader.claims(entry)]
-    handins = reader.read(claimed, context) if claimed else []
-    if not handins:
-        raise GradeworkError(f"{export} holds no submission{f' in the format of {reader.title}' * bool(source)}.")
-    handins = [assemble(handin, scratch / str(index), context.manifest) for index, handin in enumerate(handins)]
-    strays, notes = list[File](), list[str]()
-    for entry in [
-        *outside,
-        *(entry for entry in entries if entry.name in reader.own_files or not reader.claims(entry)),
-    ]:
+    found = reader.read(claimed, context) if claimed else []
+    if not found:
+        in_format = f" in the format of {reader.title}" if source else ""
+        raise GradeworkError(f"{export} holds no submission{in_format}.")
+    handins = []
+    for index, handin in enumerate(found):
+        assembled = assemble(handin, scratch / str(index), context.manifest)
+        handins.append(_with_losses(assembled, root, lost))
+    handins = list(_with_codes(handins, context.manifest.name))
+
+    unclaimed = [entry for entry in entries if entry.name in reader.own_files or not reader.claims(entry)]
+    strays, notes = _strays(outside + unclaimed, root, reader, context)
+    accounted = {file.path for file in strays}
+    for handin in handins:
+        accounted.update(file.path for file in handin.files)
+    for file in lost:
+        notes.append(f"{file.name}: {file.why}.")
+        if root / file.name not in accounted:
+            strays.append(FileFate(root / file.name.lstrip("/"), Fate.LISTED, file.why))
+    return Download(source=reader.title, root=root, handins=handins, strays=strays, notes=notes)
+
+
+def _strays(entries: list[Path], root: Path, reader: Reader, context: Context) -> tuple[list[FileFate], list[str]]:
+    """The account of entries that are nobody's, and a note on each that a person may have put there."""
+    strays = []
+    notes = []
+    for entry in entries:
         if _is_litter(entry) or entry.name in reader.own_files:
-            strays.append(File(entry, Fate.LISTED, "made by a program"))
-        else:
-            why = "holds answers, but is nobody's" if drafts.text_of(entry, context.manifest) else "not a submission"
-            strays += account(entry, Fate.LISTED, why)
-            notes.append(f"{entry.relative_to(root)}: {why}. It was not graded.")
-    notes += [f"{name}: {why}." for name, why in failed.items()]
-    known = {file.path for file in strays}.union(file.path for handin in handins for file in handin.files)
-    strays += [
-        File(root / name.lstrip("/"), Fate.LISTED, why) for name, why in failed.items() if root / name not in known
-    ]
-    return Download(reader.title, root, [_with_damage(h, root, failed) for h in handins], strays, notes)
+            strays.append(FileFate(entry, Fate.LISTED, "made by a program"))
+            continue
+        why = "holds answers, but is nobody's" if drafts.text_of(entry, context.manifest) else "not a submission"
+        strays += account(entry, Fate.LISTED, why)
+        notes.append(f"{entry.relative_to(root)}: {why}. It was not graded.")
+    return strays, notes
 
 
 def _recognise(entries: list[Path], context: Context) -> Reader:
     """The system whose names fit all that holds answers, else a plain folder. Anything between is not guessed."""
-    systems = {entry: _system(entry) for entry in entries}
-    if "gradescope" in systems.values():
-        return gradescope.READER
-    found = [name for name in SYSTEMS if name in systems.values()]
+    seen = set(map(_system, entries))
+    found = [name for name in SYSTEMS if name in seen]
     if not found:
         return plain.READER
-    name, reader = found[0], SYSTEMS[found[0]]
+    name = found[0]
+    reader = SYSTEMS[name]
+    if reader is gradescope.READER:
+        return reader
     claimed = [entry for entry in entries if reader.claims(entry)]
     rest = [entry for entry in entries if not reader.claims(entry) and drafts.text_of(entry, context.manifest)]
     if reader is canvas.READER and (len(rest) > len(claimed) or canvas.has_no_ids(claimed)):
         return plain.READER
+    doubt = ""
     if rest:
         doubt = f"{claimed[0].name} is named so, but {rest[0].name} is not, and holds answers"
-    else:
+    elif reader.doubt:
         doubt = reader.doubt(reader.read(claimed, context), context)
     if doubt:
         raise GradeworkError(
@@ -84,7 +105,10 @@ def _recognise(entries: list[Path], context: Context) -> Reader:
 
 
 def _system(entry: Path) -> str | None:
-    return next((name for name, reader in SYSTEMS.items() if reader.claims(entry)), None)
+    for name, reader in SYSTEMS.items():
+        if reader.claims(entry):
+            return name
+    return None
 
 
 def _is_litter(entry: Path) -> bool:
@@ -101,10 +125,14 @@ def _is_hidden(entry: Path) -> bool:
 
 def _top(folder: Path, context: Context) -> tuple[list[Path], list[Path]]:
     """The entries of the folder that holds the class, and all that lies hidden in it or around it."""
-    outside = list[Path]()
+    outside = []
     while True:
-        entries = sorted(entry for entry in folder.iterdir() if not _is_hidden(entry))
-        outside += sorted(filter(_is_hidden, folder.iterdir()))
+        entries = []
+        for entry in sorted(folder.iterdir()):
+            if _is_hidden(entry):
+                outside.append(entry)
+            else:
+                entries.append(entry)
         folders = [entry for entry in entries if entry.is_dir()]
         if len(folders) != 1 or not _is_wrapper(folders[0], entries, context):
             return entries, outside
@@ -120,13 +148,33 @@ def _is_wrapper(folder: Path, entries: list[Path], context: Context) -> bool:
     others = [entry for entry in entries if entry != folder]
     if any(map(_system, children)):
         return not any(drafts.text_of(entry, context.manifest) for entry in others)
-    is_work = any(child.is_file() and child.stem.lower() == context.manifest.module.lower() for child in children)
+    module = context.manifest.module.lower()
+    is_work = any(child.is_file() and child.stem.lower() == module for child in children)
     return not is_work and not any(map(plain.READER.claims, others))
 
 
-def _with_damage(handin: Handin, root: Path, failed: dict[str, str]) -> Handin:
-    own = [piece.path for attempt in handin.attempts for piece in attempt.pieces]
-    lost = [f"{name}: {why}." for name, why in failed.items() if any(map((root / name).is_relative_to, own))]
-    if not lost:
+def _with_losses(handin: Handin, root: Path, lost: list[LostFile]) -> Handin:
+    own = []
+    for attempt in handin.attempts:
+        own += [piece.path for piece in attempt.pieces]
+    theirs = [file for file in lost if any(map((root / file.name).is_relative_to, own))]
+    if not theirs:
         return handin
-    return replace(handin, damaged=True, concerns=(*handin.concerns, Concern(Topic.FILES, " ".join(lost))))
+    concern = Concern(Topic.FILES, " ".join(f"{file.name}: {file.why}." for file in theirs))
+    is_corrupt = any(file.is_corrupt for file in theirs)
+    return replace(handin, lacks_a_file=True, is_corrupt=is_corrupt, concerns=(*handin.concerns, concern))
+
+
+def _with_codes(handins: list[Handin], assignment: str) -> Iterator[Handin]:
+    """Only the assignment and who handed in decide a code, so a new download keeps it, and the marks with it."""
+    taken = set()
+    for handin in handins:
+        if not handin.path:
+            yield handin
+            continue
+        authors = sorted(person.email or person.id or person.name for person in handin.people)
+        key = ascii([assignment, authors])
+        while key in taken:
+            key += "+"
+        taken.add(key)
+        yield replace(handin, code=f"sub-{hashlib.sha256(key.encode()).hexdigest()[:8]}")

@@ -6,26 +6,38 @@ import re
 from collections import defaultdict
 from pathlib import Path
 
+from autograder.classes.downloads.handin import Attempt, Handin, Piece
 from autograder.classes.downloads.reader import Context, Reader
-from autograder.classes.roster import Attempt, Handin, Person, Piece
+from autograder.classes.identity.person import Person
 
 NAME = re.compile(r"(?P<name>.*?)_(?P<id>\d+)_assignsubmission_(?P<plugin>[a-z]+)_?(?P<file>.*)", re.DOTALL)
+
+
+def _claims(entry: Path) -> bool:
+    return bool(NAME.fullmatch(entry.name))
 
 
 def _read(entries: list[Path], context: Context) -> list[Handin]:
     uploads = defaultdict[Person, list[Piece]](list)
     others = defaultdict[Person, list[Piece]](list)  # Such as text that was typed in.
     for entry in entries:
-        if match := NAME.fullmatch(entry.name):
-            person = Person(match["name"] or match["id"], match["id"], id_kind="moodle")
-            piece = Piece(entry, "" if entry.is_dir() else match["file"])
-            (uploads if match["plugin"] == "file" else others)[person].append(piece)
-    return [
-        Handin((person,), (Attempt(tuple(uploads[person])),), tuple(piece.path for piece in others[person]))
-        if person in uploads
-        else Handin((person,), (Attempt(tuple(others[person])),))
-        for person in sorted({*uploads, *others}, key=lambda person: (person.name, person.id))
-    ]
+        match = NAME.fullmatch(entry.name)
+        assert match
+        person = Person(match["name"] or match["id"], match["id"], id_kind="moodle")
+        piece = Piece(entry, "" if entry.is_dir() else match["file"])
+        if match["plugin"] == "file":
+            uploads[person].append(piece)
+        else:
+            others[person].append(piece)
+    people = sorted({*uploads, *others}, key=lambda person: (person.name, person.id))
+    return [_handin(person, uploads[person], others[person]) for person in people]
 
 
-READER = Reader("Moodle", lambda entry: bool(NAME.fullmatch(entry.name)), _read)
+def _handin(person: Person, uploads: list[Piece], others: list[Piece]) -> Handin:
+    if not uploads:
+        return Handin((person,), (Attempt(tuple(others)),))
+    extras = tuple(piece.path for piece in others)
+    return Handin((person,), (Attempt(tuple(uploads)),), extras=extras)
+
+
+READER = Reader("Moodle", _claims, _read)

@@ -6,8 +6,9 @@ import re
 from collections import defaultdict
 from pathlib import Path
 
+from autograder.classes.downloads.handin import Attempt, Handin, Piece
 from autograder.classes.downloads.reader import Context, Reader
-from autograder.classes.roster import Attempt, Handin, Person, Piece
+from autograder.classes.identity.person import Person
 
 HANDED_IN = {".py", ".ipynb", ".pdf", ".zip", ".tar", ".tgz", ".rar", ".7z"}
 
@@ -22,7 +23,11 @@ def _read(entries: list[Path], context: Context) -> list[Handin]:
     for entry in entries:
         name = entry.name if entry.is_dir() else re.sub(r"(?i)(\.py|\.tar)?\.\w+$", "", entry.name)
         pieces[name].append(Piece(entry))
-    return [Handin((Person(name, name),), (Attempt(tuple(own)),)) for name, own in pieces.items()]
+    handins = []
+    for name, own in pieces.items():
+        person = Person(name, id=name)
+        handins.append(Handin((person,), (Attempt(tuple(own)),)))
+    return handins
 
 
 READER = Reader("a folder", _claims, _read)

@@ -6,31 +6,34 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from autograder.classes.roster import Handin, Person
+from autograder.classes.downloads.handin import Handin
+from autograder.classes.identity.person import Person
 from hwkit.core.model.manifest import Manifest
 
 
 @dataclass(frozen=True)
 class Context:
-    """`enrolled` are the gradebook's people, whose ids settle a name that can be read in two ways."""
+    """What is known before a download is read."""
 
     manifest: Manifest
-    enrolled: Sequence[Person] = ()
+    enrolled: Sequence[Person] = ()  # Their ids settle a file's name that can be read in two ways.
 
     def known(self, kind: str) -> dict[str, Person]:
-        return {value: person for person in self.enrolled for own, value in person.keys if own == kind}
+        """The enrolled people by their id of this kind."""
+        found = {}
+        for person in self.enrolled:
+            ids = dict(person.keys)
+            if kind in ids:
+                found[ids[kind]] = person
+        return found
 
 
 @dataclass(frozen=True)
 class Reader:
-    """`claims` tells whether an entry is named as this system names them, and `read` gets those that are.
-
-    `doubt` says why the hand-ins that were read may not be this system's after all.
-    `own_files` are those that the system adds, which are nobody's.
-    """
+    """How one system's downloads are read."""
 
     title: str
-    claims: Callable[[Path], bool]
-    read: Callable[[list[Path], Context], list[Handin]]
-    doubt: Callable[[list[Handin], Context], str] = lambda handins, context: ""
-    own_files: tuple[str, ...] = ()
+    claims: Callable[[Path], bool]  # Whether an entry is named as this system names them.
+    read: Callable[[list[Path], Context], list[Handin]]  # Gets the entries that are.
+    doubt: Callable[[list[Handin], Context], str] | None = None  # Why those may not be this system's after all.
+    own_files: tuple[str, ...] = ()  # What the system adds, which is nobody's.

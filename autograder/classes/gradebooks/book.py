@@ -7,10 +7,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from autograder.classes import numbers, review, tables
+from autograder.classes import numbers, tables
+from autograder.classes.concerns import Concern, Topic
 from autograder.classes.gradebooks import blackboard, brightspace, canvas, columns, moodle
 from autograder.classes.gradebooks.layout import Layout
-from autograder.classes.roster import Concern, Row, Topic
+from autograder.classes.grades import Grade
 from autograder.errors import GradeworkError
 from hwkit.core.model.manifest import Manifest
 
@@ -24,26 +25,26 @@ EXCUSED = re.compile(r"ex|excused|exempt(ed)?", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
-class Change:
-    """`old` is empty where the cell held no grade."""
+class CellChange:
+    """A new value for one student's cell."""
 
-    row: Row
-    old: str
+    grade: Grade
+    old: str  # Empty where the cell held no grade.
     new: str
     falls: bool
 
 
 @dataclass(frozen=True)
-class Filled:
-    """`rows` are those given, with a concern where a score was not entered."""
+class FilledGradebook:
+    """The file to import, and how it differs from the export."""
 
     content: bytes
-    rows: list[Row]
-    changes: list[Change]
+    grades: list[Grade]  # Those given, with a concern where a score was not entered in full.
+    changes: list[CellChange]
 
 
 class Gradebook:
-    """A seat is an index of `people`. `title` is the header of the column that is filled."""
+    """An export, and this assignment's column in it. A seat is an index of `people`."""
 
     def __init__(
         self,
@@ -54,26 +55,35 @@ class Gradebook:
         written_points: float = 0,
     ) -> None:
         self._table, self._layout = tables.read(path, _layout, EXPECTED)
-        self._rows, self.people = list(self._layout.people), list(self._layout.people.values())
+        self._rows = list(self._layout.people)
+        self.people = list(self._layout.people.values())
         if not self.people:
             raise GradeworkError(f"{path} lists no students.")
         self._column = columns.choose(self._table, self._layout, manifest, column)
-        self.system, self.title = self._layout.system, self._table.header[self._column.index].strip()
+        self.system = self._layout.system
+        self.title = self._table.header[self._column.index].strip()
+
         possible = self._column.possible.strip()
-        graded = [row[column.index] for column in self._layout.columns if column.title for row in self._table.rows]
-        self._mark = numbers.decimal_mark([possible, *map(self._cell, range(len(self.people))), *graded])
-        self._total, self._possible = manifest.total + written_points, numbers.parse(possible, self._mark)
+        self._decimal_mark = numbers.decimal_mark(self._figures())
+        self._possible = numbers.parse(possible, self._decimal_mark)
         if possible and not unscaled and (self._possible is None or self._possible < 0):
             raise GradeworkError(
                 f"{path}: cannot tell how many points {possible} is, in the column {self.title}. "
                 "Write it as a plain number, such as 1000 or 1.5, or give --unscaled."
             )
-        self._scale = self._possible / self._total if self._possible and not unscaled else 1.0
+        self._total = manifest.total + written_points
+        self._scale = 1.0
+        if self._possible and not unscaled:
+            self._scale = self._possible / self._total
+
+    @property
+    def is_scaled(self) -> bool:
+        return self._scale != 1
 
     def notes(self) -> Iterator[str]:
         if not self._possible:
             yield f"The gradebook gives its column no points possible, so scores are out of {self._total:g}."
-        elif self._scale != 1:
+        elif self.is_scaled:
             yield (
                 f"The gradebook's column is out of {self._possible:g}, so its scores were scaled to that. "
                 f"To enter them out of {self._total:g}, give --unscaled."
@@ -81,44 +91,76 @@ class Gradebook:
         elif self._possible != self._total:
             yield f"The gradebook's column is out of {self._possible:g}. Scores were entered out of {self._total:g}."
 
+    def is_excused(self, seat: int) -> bool:
+        return bool(EXCUSED.fullmatch(self._cell(seat)))
+
     def entered(self, seat: int, score: float | None = None) -> float | None:
         """The score that a student has already, out of our total. It is `score` if that rounds to what is there."""
-        points = numbers.parse(self._cell(seat), self._mark)
+        points = numbers.parse(self._cell(seat), self._decimal_mark)
+        if points is None:
+            return None
         if score is not None and points == round(score * self._scale, 2):
             return score
-        return None if points is None else round(points / self._scale, 2)
+        return round(points / self._scale, 2)
 
-    def fill(self, rows: list[Row], keep_higher: bool) -> Filled:
-        cells, changes, marked = dict[int, str](), list[Change](), list[Row]()
-        for row in rows:
-            seat, score = row.student.seat, row.score
-            if seat is not None and EXCUSED.fullmatch(self._cell(seat)):
-                row = row.with_concerns([Concern(Topic.GRADEBOOK, f"{review.EXCUSED}, which was left as it is.")])
-            elif seat is not None and score is not None:
-                if self.system == "Moodle" and self._possible and round(score * self._scale, 2) > self._possible:
-                    score, said = self._possible / self._scale, "Moodle takes no grade above the maximum"
-                    row = row.with_concerns([Concern(Topic.GRADEBOOK, f"{said}, so {self._possible:g} stands for it.")])
-                old, new = self._cell(seat), numbers.written(score * self._scale, self._mark)
-                if reason := self._reason_to_leave(seat, keep_higher):
-                    row = row.with_concerns([Concern(Topic.GRADEBOOK, reason)])
-                elif score != self.entered(seat, score):
-                    cells[self._rows[seat]] = new
-                    falls = score < (self.entered(seat) or 0)
-                    changes.append(Change(row, "" if NO_GRADE.fullmatch(old) else old, new, falls))
-            marked.append(row)
-        return Filled(self._table.with_cells(self._column.index, cells), marked, changes)
+    def fill(self, grades: list[Grade], keep_higher: bool) -> FilledGradebook:
+        cells = {}
+        changes = []
+        reviewed = []
+        for grade in grades:
+            seat = grade.student.seat
+            if seat is not None:
+                score, reasons = self._to_enter(seat, grade.score, keep_higher)
+                grade = grade.with_concerns(Concern(Topic.GRADEBOOK, reason) for reason in reasons)
+                if score is not None and score != self.entered(seat, score):
+                    change = self._change(seat, grade, score)
+                    changes.append(change)
+                    cells[self._rows[seat]] = change.new
+            reviewed.append(grade)
+        return FilledGradebook(self._table.with_cells(self._column.index, cells), reviewed, changes)
 
-    def _reason_to_leave(self, seat: int, keep_higher: bool) -> str:
+    def _to_enter(self, seat: int, score: float | None, keep_higher: bool) -> tuple[float | None, list[str]]:
+        """The score for a student's cell, or None to leave it, and why that is not their whole score."""
         old = self._cell(seat)
+        if self.is_excused(seat):
+            return None, ["They are excused in the gradebook, which was left as it is."]
+        if score is None:
+            return None, []
         if self._rows[seat] in self._layout.locked:
-            return f"{self.system} says that their grade cannot be changed, so it was left as it is."
+            return None, [f"{self.system} says that their grade cannot be changed, so it was left as it is."]
         if keep_higher and not NO_GRADE.fullmatch(old) and self.entered(seat) is None:
-            return f"{old} in the gradebook is not plainly a number of points, and was left as it is."
-        return ""
+            return None, [f"{old} in the gradebook is not plainly a number of points, and was left as it is."]
+        if self.system == "Moodle" and self._possible and round(score * self._scale, 2) > self._possible:
+            reason = f"Moodle takes no grade above the maximum, so {self._possible:g} stands for it."
+            return self._possible / self._scale, [reason]
+        return score, []
+
+    def _change(self, seat: int, grade: Grade, score: float) -> CellChange:
+        old = self._cell(seat)
+        return CellChange(
+            grade=grade,
+            old="" if NO_GRADE.fullmatch(old) else old,
+            new=numbers.written(score * self._scale, self._decimal_mark),
+            falls=score < (self.entered(seat) or 0),
+        )
 
     def _cell(self, seat: int) -> str:
-        return self._table.rows[self._rows[seat]][self._column.index].strip()
+        row = self._table.rows[self._rows[seat]]
+        return row[self._column.index].strip()
+
+    def _figures(self) -> Iterator[str]:
+        """The cells that may show the decimal mark, those of our own column first."""
+        yield self._column.possible
+        for seat in range(len(self.people)):
+            yield self._cell(seat)
+        for column in self._layout.columns:
+            if column.title:
+                yield from (row[column.index] for row in self._table.rows)
 
 
-def _layout(table: tables.Table) -> Layout | None:
-    return next(filter(None, (layout(table) for layout in LAYOUTS)), None)
+def _layout(table: tables.CsvTable) -> Layout | None:
+    for read in LAYOUTS:
+        layout = read(table)
+        if layout:
+            return layout
+    return None

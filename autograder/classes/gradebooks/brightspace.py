@@ -4,28 +4,30 @@ from __future__ import annotations
 
 import re
 
-from autograder.classes.gradebooks.layout import Column, Layout
-from autograder.classes.roster import Person
-from autograder.classes.tables import Table
+from autograder.classes.gradebooks.layout import Column, Layout, matching
+from autograder.classes.tables import CsvTable
 
 COLUMN = re.compile(r"(?P<title>.*?)\s+Points Grade\s*(?:<(?P<facts>.*)>)?", re.DOTALL | re.IGNORECASE)
 POINTS = re.compile(r"Max\s*Points\s*:\s*([\d.,]+)", re.IGNORECASE)
 
 
-def layout(table: Table) -> Layout | None:
-    matches = {index: match for index, cell in enumerate(table.header) if (match := COLUMN.fullmatch(cell.strip()))}
-    marked = table.column("org defined id", "end-of-line indicator") is not None
-    if table.column("org defined id", "username") is None or not (matches or marked):
+def layout(table: CsvTable) -> Layout | None:
+    titles = matching(COLUMN, table.header)
+    has_own_columns = table.column("org defined id", "end-of-line indicator") is not None
+    if table.column("org defined id", "username") is None or not (titles or has_own_columns):
         return None
-    columns = [
-        Column(index, match["title"], points[1] if (points := POINTS.search(match["facts"] or "")) else "")
-        for index, match in matches.items()
-    ]
-    cells = zip(table.names(), table.ids("org defined id"), table.ids("username"), table.texts("email"), strict=True)
-    ends = table.texts("end-of-line indicator")  # A row that someone added, such as a total, has none.
-    people = {
-        row: Person.of(name, {"sis": sis, "login": login}, email)
-        for row, (name, sis, login, email) in enumerate(cells)
-        if (sis or login) and (ends[row] or not any(ends))
-    }
+    ids = {"sis": table.ids("org defined id"), "login": table.ids("username")}
+    ends = table.texts("end-of-line indicator")
+    has_ends = any(ends)
+    people = {}
+    for row, person in enumerate(table.people(table.names(), ids, table.texts("email"))):
+        was_added = has_ends and not ends[row]  # By someone, such as a row of totals.
+        if person.id and not was_added:
+            people[row] = person
+    columns = [_column(index, match) for index, match in titles.items()]
     return Layout("Brightspace", people, columns)
+
+
+def _column(index: int, match: re.Match[str]) -> Column:
+    points = POINTS.search(match["facts"] or "")
+    return Column(index, match["title"], possible=points[1] if points else "")

@@ -6,42 +6,66 @@ import re
 from collections import Counter
 
 from autograder.classes.gradebooks.layout import Column, Layout
-from autograder.classes.tables import Table
+from autograder.classes.tables import CsvTable
 from autograder.errors import GradeworkError
 from hwkit.core.model.manifest import Manifest
 
 HARMLESS = Counter(["code", "coding", "programming", "autograded", "autograder"])
 
 
-def choose(table: Table, layout: Layout, manifest: Manifest, wanted: str | None) -> Column:
+def choose(table: CsvTable, layout: Layout, manifest: Manifest, wanted: str | None) -> Column:
+    """`wanted` is the title that --column gives."""
     if wanted:
-        found = [c for c in layout.columns if _plain(wanted) in (_plain(table.header[c.index]), _plain(c.title))]
+        found = [column for column in layout.columns if _is_called(wanted, column, table)]
+    elif layout.sole:
+        found = [layout.sole]
     else:
-        found = [layout.sole] if layout.sole else _ours(layout.columns, manifest)
+        found = _ours(layout.columns, manifest)
     if len(found) != 1:
-        shown = found or [column for column in layout.columns if column.title]
-        choices = "; ".join(table.header[column.index].strip() for column in shown)
-        raise GradeworkError(
-            f"{table.path}: cannot tell which column is {wanted or f'{manifest.name} ({manifest.title})'}. "
-            f"Name it with --column. {'These fit' if found else 'Its assignments are'}: "
-            f"{choices or f'none. Create the assignment in {layout.system} first, and export it as points'}"
-        )
-    if found[0].unfit:
-        raise GradeworkError(f"{table.path}: {found[0].title} cannot take points, as {found[0].unfit}.")
-    return found[0]
+        which = wanted or f"{manifest.name} ({manifest.title})"
+        choices = _choices(found, table, layout)
+        raise GradeworkError(f"{table.path}: cannot tell which column is {which}. Name it with --column. {choices}")
+    column = found[0]
+    if column.unfit:
+        raise GradeworkError(f"{table.path}: {column.title} cannot take points, as {column.unfit}.")
+    return column
+
+
+def _choices(found: list[Column], table: CsvTable, layout: Layout) -> str:
+    shown = found or [column for column in layout.columns if column.title]
+    titles = "; ".join(table.header[column.index].strip() for column in shown)
+    if found:
+        return f"These fit: {titles}"
+    if shown:
+        return f"Its assignments are: {titles}"
+    return f"It has no assignments. Create the assignment in {layout.system} first, and export it as points."
+
+
+def _is_called(wanted: str, column: Column, table: CsvTable) -> bool:
+    return _plain(wanted) in (_plain(table.header[column.index]), _plain(column.title))
 
 
 def _ours(columns: list[Column], manifest: Manifest) -> list[Column]:
     """Titles that name this assignment and say nothing else: "HW 1: Linear regression", but not "HW1 Written"."""
-    short, title, module = (_words(name) for name in (manifest.name.partition("_")[0], manifest.title, manifest.module))
+    short = _words(manifest.name.partition("_")[0])
+    title = _words(manifest.title)
+    module = _words(manifest.module)
     allowed = _words(manifest.name) | title | module | HARMLESS
-    plain = [column for column in columns if column.title and _words(column.title) <= allowed]
-    named = [column for column in plain if any(name and name <= _words(column.title) for name in (short, title))]
-    return named or [column for column in plain if module <= _words(column.title)]
+    by_name = []
+    by_module = []
+    for column in columns:
+        words = _words(column.title)
+        if not column.title or not words <= allowed:
+            continue
+        if (short and short <= words) or (title and title <= words):
+            by_name.append(column)
+        elif module <= words:
+            by_module.append(column)
+    return by_name or by_module
 
 
 def _words(title: str) -> Counter[str]:
-    """So that "Homework 01:" and "hw1" read alike."""
+    """The words of a title, so that "Homework 01:" and "hw1" read alike."""
     words = re.findall(r"[^\W\d_]+|\d+", title.casefold().replace("homework", "hw"))
     return Counter(word.lstrip("0") or "0" for word in words)
 

@@ -2,30 +2,38 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass
 
-from autograder.classes.roster import Person
+from autograder.classes.identity.person import Person
 
 
 @dataclass(frozen=True)
 class Column:
-    """A column that can take grades. `possible` is its points, as written.
-
-    `title` is empty if the export does not tie it to an assignment. `unfit` says why points do not belong in it.
-    """
+    """A column that can take grades."""
 
     index: int
-    title: str
-    possible: str = ""
-    unfit: str = ""
+    title: str  # Empty if the export does not tie it to an assignment.
+    possible: str = ""  # Its points, as written.
+    unfit: str = ""  # Why points do not belong in it.
 
 
 @dataclass(frozen=True)
 class Layout:
-    """`people` are by row. `sole` is the column of an export of one assignment. `locked` rows stay as they are."""
+    """The students and the columns of one export."""
 
     system: str
-    people: dict[int, Person]
+    people: dict[int, Person]  # By row.
     columns: list[Column]
-    sole: Column | None = None
-    locked: frozenset[int] = frozenset()
+    sole: Column | None = None  # The column of an export that is of one assignment.
+    locked: frozenset[int] = frozenset()  # Rows that must stay as they are.
+
+
+def matching(pattern: re.Pattern[str], cells: list[str]) -> dict[int, re.Match[str]]:
+    """The cells that fit the pattern, by their index."""
+    found = {}
+    for index, cell in enumerate(cells):
+        match = pattern.fullmatch(cell.strip())
+        if match:
+            found[index] = match
+    return found

@@ -3,62 +3,91 @@
 from __future__ import annotations
 
 import re
-from itertools import pairwise
 
-from autograder.classes.gradebooks.layout import Column, Layout
-from autograder.classes.roster import Person
-from autograder.classes.tables import Table
+from autograder.classes.gradebooks.layout import Column, Layout, matching
+from autograder.classes.identity.person import Person
+from autograder.classes.tables import CsvTable
 
 PARTICIPANT = re.compile(r"(?P<word>\D+?)\s*(?P<number>\d+)")
 NUMBER = re.compile(r"\d[\d.,\s]*")
+Cells = list[list[str]]
+"""The participants' cells, column by column."""
 
 
-def layout(table: Table) -> Layout | None:
-    cells = [[row[index].strip() for row in table.rows] for index in range(len(table.header))]
-    identifier = table.column("identifier") or 0
-    numbers = {row: match for row, cell in enumerate(cells[identifier]) if (match := PARTICIPANT.fullmatch(cell))}
-    if not table.rows and table.column("identifier") is not None:
+def layout(table: CsvTable) -> Layout | None:
+    identifier = table.column("identifier")
+    is_english = identifier is not None
+    if is_english and not table.rows:
         return Layout("Moodle", {}, [])
-    starts = 0 in numbers or (numbers and table.column("identifier") is not None)
-    if PARTICIPANT.fullmatch(table.header[identifier].strip()) or not starts or len(cells) < 3:
+    participants = matching(PARTICIPANT, [row[identifier or 0] for row in table.rows])
+    starts_right = bool(participants) if is_english else 0 in participants
+    is_a_row = PARTICIPANT.fullmatch(table.header[identifier or 0].strip())
+    if is_a_row or not starts_right or len(table.header) < 3:
         return None
-    cells = [[column[row] for row in numbers] for column in cells]
+
+    cells = []
+    for index in range(len(table.header)):
+        cells.append([table.rows[row][index].strip() for row in participants])
     columns, sole = _grades(table, cells)
-    if not columns and table.column("identifier") is None:
+    if not columns and not is_english:
         return None
-    emails = next((column for column in cells if any(column) and all("@" in c for c in column if c)), None)
-    name = table.column("full name")
-    # With hidden identities there are no names, and the second column says "Submitted" over and over.
-    if name is None and table.column("identifier") is None and (emails or 2 * len(set(cells[1])) > len(numbers)):
-        name = 1
-    sis, logins = table.ids("id number"), table.ids("username")
-    people = {
-        row: Person.of(
-            cells[name][place] if name is not None else match[0],
-            {"moodle": match["number"], "sis": sis[row], "login": logins[row], "identifier": match[0]},
-            emails[place] if emails else "",
-        )
-        for place, (row, match) in enumerate(numbers.items())
-    }
-    locked = frozenset(row for row, cell in enumerate(table.texts("grade can be changed")) if cell.lower() == "no")
-    return Layout("Moodle", people, columns, sole, locked)
+    can_change = table.texts("grade can be changed")
+    locked = frozenset(row for row, cell in enumerate(can_change) if cell.lower() == "no")
+    return Layout("Moodle", _people(table, participants, cells), columns, sole=sole, locked=locked)
 
 
-def _grades(table: Table, cells: list[list[str]]) -> tuple[list[Column], Column | None]:
+def _people(table: CsvTable, participants: dict[int, re.Match[str]], cells: Cells) -> dict[int, Person]:
+    emails = _emails(cells)
+    name_column = table.column("full name")
+    if name_column is None and table.column("identifier") is None:
+        # With hidden identities there are no names, and the second column says "Submitted" over and over.
+        if emails or 2 * len(set(cells[1])) > len(participants):
+            name_column = 1
+    id_numbers = table.ids("id number")
+    logins = table.ids("username")
+    people = {}
+    for place, (row, match) in enumerate(participants.items()):
+        name = match[0] if name_column is None else cells[name_column][place]
+        ids = {"moodle": match["number"], "sis": id_numbers[row], "login": logins[row], "identifier": match[0]}
+        people[row] = Person.of(name, ids, emails[place] if emails else "")
+    return people
+
+
+def _emails(cells: Cells) -> list[str] | None:
+    for column in cells:
+        filled = [cell for cell in column if cell]
+        if filled and all("@" in cell for cell in filled):
+            return column
+    return None
+
+
+def _grades(table: CsvTable, cells: Cells) -> tuple[list[Column], Column | None]:
     """The columns that may be the grade, and the one that surely is."""
-    if (grade := table.column("grade")) is not None:
-        most = table.column("maximum grade")
-        values = {""} if most is None else set(cells[most])
-        unfit = f"its rows differ in their maximum grade: {' and '.join(map(repr, sorted(values)))}" * (len(values) > 1)
-        unfit = "it is graded on a scale" if table.column("scale") is not None else unfit
-        column = Column(grade, table.header[grade].strip(), min(values), unfit)
+    index = table.column("grade")
+    if index is not None:
+        column = _english_grade(table, cells, index)
         return [column], column
     # The grade stands before its maximum, and comes again in the title "Last modified (grade)".
-    columns = [
-        Column(index, table.header[index].strip(), after[0])
-        for index, (own, after) in enumerate(pairwise(cells))
-        if index and len(set(after)) == 1 and NUMBER.fullmatch(after[0]) and all(NUMBER.fullmatch(c) for c in own if c)
-    ]
-    titles = [title.casefold() for title in table.header]
-    sure = [column for column in columns if sum(column.title.casefold() in title for title in titles) > 1]
+    columns = []
+    for index in range(1, len(cells) - 1):
+        following = cells[index + 1]
+        is_before_maximum = len(set(following)) == 1 and NUMBER.fullmatch(following[0])
+        if is_before_maximum and all(NUMBER.fullmatch(cell) for cell in cells[index] if cell):
+            columns.append(Column(index, table.header[index].strip(), possible=following[0]))
+    sure = [column for column in columns if _comes_again(column.title, table.header)]
     return columns, sure[0] if len(sure) == 1 else None
+
+
+def _comes_again(title: str, header: list[str]) -> bool:
+    return sum(title.casefold() in other.casefold() for other in header) > 1
+
+
+def _english_grade(table: CsvTable, cells: Cells, index: int) -> Column:
+    maximum = table.column("maximum grade")
+    maxima = [""] if maximum is None else sorted(set(cells[maximum]))
+    unfit = ""
+    if table.column("scale") is not None:
+        unfit = "it is graded on a scale"
+    elif len(maxima) > 1:
+        unfit = f"its rows differ in their maximum grade: {' and '.join(map(repr, maxima))}"
+    return Column(index, table.header[index].strip(), possible=maxima[0], unfit=unfit)

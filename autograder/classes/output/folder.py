@@ -4,93 +4,114 @@ from __future__ import annotations
 
 import hashlib
 import json
-import re
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
 
 import filelock
 
+from autograder.classes.concerns import some_of
 from autograder.errors import GradeworkError
 from autograder.files import write_tree, write_whole
 
+GRADES = "grades.csv"
+GRADEBOOK = "gradebook.csv"
+FILES = "files.csv"
+MARKS = "marks.csv"
+RECORD = "run.json"
+REPORT = "report.html"
+WRITTEN = "written.html"
+FEEDBACK = "feedback"
+CODE = "code"
+TERM_SHEET = "term.csv"
+TERM_PAGE = "term.html"
+CACHE = ".results"
 LEDGER = ".written.json"
 SCRATCH = ".unpacked-"
-PAGES = ("feedback", "code")
-PAGE_NAME = f"*-{'[0-9a-f]' * 8}.html"
-# How our files begin, for a folder without a ledger, as the first release leaves it.
-OUR_PAGE = re.compile(rb"<!doctype html>\n.*?content=\"default-src 'none'; img-src data:; .*?<h1>", re.DOTALL)
-OUR_GRADES = re.compile(rb"\xef\xbb\xbfname,id,score,status,.*,email,submitted,late,previous,feedback(,review.*)?\r\n")
+
+Ledger = dict[str, list[str]]
+"""For each file that a run wrote, the digests that it may have."""
 
 
-@dataclass(frozen=True)
-class Folder:
+class OutputFolder:
     """New files wait in `scratch` until `publish`, so a run that stops leaves the earlier ones as they were."""
 
-    path: Path
-    scratch: Path
+    def __init__(self, path: Path, scratch: Path) -> None:
+        self.path = path
+        self.scratch = scratch
+        self._staged = scratch / "new"
+        self._ledger = _read_ledger(path / LEDGER)
+
+    @property
+    def has_ledger(self) -> bool:
+        return bool(self._ledger)
 
     def stage(self, name: str, content: bytes) -> None:
-        write_tree(self.scratch / "new", {name: content})
+        write_tree(self._staged, {name: content})
+
+    def adopt(self, names: Iterable[str]) -> None:
+        """Count these files as a run's own from now on."""
+        for name in names:
+            self._ledger[name] = [_digest(self.path / name)]
 
     def is_edited(self, name: str) -> bool:
         """Whether a file of that name is there, and is not as a run wrote it."""
         path = self.path / name
-        return path.exists() and _digest(path) not in self._ledger({}).get(name, [])
+        return path.exists() and _digest(path) not in self._ledger.get(name, [])
 
-    def publish(self) -> None:
-        """Put the new files in place, and remove our other pages, which would show scores that no longer hold."""
-        staged = self.scratch / "new"
-        new = {path.relative_to(staged).as_posix(): _digest(path) for path in staged.rglob("*") if path.is_file()}
-        pages = [f"{part}/{page.name}" for part in PAGES for page in (self.path / part).glob(PAGE_NAME)]
-        present = {name: _digest(self.path / name) for name in [*new, *pages] if (self.path / name).exists()}
-        ledger = self._ledger(present)
-        ours = {name for name, digest in present.items() if digest in [*ledger.get(name, []), new.get(name)]}
-        if foreign := sorted((present.keys() - ours) & new.keys()):
-            more = f" and {len(foreign) - 5} more" * (len(foreign) > 5)
+    def publish(self) -> list[str]:
+        """Put the new files in place, and remove those of earlier runs, whose scores no longer hold.
+
+        Returns the names of the files and folders that were written.
+        """
+        new = self._staged_digests()
+        self._require_replaceable(new)
+        outdated = [name for name in self._ledger if name not in new and self._is_removable(name)]
+
+        # Both versions count as ours until all are in place, in case the run is killed between two files.
+        for name, digest in new.items():
+            self._ledger.setdefault(name, []).append(digest)
+        self._save_ledger()
+        for name, digest in new.items():
+            if _digest(self.path / name) != digest:
+                write_whole(self.path / name, (self._staged / name).read_bytes())
+            self._ledger[name] = [digest]
+        for name in outdated:
+            (self.path / name).unlink(missing_ok=True)
+            del self._ledger[name]
+        self._save_ledger()
+        return sorted(entry.name + "/" if entry.is_dir() else entry.name for entry in self._staged.iterdir())
+
+    def _staged_digests(self) -> dict[str, str]:
+        files = [path for path in self._staged.rglob("*") if path.is_file()]
+        return {path.relative_to(self._staged).as_posix(): _digest(path) for path in files}
+
+    def _require_replaceable(self, new: dict[str, str]) -> None:
+        foreign = []
+        for name, digest in sorted(new.items()):
+            if self.is_edited(name) and _digest(self.path / name) != digest:
+                foreign.append(name)
+        if foreign:
             raise GradeworkError(
-                f"Nothing was replaced in {self.path}. It holds {', '.join(foreign[:5])}{more}, which gradework did "
+                f"Nothing was replaced in {self.path}. It holds {some_of(foreign, 5)}, which gradework did "
                 "not write, or which someone has changed since. Move that away and run the command again, which "
                 "reuses these results, or choose another --out."
             )
-        # Both versions count as ours until all are in place, in case the run is killed between two files.
-        self._record(ledger | {name: [*ledger.get(name, []), digest] for name, digest in new.items()})
-        for name, digest in new.items():
-            if present.get(name) != digest:
-                write_whole(self.path / name, (staged / name).read_bytes())
-        for name in ours - new.keys():
-            (self.path / name).unlink()
-        others = {name: digests for name, digests in ledger.items() if name not in ours}
-        self._record(others | {name: [digest] for name, digest in new.items()})
 
-    def _ledger(self, present: dict[str, str]) -> dict[str, list[str]]:
-        """The digests that each of our files may have."""
-        try:
-            return dict(json.loads((self.path / LEDGER).read_bytes()))
-        except (FileNotFoundError, ValueError, TypeError):
-            book = self.path / "gradebook.csv"
-            present = present | ({book.name: _digest(book)} if book.exists() else {})
-            return {name: [digest] for name, digest in present.items() if self._looks_ours(name)}
+    def _is_removable(self, name: str) -> bool:
+        is_page = Path(name).parent in (Path(FEEDBACK), Path(CODE))
+        holds_scores = is_page or name in (GRADEBOOK, WRITTEN)
+        return holds_scores and not self.is_edited(name)
 
-    def _looks_ours(self, name: str) -> bool:
-        if not (self.path / name).is_file():
-            return False
-        if name.endswith(".html"):
-            return bool(OUR_PAGE.match((self.path / name).read_bytes()))
-        if name == "grades.csv":
-            return bool(OUR_GRADES.match((self.path / name).read_bytes()))
-        # A filled gradebook has no mark of ours but the byte-order mark and the company it keeps.
-        return (self.path / name).read_bytes().startswith(b"\xef\xbb\xbf") and self._looks_ours("grades.csv")
-
-    def _record(self, ledger: dict[str, list[str]]) -> None:
-        write_whole(self.path / LEDGER, json.dumps(ledger, indent=1, sort_keys=True).encode())
+    def _save_ledger(self) -> None:
+        write_whole(self.path / LEDGER, json.dumps(self._ledger, indent=1, sort_keys=True).encode())
 
 
 @contextmanager
-def opened(path: Path) -> Iterator[Folder]:
+def opened(path: Path) -> Iterator[OutputFolder]:
+    """The folder, for this run alone."""
     path.mkdir(parents=True, exist_ok=True)
     try:
         lock = filelock.FileLock(path / ".lock").acquire(blocking=False)
@@ -100,8 +121,17 @@ def opened(path: Path) -> Iterator[Folder]:
         for stale in path.glob(f"{SCRATCH}*"):  # Left by a run that was killed.
             shutil.rmtree(stale)
         with tempfile.TemporaryDirectory(prefix=SCRATCH, dir=path) as scratch:
-            yield Folder(path, Path(scratch))
+            yield OutputFolder(path, Path(scratch))
+
+
+def _read_ledger(path: Path) -> Ledger:
+    try:
+        return dict(json.loads(path.read_bytes()))
+    except (FileNotFoundError, ValueError, TypeError):  # No file is then known to be ours, which is the safe side.
+        return {}
 
 
 def _digest(path: Path) -> str:
-    return hashlib.sha256(path.read_bytes()).hexdigest() if path.is_file() else "not a file"
+    if not path.is_file():
+        return "not a file"
+    return hashlib.sha256(path.read_bytes()).hexdigest()

@@ -3,91 +3,148 @@
 from __future__ import annotations
 
 import hashlib
+import itertools
 import re
 import unicodedata
 from collections.abc import Iterator
-from contextlib import suppress
+from dataclasses import replace
+from pathlib import PurePosixPath
 
+from autograder.classes.concerns import Concern
 from autograder.classes.downloads import drafts
-from autograder.classes.pool import Graded
-from autograder.classes.review import ERROR
-from autograder.classes.roster import Fate, File, Handin, Row
-from autograder.classes.run import Run
+from autograder.classes.downloads.handin import Fate, FileFate, Handin
+from autograder.classes.grades import Grade, names_of
+from autograder.classes.inputs import Inputs
+from autograder.classes.output import folder
+from autograder.classes.output.folder import OutputFolder
+from autograder.classes.pool import Judged
+from autograder.classes.review import GradeStatus
 from autograder.judge import headlines
 from autograder.templating import render
 from hwkit.core.model import scoring
-from hwkit.core.model.manifest import Manifest
-from hwkit.core.model.report import Status
+from hwkit.core.model.report import Report, Status, Verdict
 
 MAX_LISTINGS = 12
 MAX_CHARACTERS = 200_000  # Of one listing.
 
 
-def name_for(handin: Handin, apart: int = 0) -> str:
-    """A safe file name that stays the same from run to run. `apart` gives another for the same hand-in."""
-    letters = unicodedata.normalize("NFKD", handin.people[0].name).encode("ascii", "ignore").decode()
-    key = ascii((handin.people, handin.path and handin.path.name)) + "+" * apart
-    slug = "-".join(re.findall("[a-z0-9]+", letters.lower()))[:40] or "student"
-    return f"{slug}-{hashlib.sha256(key.encode()).hexdigest()[:8]}.html"
+class PageWriter:
+    """Stages the pages of one run, each under a name of its own."""
 
+    def __init__(self, inputs: Inputs, out: OutputFolder) -> None:
+        self._inputs = inputs
+        self._out = out
+        self._taken: set[str] = set()
+        self._has_slip_days = bool(inputs.assignment.course.config.term.slip_days)
+        # A page could be passed on to someone who may still hand in.
+        self._held_until = None
+        if inputs.manifest.hidden_visibility not in ("visible", "hidden"):
+            self._held_until = inputs.deadline.open_until()
 
-def names_of(rows: list[Row]) -> str:
-    return " & ".join(row.name for row in rows)
-
-
-def feedback(run: Run, rows: list[Row], graded: Graded | None) -> bytes:
-    """`rows` share a hand-in, a score and how it is made."""
-    manifest, report = run.assignment.manifest, graded.report if graded else None
-    if rows[0].status == ERROR:
-        report = headlines.grader_error(manifest, "")
-    verdicts = report.verdicts if report and report.status is Status.GRADED else []
-    return render(
-        "feedback.html",
-        title=f"{manifest.title}: {names_of(rows)}",
-        manifest=manifest,
-        row=rows[0],
-        out_of=run.out_of,
-        written_points=run.written_points,
-        has_slip_days=run.has_slip_days,
-        report=report,
-        verdicts=[verdict for verdict in verdicts if not (verdict.hidden and manifest.hidden_visibility == "hidden")],
-        headlines=headlines,
-        scoring=scoring,
-    ).encode(errors="replace")
-
-
-def code(run: Run, rows: list[Row], graded: Graded, files: list[File]) -> bytes:
-    manifest = run.assignment.manifest
-    return render(
-        "code.html",
-        title=f"{manifest.title}: the code of {names_of(rows)}",
-        row=rows[0],
-        concerns=list(dict.fromkeys(concern for row in rows for concern in row.concerns)),
-        files=[(run.download.name_of(file), file) for file in files],
-        listings=[
-            (
-                title,
-                headlines.UNPRINTABLE.sub("?", text[:MAX_CHARACTERS].rstrip()).split("\n"),
-                len(text) > MAX_CHARACTERS,
+    def notes(self) -> Iterator[str]:
+        if self._held_until:
+            yield (
+                f"Work can be handed in until {self._held_until}, so the feedback pages give the hidden tests' points "
+                "but not why they failed. Run the command again after that time."
             )
-            for (title, text), _ in zip(_listings(run, graded, files), range(MAX_LISTINGS), strict=False)
-        ],
-    ).encode(errors="replace")
+
+    def write_feedback(self, team: list[Grade], judged: Judged | None) -> list[Grade]:
+        """Partners share a page, unless it would show one of them something of the other's. Returns their grades."""
+        sharing: dict[tuple[object, ...], list[Grade]] = {}
+        for grade in sorted(team, key=lambda grade: grade.score or 0):
+            sharing.setdefault(_how_it_is_made(grade), []).append(grade)
+        written = []
+        for grades in sharing.values():
+            page = f"{folder.FEEDBACK}/{self._new_name(grades[0].handin)}"
+            self._out.stage(page, self._feedback(grades, judged))
+            written += [replace(grade, feedback_page=page) for grade in grades]
+        return written
+
+    def write_code(self, team: list[Grade], judged: Judged, files: list[FileFate]) -> list[Grade]:
+        """Partners share this page. Returns their grades."""
+        page = f"{folder.CODE}/{PurePosixPath(team[0].feedback_page).name}"
+        concerns: list[Concern] = []
+        for grade in team:
+            concerns += grade.concerns
+        listings = []
+        for title, text in itertools.islice(self._listings(judged, files), MAX_LISTINGS):
+            shown = headlines.UNPRINTABLE.sub("?", text[:MAX_CHARACTERS].rstrip())
+            listings.append((title, shown.split("\n"), len(text) > MAX_CHARACTERS))
+        content = render(
+            "code.html",
+            title=f"{self._inputs.manifest.title}: the code of {names_of(team)}",
+            grade=team[0],
+            concerns=list(dict.fromkeys(concerns)),
+            files=[(self._inputs.download.name_of(file), file) for file in files],
+            listings=listings,
+        )
+        self._out.stage(page, content.encode(errors="replace"))
+        return [replace(grade, code_page=page) for grade in team]
+
+    def _new_name(self, handin: Handin) -> str:
+        """A safe file name that stays the same from run to run."""
+        letters = unicodedata.normalize("NFKD", handin.people[0].name).encode("ascii", "ignore").decode()
+        slug = "-".join(re.findall("[a-z0-9]+", letters.lower()))[:40] or "student"
+        key = ascii((handin.people, handin.path and handin.path.name))
+        while True:
+            name = f"{slug}-{hashlib.sha256(key.encode()).hexdigest()[:8]}.html"
+            if name not in self._taken:
+                self._taken.add(name)
+                return name
+            key += "+"
+
+    def _feedback(self, grades: list[Grade], judged: Judged | None) -> bytes:
+        manifest = self._inputs.manifest
+        report = judged.report if judged else None
+        if grades[0].status is GradeStatus.ERROR:
+            report = headlines.grader_error(manifest, "")
+        content = render(
+            "feedback.html",
+            title=f"{manifest.title}: {names_of(grades)}",
+            manifest=manifest,
+            grade=grades[0],
+            out_of=self._inputs.out_of,
+            written_points=self._inputs.written_points,
+            has_slip_days=self._has_slip_days,
+            holds_back_hidden=bool(self._held_until),
+            report=report,
+            verdicts=_shown_verdicts(report),
+            headlines=headlines,
+            scoring=scoring,
+        )
+        return content.encode(errors="replace")
+
+    def _listings(self, judged: Judged, files: list[FileFate]) -> Iterator[tuple[str, str]]:
+        """The title and the text of what was graded, and then of the code that was not."""
+        if judged.work:
+            yield f"{judged.work.name}, as graded", judged.work.text
+        for file in files:
+            text = "" if file.fate is Fate.GRADED else self._code_in(file)
+            if text:
+                yield f"{self._inputs.download.name_of(file)}, {file.fate}", text
+
+    def _code_in(self, file: FileFate) -> str:
+        if file.path.is_symlink() or not file.path.is_file():
+            return ""
+        try:
+            if file.path.suffix.lower() != ".py":
+                return drafts.text_of(file.path, self._inputs.manifest)
+            with file.path.open(encoding="utf-8-sig", errors="replace") as opened:
+                return opened.read(MAX_CHARACTERS + 1)
+        except OSError as error:
+            return f"This file could not be read: {error.strerror}."
 
 
-def _listings(run: Run, graded: Graded, files: list[File]) -> Iterator[tuple[str, str]]:
-    """What was graded, then the code that was not."""
-    if work := graded.work:
-        yield f"{work.name}, as graded", work.text
-    for file in files:
-        if text := _text(file, run.assignment.manifest) if file.fate is not Fate.GRADED else "":
-            yield f"{run.download.name_of(file)}, {file.fate}", text
+def _how_it_is_made(grade: Grade) -> tuple[object, ...]:
+    """All that a feedback page shows of a grade, beyond the report."""
+    lateness = grade.student.lateness
+    extension = lateness.due if lateness.is_extended else None
+    return grade.score, extension, grade.penalty, grade.student.adjustments
 
 
-def _text(file: File, manifest: Manifest) -> str:
-    if file.path.is_symlink() or not file.path.is_file():
-        return ""
-    if file.path.suffix.lower() == ".py":
-        with suppress(OSError), file.path.open(encoding="utf-8-sig", errors="replace") as opened:
-            return opened.read(MAX_CHARACTERS + 1)
-    return drafts.text_of(file.path, manifest)
+def _shown_verdicts(report: Report | None) -> list[Verdict]:
+    if not report or report.status is not Status.GRADED:
+        return []
+    if report.manifest.hidden_visibility == "hidden":
+        return [verdict for verdict in report.verdicts if not verdict.hidden]
+    return report.verdicts

@@ -4,110 +4,183 @@ from __future__ import annotations
 
 import statistics
 from collections import Counter, defaultdict
-from typing import Any
+from dataclasses import dataclass
 
+from autograder.classes.concerns import Topic
+from autograder.classes.downloads.handin import Fate
+from autograder.classes.grades import Grade, names_of
+from autograder.classes.grading import GradedClass
+from autograder.classes.inputs import Inputs
 from autograder.classes.numbers import written
-from autograder.classes.output.pages import names_of
-from autograder.classes.roster import Fate, Row, Topic, by_submission
-from autograder.classes.run import Run
+from autograder.classes.roster import by_handin
 from autograder.templating import render
 from hwkit.core.model.manifest import Manifest, Question
 
 BINS = 10
-Team = list[Row]
+Team = list[Grade]
 HEADINGS = {
     Topic.ERROR: "Grader errors: no score yet",
     Topic.MATCH: "Doubtful matches",
     Topic.GRADEBOOK: "Not entered in the gradebook, or not in full",
     Topic.LATE: "Late work to check",
     Topic.ADJUSTED: "Adjustments to check",
+    Topic.PUBLIC_ONLY: "Right only on the public tests",
     Topic.REFUSED: "Refused: nothing to grade",
     Topic.ZERO: "Zeros",
     Topic.FILES: "Ignored files",
     Topic.DOUBT: "Other doubts",
-    Topic.KILLED: "Killed",
     Topic.TIME: "Time-outs",
     Topic.BANNED: "Banned calls",
 }
 
 
-def page(run: Run, has_written: bool) -> bytes:
+@dataclass(frozen=True)
+class Difficulty:
+    """How a class did on one question."""
+
+    name: str
+    share: float  # Of its points.
+    full: int  # How many have all of them.
+    graded: int
+
+    @classmethod
+    def of(cls, name: str, worth: float, earned: list[float]) -> Difficulty:
+        full = sum(points >= worth for points in earned)
+        return cls(name, share=statistics.fmean(earned) / worth, full=full, graded=len(earned))
+
+
+def page(inputs: Inputs, graded: GradedClass, has_written: bool) -> bytes:
     """Mistakes and scores are counted by submission, so a group counts once."""
-    manifest = run.assignment.manifest
-    teams = sorted(by_submission(run.rows), key=lambda team: team[0].name.casefold())
-    team_of = {id(team[0].handin): team for team in teams}
-    graded = [team for team in teams if team[0].result.points]
+    manifest = inputs.manifest
+    team_of = by_handin(graded.grades)
+    teams = sorted(team_of.values(), key=lambda team: team[0].name.casefold())
+    with_points = [team for team in teams if team[0].summary.points]
     scores = [team[0].score for team in teams if team[0].score is not None]
-    bins = _bins(scores, run.out_of)
-    mistakes = defaultdict[tuple[str, str], list[Team]](list)
-    for team in teams:
-        for cause in team[0].result.causes:
-            mistakes[cause].append(team)
-    left_out = defaultdict[str, list[Team]](list)
-    for key, reason in run.copies.left_out.items():
-        left_out[reason].append(team_of[id(run.rows[key].handin)])
-    return render(
+    bins = _bins(scores, inputs.out_of)
+    fates = Counter(file.fate for file, _ in graded.files)
+    not_compared = defaultdict[str, list[Team]](list)
+    for handin, reason in graded.copies.left_out.items():
+        not_compared[reason].append(team_of[handin])
+    content = render(
         "report.html",
         title=f"{manifest.title}: class report",
-        run=run,
+        inputs=inputs,
+        graded=graded,
         manifest=manifest,
         names_of=names_of,
         number=written,
-        team_at=lambda key: team_of[id(run.rows[key].handin)],
-        statuses=Counter(row.status for row in run.rows).most_common(),
-        fates=[(fate, count) for fate in Fate if (count := sum(file.fate is fate for file, _ in run.files))],
-        failing={s.question: [t for t in teams if s.question in dict(t[0].result.causes)] for s in run.suspects},
-        concerns=[
-            (topic.name.lower(), HEADINGS[topic], found) for topic in HEADINGS if (found := _about(topic, teams))
-        ],
-        mistakes=sorted(mistakes.items(), key=lambda item: (-len(item[1]), not item[0][1])),
+        team_of=team_of,
+        has_written=has_written,
+        statuses=Counter(grade.status for grade in graded.grades).most_common(),
+        fates=[(fate, fates[fate]) for fate in Fate if fates[fate]],
+        failing={suspect.question: _failing(suspect.question, teams) for suspect in graded.suspects},
+        concerns=_concerns(teams),
+        mistakes=_mistakes(teams),
         mean=statistics.fmean(scores) if scores else None,
         median=statistics.median(scores) if scores else None,
         bins=bins,
         tallest=max(1, *(count for _, count in bins)),
-        rankings=[(q, ranked) for q in manifest.questions if (ranked := _ranking(q, graded))],
-        changed_by_staff=[row for team in teams for row in team if row.penalty or row.adjustments],
-        has_written=has_written,
-        questions=_questions(manifest, graded),
-        graded=len(graded),
-        changed=[row for team in graded for row in team if row.handin.previous not in (None, row.result.score)],
-        left_out=left_out,
-    ).encode(errors="replace")
+        questions=_hardest_first(manifest, with_points),
+        rankings=_rankings(manifest, with_points),
+        changed_by_staff=[grade for grade in _members(teams) if grade.penalty or grade.student.adjustments],
+        regraded=[grade for grade in _members(with_points) if grade.handin.previous not in (None, grade.summary.score)],
+        not_compared=not_compared,
+    )
+    return content.encode(errors="replace")
+
+
+def _members(teams: list[Team]) -> list[Grade]:
+    grades = []
+    for team in teams:
+        grades += team
+    return grades
+
+
+def _failing(question: str, teams: list[Team]) -> list[Team]:
+    return [team for team in teams if question in team[0].summary.causes]
+
+
+def _concerns(teams: list[Team]) -> list[tuple[str, str, list[tuple[Team, str]]]]:
+    """The anchor, the heading and the entries of each topic that has any."""
+    sections = []
+    for topic, heading in HEADINGS.items():
+        entries = []
+        for team in teams:
+            entries += _reasons(topic, team)
+        if entries:
+            sections.append((topic.name.lower(), heading, entries))
+    return sections
+
+
+def _reasons(topic: Topic, team: Team) -> list[tuple[Team, str]]:
+    """Each reason, after those members of the team to whom it applies."""
+    members = defaultdict[str, Team](list)
+    for grade in team:
+        reasons = [concern.reason for concern in grade.concerns if concern.topic is topic]
+        if reasons:
+            members[" ".join(reasons)].append(grade)
+    return [(grades, reason) for reason, grades in members.items()]
+
+
+def _mistakes(teams: list[Team]) -> list[tuple[tuple[str, str], list[Team]]]:
+    """Each question and cause, with who made that mistake. The commonest come first, and then those with a cause."""
+    makers = defaultdict[tuple[str, str], list[Team]](list)
+    for team in teams:
+        for question, cause in team[0].summary.causes.items():
+            makers[question, cause].append(team)
+
+    def rank(mistake: tuple[str, str]) -> tuple[int, bool]:
+        _, cause = mistake
+        return -len(makers[mistake]), not cause
+
+    return [(mistake, makers[mistake]) for mistake in sorted(makers, key=rank)]
 
 
 def _bins(scores: list[float], full: float) -> list[tuple[str, int]]:
-    """Scores above full marks, as from extra credit, have a bar of their own."""
-    counts = Counter(min(BINS - 1, int(BINS * score / full + 1e-9)) for score in scores if score <= full)
-    bins = [(f"{full * i / BINS:g}–{full * (i + 1) / BINS:g}", counts[i]) for i in range(BINS)]
+    """The bars of the histogram. Scores above full marks, as from extra credit, have one of their own."""
+    counts = Counter[int]()
+    for score in scores:
+        if score <= full:
+            index = int(BINS * score / full + 1e-9)
+            counts[min(index, BINS - 1)] += 1
+    bins = []
+    for index in range(BINS):
+        low = full * index / BINS
+        high = full * (index + 1) / BINS
+        bins.append((f"{low:g}–{high:g}", counts[index]))
     above = len(scores) - counts.total()
-    return bins + [(f"above {full:g}", above)] * bool(above)
+    if above:
+        bins.append((f"above {full:g}", above))
+    return bins
 
 
-def _ranking(question: Question, graded: list[Team]) -> list[tuple[int, Team, float]]:
-    """Equal values share a rank."""
-    measured = [(team, value) for team in graded for name, value in team[0].result.metrics if name == question.name]
-    measured.sort(key=lambda pair: pair[1], reverse=not (question.measure and question.measure.lower_is_better))
-    ranks = dict[float, int]()
-    return [(ranks.setdefault(value, place), team, value) for place, (team, value) in enumerate(measured, 1)]
-
-
-def _about(topic: Topic, teams: list[Team]) -> list[tuple[Team, str]]:
-    """Each reason, with those members of a team to whom it applies."""
+def _hardest_first(manifest: Manifest, teams: list[Team]) -> list[Difficulty]:
     found = []
-    for team in teams:
-        rows = defaultdict[str, Team](list)
-        for row in team:
-            if reasons := [concern.reason for concern in row.concerns if concern.topic is topic]:
-                rows[" ".join(reasons)].append(row)
-        found += [(own, reason) for reason, own in rows.items()]
-    return found
+    for question in manifest.questions:
+        earned = [team[0].summary.points[question.name] for team in teams]
+        if question.points and earned:
+            found.append(Difficulty.of(question.name, question.points, earned))
+    return sorted(found, key=lambda difficulty: difficulty.share)
 
 
-def _questions(manifest: Manifest, graded: list[Team]) -> list[dict[str, Any]]:
-    questions = [
-        (statistics.fmean(points) / question.points, question.name, sum(each >= question.points for each in points))
-        for index, question in enumerate(manifest.questions)
-        if question.points and (points := [team[0].result.points[index] for team in graded])
-    ]
-    questions.sort(key=lambda question: question[0])
-    return [{"share": share, "name": name, "full": full} for share, name, full in questions]
+def _rankings(manifest: Manifest, teams: list[Team]) -> list[tuple[Question, list[tuple[int, Team, float]]]]:
+    rankings = []
+    for question in manifest.questions:
+        measured = [team for team in teams if question.name in team[0].summary.metrics]
+        if question.measure and measured:
+            rankings.append((question, _ranking(question.name, question.measure.lower_is_better, measured)))
+    return rankings
+
+
+def _ranking(question: str, lower_is_better: bool, teams: list[Team]) -> list[tuple[int, Team, float]]:
+    """Each team's rank and value, the best first. Equal values share a rank."""
+
+    def value_of(team: Team) -> float:
+        return team[0].summary.metrics[question]
+
+    ranks: dict[float, int] = {}
+    ranking = []
+    for place, team in enumerate(sorted(teams, key=value_of, reverse=not lower_is_better), 1):
+        value = value_of(team)
+        ranking.append((ranks.setdefault(value, place), team, value))
+    return ranking

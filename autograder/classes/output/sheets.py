@@ -1,134 +1,98 @@
-"""`grades.csv`, `files.csv` and `run.json`."""
+"""`grades.csv` and `files.csv`."""
 
 from __future__ import annotations
 
 import csv
 import io
-import json
 import re
-from collections.abc import Iterable, Iterator
-from pathlib import Path
-from urllib.parse import unquote
+from collections.abc import Iterable
 
-from autograder.classes import review
+from autograder.classes.downloads.handin import Download, FileFate
+from autograder.classes.grades import Grade
+from autograder.classes.identity.person import Key, Person
 from autograder.classes.numbers import written
-from autograder.classes.run import Run
+from hwkit.core.model.manifest import Manifest
 
 FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
 NUMBER = re.compile(r"-?[\d.,]*(\de[+-]\d+)?")
-AFTER_QUESTIONS = ["email", "submitted", "late", "previous", "feedback", "review"]
-AFTER_REVIEW = ["autograded", "hours_late", "days_late", "late_penalty", "adjustment", "ids"]
 
 
 def table(rows: Iterable[list[str]]) -> bytes:
-    """A cell that would be run as a formula gets an apostrophe. The byte-order mark tells Excel it is UTF-8."""
+    """A CSV file in which no cell is run as a formula. The byte-order mark tells Excel that it is UTF-8."""
     text = io.StringIO()
-    csv.writer(text).writerows(
-        [f"'{cell}" if FORMULA.match(cell) and not NUMBER.fullmatch(cell) else cell for cell in row] for row in rows
-    )
+    writer = csv.writer(text)
+    for row in rows:
+        writer.writerow(map(_escaped, row))
     return text.getvalue().encode("utf-8-sig", "replace")
+
+
+def _escaped(cell: str) -> str:
+    if FORMULA.match(cell) and not NUMBER.fullmatch(cell):
+        return f"'{cell}"
+    return cell
 
 
 def unescaped(cell: str) -> str:
     """A cell as it was before `table`."""
-    return cell[1:] if cell.startswith("'") and FORMULA.match(cell[1:]) else cell
+    if cell.startswith("'") and FORMULA.match(cell[1:]):
+        return cell[1:]
+    return cell
 
 
-def keys_in(cell: str) -> list[tuple[str, str]]:
-    """Reads the column `ids`."""
-    pairs = (pair.strip().partition(":") for pair in cell.split(";") if pair.strip())
-    return [("" if kind.lower() == "id" else kind.lower(), unquote(value)) for kind, _, value in pairs]
+def grades(manifest: Manifest, everyone: list[Grade]) -> bytes:
+    ordered = sorted(everyone, key=lambda grade: (grade.name.casefold(), grade.student.person.id))
+    rows = [_cells(manifest, grade) for grade in ordered]
+    header = [title for title, _ in rows[0]]
+    return table([header, *([cell for _, cell in row] for row in rows)])
 
 
-def _ids(keys: list[tuple[str, str]]) -> str:
-    return "; ".join(f"{kind or 'id'}:{value.replace('%', '%25').replace(';', '%3B')}" for kind, value in keys)
-
-
-def grades(run: Run) -> bytes:
-    questions = run.assignment.manifest.names
-    metrics = {q.name: f"{q.name}: {q.measure.metric}" for q in run.assignment.manifest.questions if q.measure}
-    rows = [
-        [
-            row.name,
-            row.student.person.id,
-            written(row.score),
-            row.status,
-            *(map(written, row.result.points) if row.result.points else [""] * len(questions)),
-            row.student.person.email,
-            row.handin.submitted,
-            {None: "", 0: "no"}.get(row.lateness.days, "yes"),
-            written(row.earlier),
-            row.feedback,
-            row.review,
-            written(row.autograded),
-            written(row.lateness.hours),
-            written(row.lateness.days),
-            written(None if row.autograded is None else row.penalty),
-            written(sum(each.points for each in row.adjustments) if row.adjustments else None),
-            _ids(row.student.keys),
-            *(_metric(dict(row.result.metrics).get(name)) for name in metrics),
-        ]
-        for row in run.rows
+def _cells(manifest: Manifest, grade: Grade) -> list[tuple[str, str]]:
+    """Each column's title and cell. It is no dict, since a question may be called as another column is."""
+    student = grade.student
+    lateness = student.lateness
+    cells = [
+        ("name", student.person.name),
+        ("id", student.person.id),
+        ("score", written(grade.score)),
+        ("status", grade.status.value),
     ]
-    rows.sort(key=lambda cells: (cells[0].casefold(), cells[1]))
-    header = ["name", "id", "score", "status", *questions, *AFTER_QUESTIONS, *AFTER_REVIEW, *metrics.values()]
-    return table([header, *rows])
-
-
-def _metric(value: float | None) -> str:
-    return "" if value is None else f"{value:.6g}"
-
-
-def files(run: Run) -> bytes:
-    rows = [
-        [
-            run.download.name_of(file),
-            file.fate,
-            " & ".join(person.name for person in people),
-            " & ".join(person.id for person in people),
-            file.note,
-        ]
-        for file, people in run.files
+    cells += [(name, written(grade.summary.points.get(name))) for name in manifest.names]
+    cells += [
+        ("email", student.person.email),
+        ("submitted", student.handin.submitted),
+        ("late", "" if lateness.days is None else yes_or_no(lateness.days > 0)),
+        ("previous", written(grade.previous)),
+        ("feedback", grade.feedback_page),
+        ("review", grade.review),
+        ("autograded", written(grade.autograded)),
+        ("hours_late", written(lateness.hours)),
+        ("days_late", written(lateness.days)),
+        ("late_penalty", "" if grade.autograded is None else written(grade.penalty)),
+        ("adjustment", written(student.adjustment)),
+        ("ids", "; ".join(map(_key, student.keys))),
     ]
+    for question in manifest.questions:
+        if question.measure:
+            value = grade.summary.metrics.get(question.name)
+            cells.append((f"{question.name}: {question.measure.metric}", "" if value is None else f"{value:.6g}"))
+    cells.append(("excused", yes_or_no(student.is_excused)))
+    return cells
+
+
+def yes_or_no(fact: bool) -> str:
+    return "yes" if fact else "no"
+
+
+def _key(key: Key) -> str:
+    kind, value = key
+    quoted = value.replace("%", "%25").replace(";", "%3B")
+    return f"{kind or 'id'}:{quoted}"
+
+
+def files(download: Download, account: list[tuple[FileFate, list[Person]]]) -> bytes:
+    rows = []
+    for file, people in account:
+        names = " & ".join(person.name for person in people)
+        ids = " & ".join(person.id for person in people)
+        rows.append([download.name_of(file), file.fate, names, ids, file.note])
     return table([["file", "fate", "name", "id", "note"], *sorted(rows)])
-
-
-def record(run: Run, unmarked: int) -> bytes:
-    """`unmarked` counts the written answers that are owed a mark."""
-    outcome = {"mistakes": review.commonest(run.rows), "unmarked": unmarked}
-    return json.dumps(_facts(run) | outcome, indent=1).encode() + b"\n"
-
-
-def differences(run: Run, path: Path) -> Iterator[str]:
-    """What grades this run otherwise than the one that left the record at `path`."""
-    try:
-        before = dict(json.loads(path.read_bytes()))
-    except (OSError, ValueError, TypeError):
-        return
-    for name, now in _facts(run).items():
-        if name in ("course", "assignment", "version", "seed") and before.get(name, now) != now:
-            yield f"The {name} is {now}. For the earlier run in this folder it was {before[name]}."
-    if len(files := before.get("adjustments") or []) > len(run.options.adjustments):
-        yield f"The earlier run in this folder had the adjustments in {', '.join(map(str, files))}. This one has fewer."
-
-
-def _facts(run: Run) -> dict[str, object]:
-    manifest, due, policy = run.assignment.manifest, run.deadline.due, run.deadline.in_force
-    return {
-        "format": 1,
-        "course": str(run.assignment.course.root),
-        "assignment": manifest.name,
-        "title": manifest.title,
-        "version": manifest.version,
-        "total": manifest.total,
-        "seed": run.seed.value,
-        "source": run.download.source,
-        "due": run.options.due,
-        "column": run.gradebook.title if run.gradebook else None,
-        "due_at": due and due.isoformat(),
-        "late": policy and policy.model_dump(),
-        "plan": run.assignment.course.plan(manifest.name).stamp,
-        "written_points": run.written_points,
-        "adjustments": list(map(str, run.options.adjustments)),
-        "questions": {question.name: question.points for question in manifest.questions if not question.extra_credit},
-    }

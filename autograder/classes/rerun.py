@@ -1,0 +1,253 @@
+"""A rerun never loses something unsaid. Each run records what it was given, and the next is checked against that."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from autograder.classes import mistakes
+from autograder.classes.adjustments import AdjustmentFile
+from autograder.classes.concerns import Topic, some_of
+from autograder.classes.grades import Grade
+from autograder.classes.identity import joining
+from autograder.classes.identity.ids import unpadded
+from autograder.classes.inputs import Inputs
+from autograder.classes.output import folder, migration
+from autograder.classes.output.record import Given, GivenFile, RunRecord, StoredGrade
+from autograder.classes.review import GradeStatus
+from autograder.classes.roster import Student
+from autograder.course.course import Assignment
+from autograder.errors import GradeworkError
+
+MAX_NAMED = 10  # Students or rows in one message.
+
+
+def last_run(out: Path, assignment: Assignment) -> RunRecord | None:
+    """The record of the folder's last run, if it had one. Stops if the folder is not this assignment's."""
+    if (out / folder.TERM_SHEET).exists() or (out / folder.TERM_PAGE).exists():
+        raise GradeworkError(f"{out} holds the term's totals. Give {assignment.name} a folder of its own with --out.")
+    last = migration.read(out, assignment.course)
+    if last and last.assignment != assignment.name:
+        raise GradeworkError(
+            f"{out} holds the grades of {last.assignment}, which would be replaced. "
+            f"Give {assignment.name} a folder of its own with --out."
+        )
+    return last
+
+
+def check(last: RunRecord | None, inputs: Inputs, students: list[Student]) -> list[str]:
+    """Stop if this run lacks something that the last one had, unless --forget is given. Returns what else differs."""
+    if last is None:
+        return []
+    lost_files = _unmatched(last.given.adjustments, _adjustment_files(inputs))
+    lacking = [
+        *_lacking_adjustments(last, lost_files, inputs),
+        *_lacking_options(last, inputs),
+        *_lacking_students(last, students),
+    ]
+    if lacking and not inputs.options.forget:
+        lines = [f"Nothing was changed. The last run in {inputs.options.out} had what this one lacks:"]
+        lines += [f"  {each}" for each in lacking]
+        lines.append("Give that again, or give --forget to go on without it.")
+        raise GradeworkError("\n".join(lines))
+    notes = [f"Forgotten, as you asked: {each}." for each in lacking]
+    notes += _removed_rows(last, lost_files, inputs)
+    notes += _differences(last, inputs)
+    return notes
+
+
+def record_of(inputs: Inputs, grades: list[Grade], unmarked: int) -> RunRecord:
+    """What this run leaves for the next one, and for the term."""
+    manifest = inputs.manifest
+    course = inputs.assignment.course
+    return RunRecord(
+        course=str(course.root),
+        assignment=manifest.name,
+        title=manifest.title,
+        version=manifest.version,
+        total=manifest.total,
+        seed=inputs.seed.value,
+        source=inputs.download.source,
+        due=inputs.options.due,
+        column=inputs.gradebook.title if inputs.gradebook else None,
+        due_at=inputs.deadline.due,
+        late=inputs.deadline.in_force,
+        plan=course.plan(manifest.name).stamp,
+        written_points=inputs.written_points,
+        adjustments=[str(path) for path in inputs.options.adjustments],
+        questions={each.name: each.points for each in manifest.questions if not each.extra_credit},
+        mistakes=mistakes.commonest(grades),
+        unmarked=unmarked,
+        given=_given(inputs),
+        grades=[_stored(grade) for grade in grades],
+    )
+
+
+def _given(inputs: Inputs) -> Given:
+    options = inputs.options
+    return Given(
+        adjustments=_adjustment_files(inputs),
+        earlier=_earlier_terms(inputs),
+        groups=str(options.groups.resolve()) if options.groups else None,
+        gradebook=str(options.gradebook.resolve()) if options.gradebook else None,
+        column=bool(options.column),
+        unscaled=options.unscaled,
+        keep_higher=options.keep_higher,
+        due=bool(options.due),
+        source=bool(options.source),
+        seed=options.seed is not None,
+        lines=options.lines,
+    )
+
+
+def _stored(grade: Grade) -> StoredGrade:
+    student = grade.student
+    return StoredGrade(
+        name=student.person.name,
+        id=student.person.id,
+        email=student.person.email,
+        keys=student.keys,
+        status=grade.status,
+        score=grade.score,
+        points=grade.summary.points,
+        autograded=grade.autograded,
+        days_late=student.lateness.days,
+        late_penalty=grade.penalty,
+        adjustment=student.adjustment,
+        excused_in_gradebook=student.excused_in_gradebook,
+        is_doubtful_match=any(concern.topic is Topic.MATCH for concern in grade.concerns),
+        feedback=grade.feedback_page,
+    )
+
+
+def _adjustment_files(inputs: Inputs) -> list[GivenFile]:
+    return [GivenFile(path=str(file.path.resolve()), contents=_rows(file)) for file in inputs.adjustment_files]
+
+
+def _rows(file: AdjustmentFile) -> list[str]:
+    """Whom and what each row is about. A row whose points were changed is still that row."""
+    return [f"{row.id} ({row.subject})" for row in file.rows]
+
+
+def _earlier_terms(inputs: Inputs) -> list[GivenFile]:
+    return [GivenFile(path=str(term.path.resolve()), contents=term.digests) for term in inputs.earlier_terms]
+
+
+def _unmatched(before: list[GivenFile], now: list[GivenFile]) -> list[GivenFile]:
+    """The files of the last run that are not plainly among this run's, however moved, renamed, merged or edited."""
+    all_contents = _contents(now)
+    paths_before = {file.path for file in before}
+    paths_now = {file.path for file in now}
+    newcomers = [file for file in now if file.path not in paths_before]
+    unmatched = []
+    for file in before:
+        if file.path in paths_now:
+            continue
+        if file.contents is not None and _contents([file]) <= all_contents:
+            continue
+        moved = [other for other in newcomers if _is_moved_and_edited(file, other)]
+        if moved:
+            newcomers.remove(moved[0])
+        else:
+            unmatched.append(file)
+    return unmatched
+
+
+def _is_moved_and_edited(before: GivenFile, now: GivenFile) -> bool:
+    has_same_name = Path(before.path).name == Path(now.path).name
+    if before.contents is None:
+        return has_same_name and bool(now.contents)
+    shared = _contents([before]) & _contents([now])
+    if has_same_name:
+        return bool(shared)
+    return 2 * len(shared) > len(before.contents)
+
+
+def _contents(files: list[GivenFile]) -> set[str]:
+    contents: set[str] = set()
+    for file in files:
+        contents.update(_comparable(item) for item in file.contents or [])
+    return contents
+
+
+def _comparable(item: str) -> str:
+    """A spreadsheet may have dropped the leading zeros of the id with which a row starts."""
+    first, _, rest = item.partition(" ")
+    return f"{unpadded(first)} {rest.casefold()}"
+
+
+def _lacking_adjustments(last: RunRecord, lost_files: list[GivenFile], inputs: Inputs) -> Iterator[str]:
+    for file in lost_files:
+        if file.contents is None and _adds_up_as_before(last, inputs):
+            continue
+        yield f"--adjustments {file.path}"
+
+
+def _adds_up_as_before(last: RunRecord, inputs: Inputs) -> bool:
+    """Where the rows of a file were not recorded, the students' sums still show whether it was only renamed."""
+    before = sorted(round(grade.adjustment, 2) for grade in last.grades if grade.adjustment is not None)
+    sums: dict[str, float] = {}
+    for file in inputs.adjustment_files:
+        for row in file.rows:
+            sums[row.id] = round(sums.get(row.id, 0) + row.points, 2)
+    return before == sorted(sums.values())
+
+
+def _lacking_options(last: RunRecord, inputs: Inputs) -> Iterator[str]:
+    """An option is not lacking where this run comes to the same without it."""
+    given = last.given
+    options = inputs.options
+    gradebook = inputs.gradebook
+    if given.groups is not None and not options.groups:
+        yield f"--groups {given.groups}".strip()
+    if given.gradebook is not None and not gradebook:
+        yield f"--gradebook {given.gradebook}".strip()
+    if given.column and not options.column and gradebook and gradebook.title != last.column:
+        yield f'--column "{last.column}"'
+    if given.unscaled and gradebook and gradebook.is_scaled:
+        yield "--unscaled"
+    if given.keep_higher and not options.keep_higher:
+        yield "--keep-higher"
+    if given.due and not options.due and not _is_due_as_before(last, inputs):
+        yield f"--due {last.due or ''}".strip()
+    if given.source and not options.source and inputs.download.source != last.source:
+        yield f"--from {last.source.removeprefix('a ').lower()}"
+    if given.seed and options.seed is None and inputs.seed.value != last.seed:
+        yield f"--seed {last.seed}"
+    for term in _unmatched(given.earlier, _earlier_terms(inputs)):
+        yield f"--earlier {term.path}"
+
+
+def _is_due_as_before(last: RunRecord, inputs: Inputs) -> bool:
+    due = inputs.deadline.due
+    return due is not None and last.due_at in (None, due)
+
+
+def _lacking_students(last: RunRecord, students: list[Student]) -> Iterator[str]:
+    before = [grade for grade in last.grades if grade.status is not GradeStatus.MISSING]
+    now = [student for student in students if student.handin.path]
+    gone = [grade.person.label for grade in joining.left_out(before, now)]
+    if gone:
+        yield f"the work of {some_of(gone, MAX_NAMED, '; ')}"
+
+
+def _removed_rows(last: RunRecord, lost_files: list[GivenFile], inputs: Inputs) -> Iterator[str]:
+    """An edit is the instructor's own decision, so it stops nothing."""
+    now = _contents(_adjustment_files(inputs))
+    for file in last.given.adjustments:
+        removed = [row for row in file.contents or [] if _comparable(row) not in now]
+        if removed and file not in lost_files:
+            yield f"{Path(file.path).name} no longer has these rows of the last run: {some_of(removed, MAX_NAMED)}."
+
+
+def _differences(last: RunRecord, inputs: Inputs) -> Iterator[str]:
+    pairs = {
+        "course": (last.course or None, str(inputs.assignment.course.root)),
+        "version": (last.version or None, inputs.manifest.version),
+        "seed": (last.seed, inputs.seed.value),
+    }
+    for name, (before, now) in pairs.items():
+        if before not in (None, now):
+            yield f"The {name} is {now}. For the earlier run in this folder it was {before}."
+    if last.given.lines and not inputs.options.lines:
+        yield "The last run had --lines. Without it, the feedback no longer points at lines. No score depends on that."

@@ -1,0 +1,120 @@
+"""Reads the output folders of `grade-class` that make up a term."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from autograder.classes import numbers, tables
+from autograder.classes.output import folder, migration
+from autograder.classes.output.record import RunRecord
+from autograder.course.config import AssignmentPolicy
+from autograder.course.course import COURSE_FILE, Course
+from autograder.errors import GradeworkError
+from autograder.judge.job import packaged_course
+
+
+@dataclass(frozen=True)
+class GradedAssignment:
+    """An assignment of the term."""
+
+    folder: Path
+    record: RunRecord
+    plan: AssignmentPolicy
+
+    @property
+    def name(self) -> str:
+        return self.record.assignment
+
+
+def read_all(course: Course, folders: Sequence[Path], out: Path) -> list[GradedAssignment]:
+    """In the order of their due times, or else of their names."""
+    distinct = {path.resolve(): path for path in folders}
+    distinct.pop(out.resolve(), None)  # `grades/*` names the term's own folder too.
+    found: dict[str, GradedAssignment] = {}
+    for path in distinct.values():
+        assignment = _read(path, course)
+        if assignment.name in found:
+            raise GradeworkError(
+                f"{found[assignment.name].folder} and {path} both hold {assignment.name}. Give one of them."
+            )
+        found[assignment.name] = assignment
+    if not any(assignment.plan.weight for assignment in found.values()):
+        raise GradeworkError("No assignment with a weight above 0 was given.")
+
+    names = sorted(found)
+    dues = {}
+    for name, assignment in found.items():
+        due = assignment.record.due_at or assignment.plan.due
+        if due:
+            dues[name] = due
+    if len(dues) == len(names):
+        names.sort(key=lambda name: dues[name])
+    return [found[name] for name in names]
+
+
+def _read(path: Path, course: Course) -> GradedAssignment:
+    record = migration.read(path, course)
+    if record is None:
+        raise GradeworkError(f"{path} holds no grades.csv of grade-class. Give the --out folders of that command.")
+    if not record.grades:
+        raise GradeworkError(f"{path} lists no students. Run grade-class again.")
+    _require_own_course(path, record, course)
+    _require_same_policy(path, record, course)
+    _require_same_scores(path, record)
+    return GradedAssignment(path, record, course.plan(record.assignment))
+
+
+def _require_own_course(path: Path, record: RunRecord, course: Course) -> None:
+    """Outside any course a command falls back on the one in the package, which has nobody's weights."""
+    if course.root != packaged_course() or record.course in ("", str(course.root)):
+        return
+    if (Path(record.course) / COURSE_FILE).exists():
+        raise GradeworkError(
+            f"{path} was graded with the course in {record.course}, whose {COURSE_FILE} has the term's policy. "
+            "Give that course with --course."
+        )
+
+
+def _require_same_policy(path: Path, record: RunRecord, course: Course) -> None:
+    """Stop if the scores were made under another policy than today's."""
+    plan = course.plan(record.assignment)
+    has_due_time = record.given.due or plan.due
+    late = course.config.late if has_due_time else None
+    changed = []
+    if late != record.late:
+        changed.append("late policy")
+    elif late and record.plan not in ("", plan.stamp):
+        changed.append("due time or extensions")
+    if plan.written_points != record.written_points:
+        changed.append("written_points")
+    if changed:
+        raise GradeworkError(
+            f"{course.root / COURSE_FILE} has changed since {record.assignment} was graded, in its "
+            f"{' and '.join(changed)}. Run grade-class into {path} again to apply that."
+        )
+
+
+def _require_same_scores(path: Path, record: RunRecord) -> None:
+    """The term counts run.json, so a score that someone typed into grades.csv would be lost."""
+    sheet = path / folder.GRADES
+    if not sheet.exists():
+        return
+    table, column = tables.read(sheet, _score_column, "It must be as grade-class wrote it.")
+    cells = [row[column] for row in table.rows]
+    decimal_mark = numbers.decimal_mark(cells)
+    shown = Counter(numbers.written(numbers.parse(cell, decimal_mark)) for cell in cells)
+    recorded = Counter(numbers.written(grade.score) for grade in record.grades)
+    if shown != recorded:
+        raise GradeworkError(
+            f"The scores in {sheet} were changed after grade-class wrote them. Move that file away, and give the "
+            "changes to grade-class with --adjustments, so that they reach the students' pages and the term."
+        )
+
+
+def _score_column(table: tables.CsvTable) -> int | None:
+    """The first, since a question may be called score too."""
+    titles = [title.strip().casefold() for title in table.header]
+    return titles.index("score") if "score" in titles else None
