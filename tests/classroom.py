@@ -11,6 +11,9 @@ from pathlib import Path
 
 import yaml
 
+from autograder.classes.downloads.handin import Handin
+from autograder.classes.identity.person import Person
+from autograder.classes.roster import Student
 from support import ROOT, gradework, unpack, write
 
 CANVAS_BOOK = """Student,ID,SIS User ID,SIS Login ID,Section,Homework 1 (501),Homework 10 (502)
@@ -38,6 +41,21 @@ class Pupil:
     @property
     def email(self):
         return f"{self.login}@example.edu"
+
+
+ANA = Person("Ana Ruiz", "007", "ana@example.edu", "sis")
+BO = Person("Bo Chen", "8", "bo@example.edu", "sis")
+
+
+def team(*people, **fields):
+    """Students who share a hand-in with these fields."""
+    handin = Handin(people, path=Path("work"), **fields)
+    return [Student(person, handin) for person in people]
+
+
+def contents(folder):
+    """Every file below a folder but its lock, to show that nothing was written."""
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file() and path.name != ".lock"}
 
 
 def table(path):

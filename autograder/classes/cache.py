@@ -31,7 +31,7 @@ class ReportCache:
     def open(self) -> None:
         """Call this before any submission runs.
 
-        An unconfined submission can write a report under any name, so a confined run keeps nothing that one could reach.
+        An unconfined submission can write a report under any name. A confined run that follows one keeps nothing.
         """
         if self._unconfined:
             self._mark_as_exposed()

@@ -25,7 +25,7 @@ def grade_class(assignment: Assignment, options: Options, console: Console) -> N
     """Grade a download into the folder `options.out`. A run that stops leaves that folder's files as they were."""
     _check_paths(options)
     last = rerun.last_run(options.out, assignment)
-    seed = assignment.course.seed(options.seed, last.seed if last else None)
+    seed = assignment.course.seed(options.seed, rerun.earlier_seed(last, options))
 
     with _pool(assignment, options, seed) as pool:
         pool.require_confinement()
@@ -36,6 +36,7 @@ def grade_class(assignment: Assignment, options: Options, console: Console) -> N
             students, about_times = inputs.apply_decisions(given, students)
             say(console, [f"{label}: {fact}" for label, fact in given.facts.items()])
 
+            rerun.keep_seed(seed, options)
             graded = grading.grade_all(given, students, pool, out, console)
 
             about_folder = migration.adopt_files(out, last)

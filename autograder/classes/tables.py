@@ -155,10 +155,14 @@ def _records(path: Path, lines: list[str], start: int, separator: str) -> dict[i
     separators = first.rstrip(f"{separator} \r\n").count(separator)
     is_spaced = first.count(f"{separator} ") >= separators
     reader = csv.reader(lines[start:], delimiter=separator, skipinitialspace=is_spaced)
+    records = {}
     try:
-        return {start + reader.line_num: row for row in reader if _is_filled(row)}
+        for row in reader:
+            if _is_filled(row):
+                records[start + reader.line_num] = row
     except csv.Error as error:
         raise GradeworkError(f"{path}, line {start + reader.line_num}: not CSV: {error}.") from None
+    return records
 
 
 def _padded(row: list[str], width: int) -> list[str]:

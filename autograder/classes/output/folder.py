@@ -28,6 +28,7 @@ CODE = "code"
 TERM_SHEET = "term.csv"
 TERM_PAGE = "term.html"
 CACHE = ".results"
+SEED = ".seed.toml"
 LEDGER = ".written.json"
 SCRATCH = ".unpacked-"
 

@@ -71,7 +71,7 @@ def test_each_student_has_one_row_with_their_own_score(tmp_path, out, system, se
     files = {wrapper + name: content for name, content in files.items()}
     export = make_zip(tmp_path / "class.zip", files) if rng.random() < 0.5 else write(tmp_path / "class", files)
 
-    grade_class(export, out)
+    grade_class(export, out, "--forget")  # The folder last held another class.
     rows = table(out / "grades.csv")
     assert Counter(row["score"] for row in rows) == Counter(list(scored))
     for pupil, score in zip(pupils, scored, strict=False):

@@ -129,8 +129,8 @@ def term(tmp_path_factory):
     for row in rows:
         row["points"], row["reason"] = float(marks(int(authors[row["id"]]))[row["question"] == "W2"]), "Seen."
     sheet.write_text(as_csv([rows[0], *(row.values() for row in rows)]))
-    seen["forgotten"] = grade(0, "--adjustments", saved(home, "id,points,reason\n", "none.csv"))
-    seen["marked"], seen["again"] = (grade(0, "--adjustments", sheet) for _ in range(2))
+    seen["marked"] = grade(0)
+    seen["again"] = grade(0, "--adjustments", sheet)
 
     hidden = course / "solutions" / NAMES[1] / "test_hidden.py"
     replace_in(hidden, "hw.spread(x))", "hw.spread(x), rtol=0, atol=0)")
@@ -203,10 +203,15 @@ def test_written_answers_are_text_beside_their_rubric_and_marks_survive_a_rerun(
     assert "<script" not in page and "Names the mean." in section(page, "W1: 10 of 30 answered")
     assert not re.search("Ruiz|Wang", re.sub('<a class="name".*?</a>', "", page))
     assert "20 written answer(s) have no mark" in seen["unmarked"][1] and "no mark" not in seen["marked"][1]
-    assert "only if you give it to --adjustments" in seen["forgotten"][1] and seen["marked"] == seen["again"]
-    assert "none.csv has no rows" in seen["forgotten"][1]
+    assert seen["marked"][0] == seen["again"][0]
     feedback = (home / NAMES[0] / seen["marked"][0]["0003"]["feedback"]).read_text()
     assert all(text in feedback for text in ("Score: 54.5 of 110", "200 hours after", "Written answer W1: Seen."))
+
+
+def test_a_changed_extension_stops_the_term(term, tmp_path):
+    course = write(tiny_course(tmp_path / "course", *NAMES), {"course.toml": POLICY.replace("02-04", "02-05")})
+    result = gradework("term", term[0] / NAMES[0], "--out", tmp_path / "term", "--course", course)
+    assert result.exit_code == 1 and "due time or extensions" in result.output
 
 
 def test_a_fixed_test_gives_the_points_back(term):

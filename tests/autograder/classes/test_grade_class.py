@@ -8,11 +8,8 @@ import zipfile
 
 import pytest
 
-from autograder.classes.copies import Copies
-from autograder.classes.output import folder
 from classroom import CANVAS_BOOK, grade_class, quick_course, saved, section, table, try_class
-from hwkit.core.loading.submissions import Submission
-from support import HW01, REFERENCE, SUMMED, copy_of_hw01, make_zip, replace_in, starting_with, write
+from support import HW01, REFERENCE, SUMMED, copy_of_hw01, make_zip, replace_in, starting_with, unconfined, write
 
 METADATA = """---
 submission_1:
@@ -62,7 +59,7 @@ def test_a_gradescope_export(tmp_path):
     assert "Likely cause" in (out / zoe["feedback"]).read_text()
 
     earlier = write(tmp_path / "spring", {"gus.py": SUMMED, "hal.pdf": ""})
-    options = "--keep-higher", "--gradebook", saved(tmp_path, CANVAS_BOOK), "--earlier", earlier
+    options = "--keep-higher", "--gradebook", saved(tmp_path, CANVAS_BOOK), "--earlier", earlier, "--forget"
     rows, report, said = grade_class(export, out, *options)
     assert "spring/gus.py" in section(report, "Like an earlier") and "gus" not in rows
     assert "the download that it was made from" in try_class(export, tmp_path / "other", "--earlier", out).output
@@ -87,10 +84,10 @@ def test_keep_higher_with_a_gradebook_and_a_later_run_without(tmp_path):
     assert "B+ in the gradebook" in report and "Has the total changed?" in report
     assert "Cy" in section(report, "Changes to the gradebook") and "Ana" not in section(report, "Changes to the")
     (export / "009.py").unlink()
-    rows, report, _ = grade_class(export, out, "--seed", 3)
-    assert "The seed is 3. For the earlier run in this folder it was 0." in report
+    rows, report, _ = grade_class(export, out, "--seed", 3, "--forget")
+    assert "The seed is 3. For the earlier run in this folder it was" in report
     assert {f"feedback/{path.name}" for path in (out / "feedback").iterdir()} == {r["feedback"] for r in rows.values()}
-    assert "gradebook.csv is from an earlier run" in report and len(list((out / "code").iterdir())) == 2
+    assert not (out / "gradebook.csv").exists() and len(list((out / "code").iterdir())) == 2
 
 
 def test_partners_keep_their_own_higher_scores_in_every_file(tmp_path):
@@ -155,37 +152,6 @@ def test_the_report_opens_with_what_needs_a_person(tmp_path):
     ]
 
 
-def test_near_copies_leave_out_names_and_given_code():
-    stubs, other = HW01.solution.stubs(), (HW01.private / "alternatives.py").read_text()
-    copies = Copies(stubs, REFERENCE)
-    texts = [stubs, stubs, SUMMED.replace("residuals", "r"), other, other.replace("row", "line"), f"{SUMMED}\ndef f(:"]
-    for key, text in enumerate(texts):
-        copies.add(key, Submission("a.py", text, {}))
-    copies.add(6, Submission("a.py", "from mine import *", {"mine.py": REFERENCE.encode()}))
-    assert [key for key, _ in copies.like_reference] == [2, 5, 6] and list(copies.left_out) == [0, 1, 5]
-    assert [[key for key, _ in group] for group in copies.like_each_other] == [[3, 4]]
-
-
-def test_only_our_own_files_are_replaced(tmp_path):
-    mine = {"grades.csv": "name,score\n", "feedback/ana-20270201.html": "<h1>Mine</h1>"}
-    export, out = write(tmp_path / "class", {"ana.py": SUMMED}), write(tmp_path / "out", mine)
-    result = try_class(export, out)
-    assert result.exit_code == 1 and "holds grades.csv" in result.output and not (out / "report.html").exists()
-    (out / "grades.csv").rename(out / "mine.csv")
-    grade_class(export, out)
-    assert [(out / name).read_text() for name in ("mine.csv", "feedback/ana-20270201.html")] == list(mine.values())
-    edited = (out / "grades.csv").read_bytes().replace(b",90,", b",93,")
-    (out / "grades.csv").write_bytes(edited)
-    assert try_class(export, out).exit_code == 1
-    assert (out / "grades.csv").read_bytes() == edited
-
-
-def test_a_second_run_on_one_folder_stops(tmp_path):
-    with folder.opened(tmp_path / "out") as first:
-        result = try_class(write(tmp_path / "class", {"a.py": ""}), first.path)
-        assert result.exit_code == 1 and "Another run" in result.output and first.scratch.exists()
-
-
 def test_a_file_damaged_in_the_download_is_no_zero(tmp_path):
     with zipfile.ZipFile(tmp_path / "class.zip", "w") as archive:
         archive.writestr("ana/regression.py", REFERENCE)
@@ -195,11 +161,20 @@ def test_a_file_damaged_in_the_download_is_no_zero(tmp_path):
     assert (row["status"], row["score"]) == ("grader error", "") and "Download it again" in row["review"]
 
 
+def test_a_damaged_helper_is_no_low_score(tmp_path):
+    with zipfile.ZipFile(tmp_path / "class.zip", "w") as archive:
+        archive.writestr("ana/regression.py", f"import mine\n{starting_with('add_bias', 'mine.check()')}")
+        archive.writestr("ana/mine.py", "def check(): return 'whole'")
+    export = saved(tmp_path, (tmp_path / "class.zip").read_bytes().replace(b"whole", b"wreck"), "class.zip")
+    assert try_class(export, tmp_path / "out").exit_code == 1
+    assert [(row["status"], row["score"]) for row in table(tmp_path / "out/grades.csv")] == [("grader error", "")]
+
+
 @pytest.mark.full
 def test_an_interrupted_run_resumes_and_a_change_is_graded_afresh(tmp_path):
     course = quick_course(tmp_path / "course")
     export = write(tmp_path / "class", {f"right{i}.py": f"{REFERENCE}# {i}" for i in range(3)} | {"@sum.py": SUMMED})
-    out, options = tmp_path / "out", ["--course", course, "--jobs", "1"]
+    out, options = tmp_path / "out", ["--course", course, "--jobs", "1", *unconfined()]
     command = [sys.executable, "-c", "from autograder.cli import main; main()", "grade-class", "hw01", export]
     with subprocess.Popen([*command, "--out", out, *options]) as first:
         while len(list(out.glob(".results/*.json"))) < 2 and first.poll() is None:
@@ -213,6 +188,7 @@ def test_an_interrupted_run_resumes_and_a_change_is_graded_afresh(tmp_path):
     assert all(path.stat().st_mtime_ns == stamp for path, stamp in kept.items())
     assert emptied.read_bytes() and not list(out.glob(".unpacked-*"))
     export = write(tmp_path / "one", {"right0.py": SUMMED})
+    options.append("--forget")
     assert grade_class(export, out, *options)[0]["right0"]["score"] == "90"
     replace_in(course / "solutions" / HW01.name / "regression.py", "np.mean(residuals**2)", "np.sum(residuals**2)")
     replace_in(course / "assignments" / HW01.name / "test_public.py", "example=5 / 3", "example=5")

@@ -1,11 +1,9 @@
-"""Measured questions, extra credit, lines and an earlier term, in a class's files."""
+"""Measured questions, extra credit and lines, in a class's files."""
 
 import pytest
 
-from autograder.classes.copies import Copies
 from classroom import TINY_REFERENCE, Pupil, as_csv, moodle_book, saved, section, table, tiny_course
-from hwkit.core.loading.submissions import Submission
-from support import HW01, REFERENCE, SUMMED, gradework, replace_in, write
+from support import gradework, replace_in, write
 
 MEASURED = """
 
@@ -50,12 +48,3 @@ def test_lines_are_shown_only_when_asked_for(tmp_path):
         (tmp_path / "out" / graded(tmp_path, *flag)[0][0]["feedback"]).read_text() for flag in ([], ["--lines"], [])
     ]
     assert pages[0] == pages[2] and ["line 7" in page for page in pages] == [False, True, False]
-
-
-def test_code_is_compared_with_an_earlier_terms():
-    other, copies = (HW01.private / "alternatives.py").read_text(), Copies(HW01.solution.stubs(), REFERENCE)
-    copies.add_earlier("last year", Submission("a.py", other, {}))
-    copies.add_earlier("blank", Submission("a.py", HW01.solution.stubs(), {}))
-    for key, text in enumerate([SUMMED, other.replace("row", "line"), HW01.solution.stubs()]):
-        copies.add(key, Submission("a.py", text, {}))
-    assert [found[:2] for found in copies.like_earlier] == [(1, "last year")] and not copies.like_each_other

@@ -7,7 +7,7 @@ import pytest
 
 from autograder.classes.downloads import intake
 from autograder.classes.downloads.reader import Context
-from autograder.classes.roster import Person
+from autograder.classes.identity.person import Person
 from autograder.cli import SOURCES
 from autograder.errors import GradeworkError
 from autograder.judge import uploads
@@ -171,6 +171,20 @@ def test_brightspace_times_of_three_and_four_digits(read):
 @pytest.mark.parametrize("numbers", [("1-9", "2-9"), ("9-1", "9-2")])
 def test_brightspace_namesakes_stay_apart(read, numbers):
     assert len(read([f"{pair} - Wei Wang - Feb 1, 2027 905 PM/regression.py" for pair in numbers]).handins) == 2
+
+
+@pytest.mark.parametrize("system", ["blackboard", "canvas"])
+def test_a_fault_while_reading_never_lets_an_older_attempt_count(read, monkeypatch, system):
+    files = attempts({"regression.py": SUMMED}, {"regression.py": REFERENCE})
+    if system == "canvas":
+        files = {"bo_12_99_regression.py": SUMMED, "bo_12_100_regression-1.py": REFERENCE}
+
+    def fail(*_):
+        raise OSError(errno.EIO, "Input/output error")
+
+    monkeypatch.setattr(uploads, "find", fail)
+    with pytest.raises(OSError, match="Input/output"):
+        read(files, system)
 
 
 def test_a_full_disk_stops_the_run_and_blames_nobody(read, monkeypatch):

@@ -6,9 +6,13 @@ from pathlib import Path
 import pytest
 
 import classroom
-from autograder.classes import groups, seating
+from autograder.classes import groups
+from autograder.classes.downloads.handin import Handin
 from autograder.classes.gradebooks.book import Gradebook
-from autograder.classes.roster import Handin, Person, Result, Row
+from autograder.classes.grades import Grade
+from autograder.classes.identity import seating
+from autograder.classes.identity.person import Person
+from autograder.classes.review import GradeStatus, ReportSummary
 from autograder.errors import GradeworkError
 from classroom import CANVAS_BOOK, Pupil, as_csv, saved
 from support import HW01
@@ -30,11 +34,12 @@ def seated(enrolled, *people, members=()):
 
 
 def filled(gradebook, *people, score=90.0, keep_higher=False):
-    rows = [
-        Row(student, Result("graded"), "graded", score if student.handin.path else None, None, "", "", student.concerns)
+    summary = ReportSummary(GradeStatus.GRADED)
+    grades = [
+        Grade(student, summary, summary.status, score if student.handin.path else None, concerns=student.concerns)
         for student in seated(gradebook.people, *people)
     ]
-    return gradebook.fill(rows, keep_higher)
+    return gradebook.fill(grades, keep_higher)
 
 
 def with_columns(*titles, points="100", cell=""):
@@ -45,24 +50,24 @@ def with_columns(*titles, points="100", cell=""):
 def test_keys_that_disagree_fill_in_nobody(book):
     result = filled(book(as_csv(classroom.canvas_book(PUPILS)[0])), Person("Ana Ruiz", "008", ANA.email, "sis"))
     assert not result.changes
-    assert all("Their keys disagree" in row.review for row in result.rows) and len(result.rows) == 3
-    assert [row.student.person.id for row in result.rows if row.score] == [""]
+    assert all("Their keys disagree" in row.review for row in result.grades) and len(result.grades) == 3
+    assert [row.student.person.id for row in result.grades if row.score] == [""]
 
 
 def test_a_name_that_fits_two_fills_in_nobody(book):
     gradebook = book('Student,ID,Homework 1 (5)\n"Yang, Li",1,\n"Li, Yang (Leo)",2,\n')
     result = filled(gradebook, Person("Yang Li", "501", id_kind="moodle"))
-    assert not result.changes and "fits several people" in result.rows[0].review
+    assert not result.changes and "fits several people" in result.grades[0].review
 
 
 def test_two_submissions_for_one_row_fill_in_nobody(book):
     result = filled(book(CANVAS_BOOK), Person("di", "di"), Person("009", "009"))
-    assert not result.changes and "2 submissions fit Lee, Di" in result.rows[0].review
+    assert not result.changes and "2 submissions fit Lee, Di" in result.grades[0].review
 
 
 def test_a_worksheet_of_another_assignment_fills_in_nobody(book):
     result = filled(book(as_csv(classroom.moodle_book(PUPILS)[0])), Person("Ana Ruiz", "77", id_kind="moodle"))
-    assert not result.changes and "the id given is 77" in result.rows[0].review
+    assert not result.changes and "the id given is 77" in result.grades[0].review
 
 
 @pytest.mark.parametrize(
@@ -71,7 +76,7 @@ def test_a_worksheet_of_another_assignment_fills_in_nobody(book):
 )
 def test_the_gradebooks_name_is_shown(book, person):
     (change,) = filled(book(CANVAS_BOOK), person).changes
-    assert (change.row.name, change.row.review) == ("Lee, Di", "")
+    assert (change.grade.name, change.grade.review) == ("Lee, Di", "")
 
 
 @pytest.mark.parametrize(
@@ -118,7 +123,7 @@ def test_a_score_that_was_rounded_into_the_gradebook_is_not_higher_than_itself(b
 
 def test_an_excused_student_is_left(book):
     result = filled(book(with_columns("HW1", cell="EX")), Person("Ana Ruiz"))
-    assert not result.changes and "excused" in result.rows[0].review
+    assert not result.changes and "excused" in result.grades[0].review
 
 
 def test_nothing_but_the_grade_changes(book):
@@ -135,13 +140,13 @@ def test_canvass_row_of_points_is_known_without_its_label(book):
 def test_a_worksheet_without_names_is_filled_by_number(book):
     text = "Identifier,Status,Grade,Maximum Grade\nParticipant 11,Submitted,,100\n"
     (change,) = filled(book(text), Person("Ana Ruiz", "11", id_kind="moodle")).changes
-    assert (change.row.name, change.row.review) == ("Ana Ruiz", "")
+    assert (change.grade.name, change.grade.review) == ("Ana Ruiz", "")
 
 
 def test_a_brightspace_student_gets_the_gradebooks_id(book):
     gradebook = book(as_csv(classroom.brightspace_book(PUPILS)[0]))
     (change,) = filled(gradebook, Person("Bo Chen", "4410", id_kind="brightspace")).changes
-    assert change.row.student.person.id == "008"
+    assert change.grade.student.person.id == "008"
 
 
 def test_a_total_below_a_brightspace_export_is_nobody(book):
@@ -166,7 +171,7 @@ def test_a_translated_moodle_worksheet(book):
 )
 def test_a_gradebook_reads_alike_however_saved(book, layout, form):
     (change,) = filled(book(form(as_csv(layout(PUPILS)[0]))), ANA).changes
-    assert (change.row.student.seat, change.new) == (0, "90")
+    assert (change.grade.student.seat, change.new) == (0, "90")
 
 
 @pytest.mark.parametrize(
