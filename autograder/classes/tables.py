@@ -91,8 +91,10 @@ class CsvTable:
     def _line(self, row: list[str]) -> str:
         # Written with both ends of line, so that a cell that holds either is quoted.
         line = io.StringIO()
-        quoting = csv.QUOTE_ALL if self.quotes_all else csv.QUOTE_MINIMAL
-        csv.writer(line, delimiter=self.separator, quoting=quoting).writerow(row)
+        writer = csv.writer(
+            line, delimiter=self.separator, quoting=csv.QUOTE_ALL if self.quotes_all else csv.QUOTE_MINIMAL
+        )
+        writer.writerow(row)
         return line.getvalue().removesuffix("\r\n") + self.newline
 
     def _id(self, cell: str, line: int) -> str:

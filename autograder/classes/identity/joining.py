@@ -30,7 +30,7 @@ class TermStudent:
 
     @property
     def keys(self) -> list[Key]:
-        keys = []
+        keys: list[Key] = []
         for grade in self.grades.values():
             keys += _lasting_keys(grade)
         return list(dict.fromkeys(keys))
@@ -68,8 +68,8 @@ class _Link:
 def join(grades: dict[str, list[StoredGrade]]) -> list[TermStudent]:
     """The students of a term. `grades` is by assignment, and each student's grades keep that order."""
     rows = []
-    for assignment, own in grades.items():
-        rows += [(assignment, grade) for grade in own]
+    for assignment, of_class in grades.items():
+        rows += [(assignment, grade) for grade in of_class]
     owners = [TermStudent({assignment: grade}) for assignment, grade in rows]
     places = {student: [place] for place, student in enumerate(owners)}
 
