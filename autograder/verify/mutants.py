@@ -30,7 +30,7 @@ def hunt(suite: Suite, question: Question, seed: int) -> tuple[list[list[str]], 
         for line, text in mutants(solution.nodes[name]):
             with warnings.catch_warnings(action="ignore"):
                 student = reference.runner(reference.answer(solution.redefined(name, text)))
-            trial = suite.run(question, True, student, seed, lambda _: True)
+            trial = suite.run(question, hidden=True, runner=student, seed=seed, enough=lambda _: True)
             if trial.has_failed:
                 killed.append([name, line])
             else:

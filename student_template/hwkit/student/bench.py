@@ -17,8 +17,8 @@ from typing import Any
 import cloudpickle
 
 from hwkit.core.model.outcome import Fault, Kind, Outcome
+from hwkit.core.model.probe import Probe
 from hwkit.core.running.homework import Homework
-from hwkit.core.running.probe import Probe
 from hwkit.core.running.timer import TimeUp, time_limit
 
 START_SECONDS = 20.0

@@ -10,7 +10,6 @@ from dataclasses import replace
 from pathlib import Path
 
 from hwkit.core.feedback import wording
-from hwkit.core.feedback.differences import listing
 from hwkit.core.feedback.messages import Writer
 from hwkit.core.loading import needs, written
 from hwkit.core.loading.statements import Statement
@@ -100,7 +99,7 @@ def _only_in_the_kernel(report: Report, passing: list[str]) -> Iterator[str]:
     lost = [verdict for verdict in failing if verdict.question in passing]
     if not lost:
         return
-    names = listing([verdict.question for verdict in lost])
+    names = wording.listing([verdict.question for verdict in lost])
     verb = "passes" if len(lost) == 1 else "pass"
     yield (
         f"{names} {verb} in the running notebook, and not in the saved one. Save it, and run this cell again. "

@@ -72,9 +72,6 @@ class Invocation:
         return self.view(result) if self.view else result
 
 
-Call = Invocation
-
-
 def call(*args: Any, **kwargs: Any) -> Invocation:
     """What a generator returns: the arguments for the question's function."""
     return Invocation(args, kwargs)

@@ -127,16 +127,3 @@ def _knobs(when: When | None, index: int) -> Knobs:
 def _longest_list(knobs: Knobs) -> int:
     lengths = [len(value) for value in knobs.values() if isinstance(value, list)]
     return max([1, *lengths])
-
-
-Plan = Recipe
-
-
-@dataclass(frozen=True)
-class Planner:
-    defaults: Knobs
-    declared: Sequence[When | Either]
-    always: When | None
-
-    def plans(self, count: int) -> list[Recipe]:
-        return recipes(self.defaults, self.declared, self.always, count)

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from hwkit.core.feedback.wording import listing
 from hwkit.core.values.compare import RESULT, Comparison, Mismatch
 from hwkit.core.values.plain import Opaque, is_numeric
 
@@ -67,10 +68,6 @@ def worst_index(part: Comparison) -> tuple[int, ...]:
     """The element that lies furthest beyond the tolerance, in an output of the right shape."""
     indices = np.unravel_index(part.excesses.argmax(), part.excesses.shape)
     return tuple(map(int, indices))
-
-
-def listing(names: list[str], last: str = "and") -> str:
-    return f" {last} ".join([", ".join(names[:-1]), names[-1]] if len(names) > 1 else names)
 
 
 def _structure(part: Comparison, values: bool) -> str:

@@ -18,7 +18,7 @@ from typing import Any
 import numpy as np
 
 from hwkit.core.model.outcome import Outcome
-from hwkit.core.running.probe import Probe, pack
+from hwkit.core.model.probe import Probe, pack
 from hwkit.core.running.proxy import namespace_of
 from hwkit.core.values.plain import is_numeric, leaves, plain
 
@@ -42,12 +42,6 @@ class Step:
 def tracing(probe: Probe, names: Iterable[str]) -> Probe:
     """A probe for the calls that the answer itself makes of these functions."""
     return replace(probe, code=pack(functools.partial(_traced, probe.code, list(names))))
-
-
-def known(outcomes: list[Outcome]) -> Steps:
-    import importlib
-
-    return importlib.import_module("autograder.judge.steps").agreed_steps(outcomes)
 
 
 def first_wrong(outcome: Outcome, right: Steps) -> Step | None:
