@@ -7,6 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from hwkit.core.values.compare import GRADIENT_OF
+
 UPSTREAM = 997  # The length of the upstream gradient, which is repeated to fit any result. A prime, so never in step.
 
 
@@ -71,7 +73,7 @@ def with_gradients(rng: np.random.RandomState, probe: Callable[[Any], Any], inpu
             (flat * repeated).sum().backward()
         found = {"result": result}
         for path, leaf in leaves.items():
-            found[f"gradient of {path}"] = torch.zeros_like(leaf) if leaf.grad is None else leaf.grad
+            found[GRADIENT_OF + path] = torch.zeros_like(leaf) if leaf.grad is None else leaf.grad
         return found
 
     return differentiated

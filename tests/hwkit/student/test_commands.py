@@ -64,3 +64,11 @@ def test_submit_tells_a_loop_from_a_constant_and_a_tie_once(home):
     assert done.stdout.count("Upload only one of them.") == 1
     assert done.stdout.count("does work at top level") == 1
     assert "for(i)" in done.stdout
+
+
+def test_work_that_was_tested_survives_unpacking_the_zip_again(dist, home):
+    folder = write(home / HW01.name, {"regression.py": REFERENCE})
+    run(sys.executable, "-m", "pytest", "--question", "1", cwd=home)
+    unpack(dist / f"{HW01.name}-student.zip", home)
+    (copy,) = folder.glob(".backups/regression.py.*")
+    assert copy.read_text() == REFERENCE != (folder / "regression.py").read_text()

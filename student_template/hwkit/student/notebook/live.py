@@ -16,6 +16,7 @@ from types import FunctionType
 from typing import Any
 
 from hwkit.core.loading import source
+from hwkit.core.loading.cells import Cells
 from hwkit.core.loading.loader import Loaded
 from hwkit.core.loading.submissions import Submission
 from hwkit.core.model.manifest import Manifest
@@ -96,7 +97,7 @@ def workspace(folder: Path) -> Workspace:
     backups.keep(folder, manifest)
     path = folder / manifest.filename
     homework = KernelHomework(manifest, path)
-    cells = source.Cells(tuple(homework.starts.values()))
+    cells = Cells(tuple(homework.starts.values()))
     work = Submission(name=NAME, text=homework.text, helpers={}, cells=cells)
     latest = {}
     for statement in source.split(work.text, str(path), cells):
