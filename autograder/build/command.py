@@ -79,7 +79,9 @@ def _check_out(course: Course, out: Path) -> None:
 def _student_folder(assignment: Assignment, seed: int) -> Tree:
     """The assignment's folder in a student zip. On the way, the reference must earn full marks."""
     with Judge(assignment.job(seed)) as judge:
-        costs = conditions.priced(assignment) if assignment.config.partial_credit else {}
+        costs = {}
+        if assignment.config.partial_credit:
+            costs = conditions.priced(assignment, judge.ask(conditions.declared))
         recorded = judge.ask(recording.task)
         report = judge.grade(assignment.solution.path)
     for verdict in report.verdicts:

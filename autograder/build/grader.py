@@ -92,7 +92,7 @@ def _environment(manifest: Manifest) -> str:
 
 def _bundle(assignment: Assignment, seed: int) -> Tree:
     tree = engine_files()
-    tree[JOB_FILE] = json.dumps(assignment.job(seed).to_dict(), indent=1).encode()
+    tree[JOB_FILE] = assignment.job(seed).as_json()
     for name in [PUBLIC_SUITE, *assignment.manifest.files]:
         tree[f"assignments/{assignment.name}/{name}"] = (assignment.public / name).read_bytes()
     for name, data in _private_files(assignment).items():

@@ -67,7 +67,7 @@ def _examine(assignment: Assignment, questions: tuple[str, ...], mutants: bool) 
     try:
         with Judge(assignment.job(SEEDS[0])) as judge:
             if assignment.config.partial_credit:
-                conditions.priced(assignment)  # Refuses a cost that names no condition.
+                conditions.priced(assignment, judge.ask(conditions.declared))  # Refuses a cost that names no condition.
             for name in wanted:
                 audit = judge.ask(variants.task, name, list(SEEDS), mutants)
                 found.audits.append(audit)
