@@ -25,13 +25,13 @@ Cost = Annotated[float, Field(ge=LEAST_COST, le=1)]
 Model = TypeVar("Model", bound=BaseModel)
 
 
-class Table(BaseModel):
+class Settings(BaseModel):
     """A TOML table that allows no unknown field and converts no value."""
 
     model_config = ConfigDict(extra="forbid", strict=True, frozen=True)
 
 
-class Tier(Table):
+class Tier(Settings):
     at: Annotated[float, Field(allow_inf_nan=False)]
     share: Annotated[float, Field(gt=0, le=1)]
 
@@ -44,7 +44,7 @@ def _descend(tiers: list[Tier]) -> bool:
     return tiers[0].share == 1
 
 
-class QuestionConfig(Table):
+class QuestionConfig(Settings):
     """One `[[questions]]` table."""
 
     name: Asked
@@ -74,7 +74,7 @@ class QuestionConfig(Table):
         return self
 
 
-class BanConfig(Table):
+class BanConfig(Settings):
     instead: Text
     packages: list[Dotted] = []
     functions: list[Annotated[str, Field(pattern=r"^[A-Za-z_]\w*(\.\w+)+$")]] = []
@@ -90,18 +90,18 @@ class BanConfig(Table):
         return self
 
 
-class Limits(Table):
+class Limits(Settings):
     cpu_seconds: Positive = 5
     memory_mb: Annotated[int, Field(ge=64)] = 384
     deadline_seconds: Positive = 420
 
 
-class Submissions(Table):
+class Submissions(Settings):
     limit: Annotated[int, Field(ge=1)]
     hours: Annotated[float, Field(gt=0, le=100_000)]
 
 
-class Config(Table):
+class Config(Settings):
     """An `assignment.toml`."""
 
     format: Literal[1, 2] = 1
@@ -175,7 +175,7 @@ Percent = Annotated[float, Field(ge=0, le=100)]
 Amount = Annotated[float, Field(ge=0, le=1e6)]
 
 
-class LatePolicy(Table):
+class LatePolicy(Settings):
     percent_per_day: Percent
     max_percent: Percent = 100
     grace_minutes: Amount = 0
@@ -196,13 +196,13 @@ class LatePolicy(Table):
         return words
 
 
-class TermPolicy(Table):
+class TermPolicy(Settings):
     drop_lowest: Annotated[int, Field(ge=0)] = 0
     slip_days: Annotated[int, Field(ge=0)] = 0
     behind_below: Percent = 60
 
 
-class AssignmentPolicy(Table):
+class AssignmentPolicy(Settings):
     due: Moment | None = None
     extensions: dict[str, Moment] = {}
     written_points: Amount = 0
@@ -225,7 +225,7 @@ class AssignmentPolicy(Table):
         return hashlib.sha256(ascii(times).encode()).hexdigest()[:16]
 
 
-class CourseConfig(Table):
+class CourseConfig(Settings):
     """A `course.toml`."""
 
     format: Literal[1] = 1

@@ -13,7 +13,7 @@ from autograder.course.config import CourseConfig, read_toml
 from autograder.errors import GradeworkError
 from autograder.files import write_whole
 
-PUBLISHED = 0  # The public tests use it, and so every student has it.
+PUBLISHED = 0  # The default of earlier releases, and the first that anyone would try.
 LARGEST = 2**63 - 1  # Of TOML's integers.
 HEAD = "# Private, like solutions/. The seed decides the hidden tests' inputs: keep it for the term.\n"
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from autograder.build import leaks, student
-from autograder.course.config import Table, Text, read_toml
+from autograder.course.config import Settings, Text, read_toml
 from autograder.course.course import Assignment
 from autograder.errors import GradeworkError
 from autograder.verify.findings import Audit
@@ -13,7 +13,7 @@ from autograder.verify.findings import Audit
 EQUIVALENTS_FILE = "equivalents.toml"
 
 
-class Equivalent(Table):
+class Equivalent(Settings):
     """Mutants of one function that change nothing which its contract promises."""
 
     function: Text
@@ -21,7 +21,7 @@ class Equivalent(Table):
     reason: Text
 
 
-class Equivalents(Table):
+class Equivalents(Settings):
     equivalent: list[Equivalent] = []
 
 
