@@ -7,7 +7,6 @@ looked up in what the grader already knows, and dropped if it is not there.
 from __future__ import annotations
 
 import builtins
-import re
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
@@ -126,7 +125,7 @@ class Writer:
         scratch_cells = []  # A notebook is full of scratch work, and a note on each line would bury those that matter.
         for skip in self.loaded.skipped:
             if cells and not skip.matters:
-                scratch_cells.append(re.findall(r"\d+", cells.where(skip.statement.line))[0])
+                scratch_cells.append(str(cells.number(skip.statement.line)))
             else:
                 skips.append(self.skip(skip))
         told = [*dict.fromkeys(skips), *notes.dedented(self.loaded)]
@@ -162,9 +161,7 @@ class Writer:
     def _not_started(self, fault: Fault, hidden: bool) -> str:
         text = f"{self._function(fault, hidden)} is not started: it raises NotImplementedError."
         if fault.name in self.manifest.holders:  # A stub further down may hide the answer.
-            text += " " + "".join(
-                x for x in notes.redefinitions(self.loaded, self.manifest) if x.startswith(f"{fault.name} ")
-            )
+            text += f" {notes.redefinition(self.loaded, fault.name)}"
         return text.strip()
 
     def _missing(self, fault: Fault, hidden: bool) -> str:

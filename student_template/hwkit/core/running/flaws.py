@@ -57,7 +57,7 @@ def _to_blame(part: Comparison, wrong: list[Comparison]) -> list[str]:
     """The named outputs that account for a wrong part."""
     if part.output:
         return [part.output]
-    if part.name.startswith("gradient of "):  # The gradient of a wrong output is wrong with it.
+    if part.is_gradient:  # The gradient of a wrong output is wrong with it.
         return [other.output for other in wrong if other.output]
     return []
 
@@ -110,7 +110,7 @@ def _is_reordered(parts: list[Comparison], question: Question, tolerance: Tolera
     if not outputs or count > MAX_REORDERED or len(outputs) % count:
         return False
     others = [part for part in parts if part.output != part.name]
-    if any(part.wrong and not part.name.startswith("gradient of ") for part in others):
+    if any(part.wrong and not part.is_gradient for part in others):
         return False
     calls = [outputs[start : start + count] for start in range(0, len(outputs), count)]
 
