@@ -18,15 +18,7 @@ from types import BuiltinFunctionType, FunctionType, ModuleType
 from typing import Any
 
 from hwkit.core.model.manifest import Ban
-from hwkit.core.running.watch import (
-    BannedCall,
-    Watch,
-    call_as_student,
-    current_watch,
-    follow_threads,
-    in_every_thread,
-    in_force,
-)
+from hwkit.core.running.watch import BannedCall, Watch, call_as_student, current_watch, follow_threads, in_every_thread
 
 __all__ = ["Watch", "ban_of", "call_as_student", "prepare", "stand_ins", "unwatched", "watching"]
 
@@ -65,7 +57,7 @@ def watching(watch: Watch) -> Iterator[None]:
     try:
         if packages:
             builtins.__import__, importlib.import_module = _importers(packages, watch.is_own)
-        with in_force(watch), mode:
+        with watch, mode:
             yield
     finally:
         builtins.__import__ = import_before

@@ -8,7 +8,7 @@ import os
 import sys
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack
 from dataclasses import dataclass, field
 from types import CodeType, FrameType
 from typing import Any
@@ -39,7 +39,7 @@ class BannedCall(RuntimeError):
 
 @dataclass
 class Watch:
-    """The bans in force for one run. Hits are recorded, so that `except` cannot hide one."""
+    """The bans of one run, in force inside `with watch:`. Hits are recorded, so that `except` cannot hide one."""
 
     bans: list[Ban]
     is_own: Callable[[str], bool]  # Whether a file is the student's.
@@ -51,6 +51,12 @@ class Watch:
         self.operations = set[str]()  # Looked up at every call of torch.
         for ban in self.bans:
             self.operations.update(ban.torch)
+
+    def __enter__(self) -> None:
+        _watches.append(self)
+
+    def __exit__(self, *_: object) -> None:
+        _watches.pop()
 
     def refuse(self, name: str) -> None:
         """Record a hit, and raise BannedCall.
@@ -88,15 +94,6 @@ def current_watch() -> Watch | None:
         return _watches[-1]
     except IndexError:  # Asking first would be a race with the thread that ends the run.
         return None
-
-
-@contextmanager
-def in_force(watch: Watch) -> Iterator[None]:
-    _watches.append(watch)
-    try:
-        yield
-    finally:
-        _watches.pop()
 
 
 def in_every_thread(setup: ThreadSetup) -> None:
