@@ -2,18 +2,13 @@
 
 from __future__ import annotations
 
-import functools
-import importlib.util
-import sys
-from pathlib import Path
-
 from autograder.course.course import CONFIG_FILE, Assignment
 from autograder.errors import GradeworkError
 from autograder.judge.suite import Suite
 from autograder.judge.workers import Sandbox
 from hwkit.core.model import conditions
 from hwkit.core.model.conditions import Condition
-from hwkit.core.model.manifest import PUBLIC_SUITE, Manifest, Question
+from hwkit.core.model.manifest import Manifest, Question
 from hwkit.core.model.scoring import dearest_first
 
 
@@ -27,16 +22,13 @@ def declared(suite: Suite, sandbox: Sandbox) -> dict[str, list[Condition]]:
     return found
 
 
-def priced(assignment: Assignment, declared: dict[str, list[Condition]] | None = None) -> dict[str, list[Condition]]:
+def priced(assignment: Assignment, declared: dict[str, list[Condition]]) -> dict[str, list[Condition]]:
     """Each question's own conditions and outputs, dearest first. Refuses a cost that names none of them."""
-    if declared is None:
-        path = assignment.public / PUBLIC_SUITE
-        declared = {name: list(found) for name, found in _declared(path, path.read_bytes()).items()}
     manifest = assignment.manifest
     found = {}
     every = []
     for question in manifest.questions:
-        own = {*declared.get(question.name, ()), *_outputs(question), *_methods(question, manifest)}
+        own = {*declared[question.name], *_outputs(question), *_methods(question, manifest)}
         found[question.name] = dearest_first(map(question.priced, own))
         every += found[question.name]
     _require_known(assignment, "costs", assignment.config.costs, every)
@@ -70,23 +62,3 @@ def _require_known(assignment: Assignment, field: str, costs: dict[str, float], 
             f'{assignment.public / CONFIG_FILE}: {field}: no condition is called "{min(unknown)}". '
             f"Choose from: {'; '.join(sorted(known))}"
         )
-
-
-@functools.cache
-def _declared(path: Path, content: bytes) -> dict[str, set[Condition]]:
-    spec = importlib.util.spec_from_file_location("public_suite", path)
-    assert spec
-    suite, found = importlib.util.module_from_spec(spec), dict[str, set[Condition]]()
-    sys.modules[spec.name] = suite  # Dataclasses look their module up.
-    try:
-        exec(compile(content, path, "exec", dont_inherit=True), vars(suite))
-    except Exception as error:
-        raise GradeworkError(f"{path} does not load: {type(error).__name__}: {error}") from error
-    for test in [value for name, value in vars(suite).items() if name.startswith("test")]:
-        shared = getattr(test, "pytestmark", [])
-        cases = [case for mark in shared if mark.name == "parametrize" for case in mark.args[1]]
-        for marks in [shared, *([*shared, *getattr(case, "marks", ())] for case in cases)]:
-            for question in [mark.args[0] for mark in marks if mark.name == "question"]:
-                named = [c for mark in marks if mark.name == "conditions" for c in mark.args]
-                found.setdefault(question, set()).update(*(condition.implied for condition in named))
-    return found

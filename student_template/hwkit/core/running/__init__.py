@@ -1,1 +1,1 @@
-"""From a test to a finding: running a probe on loaded code."""
+"""From a case to its result: running probes on loaded code, and judging their outcomes."""
