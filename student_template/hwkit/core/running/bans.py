@@ -12,7 +12,7 @@ import importlib
 import inspect
 import pkgutil
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from types import BuiltinFunctionType, FunctionType, ModuleType
 from typing import Any
@@ -38,9 +38,8 @@ _real_import_module = importlib.import_module
 def prepare(bans: list[Ban]) -> None:
     """Install the guards, which do nothing outside `watching`."""
     for ban in bans:
-        follow_threads()
-        for function in _functions(ban):
-            _guard(function)
+        if ban.functions:
+            _guard_all(tuple(ban.functions))
         if ban.torch:
             in_every_thread(_torch_mode())
 
@@ -50,8 +49,7 @@ def watching(watch: Watch) -> Iterator[None]:
     """Apply the bans to the body, and to the threads that student code starts."""
     prepare(watch.bans)
     packages = _packages(watch.bans)
-    has_operations = any(ban.torch for ban in watch.bans)
-    mode = _torch_mode()() if has_operations else nullcontext()
+    mode = _torch_mode()() if watch.operations else nullcontext()
     import_before = builtins.__import__
     import_module_before = importlib.import_module
     try:
@@ -76,7 +74,7 @@ def ban_of(bans: list[Ban], hit: str) -> tuple[str, Ban] | None:
     """The banned name that a recorded hit falls under, and its ban."""
     for ban in bans:
         operations = [f"torch.{name}" for name in ban.torch]
-        for name in [*ban.packages, *_functions(ban), *operations]:
+        for name in [*ban.packages, *_with_siblings(ban.functions), *operations]:
             if _within(hit, name):
                 return name, ban
     return None
@@ -102,10 +100,10 @@ def _packages(bans: list[Ban]) -> list[str]:
     return packages
 
 
-def _functions(ban: Ban) -> list[str]:
-    if SERIES_FITS.keys().isdisjoint(ban.functions):
-        return ban.functions
-    return [*ban.functions, *SERIES_FITS.values()]
+def _with_siblings(functions: Sequence[str]) -> Sequence[str]:
+    if SERIES_FITS.keys().isdisjoint(functions):
+        return functions
+    return [*functions, *SERIES_FITS.values()]
 
 
 def _within(name: str, package: str) -> bool:
@@ -174,6 +172,13 @@ def _importers(packages: list[str], is_own: Callable[[str], bool]) -> tuple[Any,
 
 
 @functools.cache
+def _guard_all(functions: tuple[str, ...]) -> None:
+    follow_threads()
+    for function in _with_siblings(functions):
+        _guard(function)
+
+
+@functools.cache
 def _guard(dotted: str) -> None:
     """Replace a function or method by one that looks at the bans first, wherever its package holds it."""
     owner_name, _, name = dotted.rpartition(".")
@@ -187,7 +192,7 @@ def _guard(dotted: str) -> None:
 
     def guard(*args: Any, **kwargs: Any) -> Any:
         watch = current_watch()
-        if watch and any(dotted in _functions(ban) for ban in watch.bans):
+        if watch and any(dotted in _with_siblings(ban.functions) for ban in watch.bans):
             if watch.blames_student(sys._getframe(1), name):
                 watch.refuse(dotted)
         return function(*args, **kwargs)

@@ -175,7 +175,7 @@ def decode(data: bytes) -> Any:
                 return item
             case ["array", str(dtype), list(shape)] if dtype in DTYPES and all(map(_is_size, shape)):
                 little_endian = DTYPES[dtype].newbyteorder("<")
-                array = np.frombuffer(body, little_endian, count=math.prod(shape), offset=offset)
+                array = np.frombuffer(body, little_endian, math.prod(shape), offset)
                 offset += array.nbytes
                 return array.astype(dtype).reshape(shape)[()]
             case ["list", *items]:
