@@ -205,7 +205,7 @@ def rehearse(hw: str, seed: int | None, course: Course) -> None:
 @click.option("--earlier", type=EXISTING, multiple=True, help="An earlier term's download, to compare code with.")
 @click.option("--lines", is_flag=True, help="Point at the line of each wrong answer. It takes seconds a submission.")
 @click.option("--jobs", type=click.IntRange(1), help="How many to grade at once. Default: one for each core.")
-@click.option("--forget", is_flag=True, help="Go on without an input that the folder's last run was given.")
+@click.option("--forget", is_flag=True, help="Go on without an input or a student that the folder's last run had.")
 @unconfined_option
 @seed_option
 @course_option
@@ -222,7 +222,7 @@ def grade_class(hw: str, course: Course, **options: Any) -> None:
 @course_option
 def term(folders: tuple[Path, ...], out: Path, course: Course) -> None:
     """Add up the outputs of grade-class, with the weights, drops and slip days of course.toml."""
-    from autograder.classes.output.summary import say
+    from autograder.classes.output.console import say
     from autograder.term import command
 
     say(_console(), command.term(course, folders, out))

@@ -16,7 +16,6 @@ from autograder.build import markdown
 from autograder.errors import GradeworkError
 from autograder.templating import render
 
-WRITTEN = re.compile(r"^\*\*W\d+\.\*\*.*?(?=\n\n|\n\*\*W\d|\Z)", re.MULTILINE | re.DOTALL)
 UNCONVERTED = re.compile(r">(\\[A-Za-z]+|&)<")
 FUNCTION_BEFORE_ITS_ARGUMENT = re.compile(r"(<mi>[a-z]{2,}</mi>)(?=<m(i|sub|sup|n)\b)")
 

@@ -23,8 +23,6 @@ OUT = "dist"
 PARTS = ("student_template", "solutions", "assignments")
 SEED_OF_THIS_PROCESS = seeds.random_seed()
 
-__all__ = ["CONFIG_FILE", "COURSE_FILE", "PARTS", "Assignment", "Course", "Seed"]
-
 
 @dataclass(frozen=True)
 class Course:

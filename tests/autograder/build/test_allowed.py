@@ -8,7 +8,20 @@ import pytest
 from autograder.build import student
 from autograder.course.course import Course
 from autograder.errors import GradeworkError
-from support import HW01, REFERENCE, ROOT, copy_of_hw01, gradework, make_zip, notebook_of, replace_in, unpack, write
+from support import (
+    HW01,
+    REFERENCE,
+    ROOT,
+    copy_of_hw01,
+    gradework,
+    make_zip,
+    notebook_of,
+    replace_in,
+    succeed,
+    unpack,
+    write,
+)
+from tiny import Parts, answers, tiny_course
 
 FOLDER = f"assignments/{HW01.name}"
 ANOTHER_WAY = "def mse_loss(X, y, w):\n    return sum((X.dot(w) - y) ** 2) / len(y)\n"
@@ -121,3 +134,13 @@ def test_the_template_holds_only_its_own_files_and_those_of_course_toml(root):
     write(root, {"course.toml": 'hand_out = ["syllabus.md"]'})
     tree = handed_out(root)
     assert tree["syllabus.md"] == b"Week 1" and tree["LICENSE"] == b"Ours."
+
+
+def test_todays_sheet_and_pages_of_grade_class_are_recognised(tmp_path):
+    root = tiny_course(tmp_path / "course", {"doubled": Parts()})
+    download = write(tmp_path / "class/ana", answers(doubled="return x")).parent
+    succeed("grade-class", "tiny", download, "--out", root / "assignments/tiny/data/out", "--course", root)
+    with pytest.raises(GradeworkError) as stop:
+        student.check_sources(Course(root).assignment("tiny"))
+    for name in ("out/grades.csv", "out/report.html", "out/feedback/", "out/code/"):
+        assert name in str(stop.value)
