@@ -30,7 +30,7 @@ def follow_through(suite: Suite, submission: Staged, trials: Trials, seed: int, 
     writer = Writer(submission.manifest, submission.loaded)
     for (question, hidden, lent), seconds in shares(retries, end, submission.sandbox.clock):
         with submission.running(seconds, suite.reference.lend(lent)) as runner:
-            trial = suite.run(question, hidden, runner, seed, lambda trial: not trial.question.partial_credit)
+            trial = suite.run(question, hidden, runner, seed)
             yield followed_through(trial, hidden, writer, runner.borrowed(lent))
 
 

@@ -1,7 +1,7 @@
 """The one order of tests and workers, on every route.
 
 Every public test comes first, so that no public message can tell anything about a hidden one. Questions that pass
-share a worker, to save time. A failure counts only if it happened in a worker that had served no other question.
+share a worker, to save time. A wrong answer counts only in a worker that has served no other question.
 """
 
 from __future__ import annotations
@@ -10,6 +10,7 @@ from autograder.judge.staging import ConfinedRunner, Staged
 from autograder.judge.suite import Suite
 from autograder.judge.timing import allowance, shares
 from hwkit.core.model.manifest import Question
+from hwkit.core.model.outcome import Kind
 from hwkit.core.running.trial import Trial
 
 SHARING_SHARE = 0.05  # Of the allowance. After that no worker is shared, so running twice costs slow work little.
@@ -34,11 +35,17 @@ def run_all(suite: Suite, submission: Staged, seed: int, end: float) -> Trials:
             if runner.alive and shared_seconds > 0 and _may_share(submission, question, hidden, trials):
                 runner.allow(shared_seconds)
                 runner.reload()
-                trial = suite.run(question, hidden, runner, seed, lambda _: True)
-            if trial is None or trial.has_failed:
+                trial = suite.run(question, hidden, runner, seed, enough=_is_wrong)
+            if trial is None or _is_wrong(trial):
                 trial = _run_fresh(suite, runner, question, hidden, seed, seconds)
             trials[question.name, hidden] = trial
     return trials
+
+
+def _is_wrong(trial: Trial) -> bool:
+    """Whether it failed, other than by meeting a stub in every case. A stub is the same in any worker."""
+    stubs_met = [fault for fault in trial.faults if fault.kind is Kind.NOT_STARTED]
+    return trial.has_failed and len(stubs_met) < len(trial.results)
 
 
 def _may_share(submission: Staged, question: Question, hidden: bool, trials: Trials) -> bool:
@@ -47,7 +54,7 @@ def _may_share(submission: Staged, question: Question, hidden: bool, trials: Tri
         return False  # It is slow, and a metric that passes is reported too.
     if hidden and question.name == submission.manifest.names[0]:
         return False  # That worker ran public tests.
-    if hidden and trials[question.name, False].has_failed:
+    if hidden and _is_wrong(trials[question.name, False]):
         return False  # It would most likely have to be run again.
     return submission.sandbox.is_scratch_empty()
 
@@ -58,6 +65,6 @@ def _run_fresh(
     runner.close()
     runner.allow(seconds)
     trial = suite.run(question, hidden, runner, seed)
-    if trial.has_failed:
+    if _is_wrong(trial):
         runner.close()
     return trial

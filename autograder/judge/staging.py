@@ -16,7 +16,7 @@ from hwkit.core.loading.statements import Statement
 from hwkit.core.loading.submissions import Submission
 from hwkit.core.model.manifest import Manifest
 from hwkit.core.model.outcome import Fault, Kind, KitError, Outcome
-from hwkit.core.running.probe import Probe
+from hwkit.core.model.probe import Probe
 
 LOAD_FACTOR = 4  # Loading the whole file may take this many times the limit of one test.
 TRIES = 3

@@ -222,6 +222,7 @@ class Homework:
             detail=unknown_name or "",
             frames=frames,
             shapes=self._shapes(stack),
+            in_backward=any(frame.f_globals.get("__name__") == "torch.autograd" for frame, _ in stack),
         )
 
     def _own_frames(self, stack: list[tuple[FrameType, int]]) -> tuple[tuple[str, int, str], ...]:
