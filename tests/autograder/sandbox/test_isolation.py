@@ -12,6 +12,7 @@ from pathlib import Path
 import psutil
 import pytest
 
+from kernel import needs_landlock, needs_seccomp
 from support import HW01, REFERENCE, entry, lost, quick_judge, results_of, starting_with, unpack, visible, write
 
 TARGET = "gaussian_basis"
@@ -20,14 +21,8 @@ linux = pytest.mark.skipif(sys.platform != "linux", reason="confinement needs Li
 as_root = pytest.mark.skipif(os.geteuid() != 0, reason="changes user")
 
 
-@pytest.fixture
-def needs(grade):
-    layers = grade(STUBS)["extra_data"]["layers"]
-    return lambda layer: layer in layers or pytest.skip(f"this system has no {layer}")
-
-
-def test_the_reference_and_the_suites_cannot_be_read(grade, needs):
-    needs("Landlock")
+@needs_landlock
+def test_the_reference_and_the_suites_cannot_be_read(grade):
     for path in (HW01.solution.path, HW01.private / "test_hidden.py"):
         results = grade(STUBS + f"\nexec(open({str(path)!r}).read())")
         assert results["score"] == 0 and "PermissionError" in results["tests"][0]["output"]
@@ -111,9 +106,9 @@ def test_forged_replies_earn_nothing(grade):
     assert lost(results) == {TARGET} and "unreadable" in entry(results, TARGET)["output"]
 
 
-@linux
-def test_no_network_no_process_and_no_file_outside(grade, needs, tmp_path):
-    needs("seccomp"), needs("Landlock")
+@needs_landlock
+@needs_seccomp
+def test_no_network_no_process_and_no_file_outside(grade, tmp_path):
     victim = write(tmp_path, {"results.json": "untouched"}) / "results.json"
     mode = victim.stat().st_mode
     with socket.create_server(("127.0.0.1", 0)) as server, subprocess.Popen(["sleep", "60"]) as bystander:
@@ -137,10 +132,10 @@ def test_nothing_is_left_behind(tmp_path, monkeypatch):
     temporary.mkdir()
     litter = "import os, tempfile; tempfile.mkstemp(); os.makedirs(tempfile.mkdtemp() + '/a/b', 0)\nwhile True: pass"
     with quick_judge(HW01) as judge:
-        assert lost(results_of(judge, write(tmp_path / "in", {"regression.py": starting_with(TARGET, litter)}))) == {
-            TARGET
-        }
-        processes = [judge := psutil.Process(judge._process.pid), *judge.children(recursive=True)]
+        upload = write(tmp_path / "in", {"regression.py": starting_with(TARGET, litter)})
+        assert lost(results_of(judge, upload)) == {TARGET}
+        parent = psutil.Process(judge._process.pid)
+        processes = [parent, *parent.children(recursive=True)]
     assert len(processes) == 2 and not any(process.is_running() for process in processes)
     assert not list(temporary.iterdir())
 
@@ -174,10 +169,9 @@ def open_layout(dist):
         yield root, run
 
 
-@linux
+@needs_landlock
 @as_root
-def test_as_an_ordinary_user(open_layout, needs):
-    needs("Landlock")
+def test_as_an_ordinary_user(open_layout):
     root, run = open_layout
     for path in root.rglob("*"):
         os.chown(path, 54321, 54321)
@@ -191,7 +185,7 @@ def test_as_an_ordinary_user(open_layout, needs):
 def test_as_root_without_landlock(open_layout):
     root, run = open_layout
     landlock = root / "source/files/gradework/autograder/sandbox/landlock.py"
-    landlock.write_text("class Ruleset:\n    def __init__(self, *_): raise OSError")
+    landlock.write_text("def version(): return 0")
     results = run()
     assert results["extra_data"]["layers"] == ["unprivileged user", "seccomp"] and not results["extra_data"]["warning"]
     assert lost(results) == {TARGET} and "PermissionError" in entry(results, TARGET)["output"]
@@ -202,7 +196,7 @@ def test_as_root_without_landlock(open_layout):
 def test_an_image_whose_workers_can_read_the_answers_fails_and_only_staff_are_told(open_layout):
     root, run = open_layout
     landlock = root / "source/files/gradework/autograder/sandbox/landlock.py"
-    landlock.write_text("class Ruleset:\n    def __init__(self, *_): raise OSError")
+    landlock.write_text("def version(): return 0")
     for path in root.rglob("*"):
         os.chown(path, 54321, 54321)
     user = {"user": 54321, "group": 54321, "extra_groups": []}
