@@ -6,7 +6,6 @@ import hashlib
 import json
 import sys
 from collections.abc import Mapping
-from importlib import metadata
 from pathlib import Path
 
 import hwkit
@@ -50,14 +49,3 @@ def _deciding_code() -> Tree:
         if not name.startswith("hwkit/student/"):
             code[name] = content
     return code
-
-
-def of_engine() -> str:
-    """Covers what decides a result in any assignment: the grader's code, Python and the installed packages."""
-    trees = read_tree(Path(__file__).parents[1], "autograder/") | read_tree(Path(hwkit.__file__).parent, "hwkit/")
-    return of_files(trees | {"python": sys.version.encode(), "installed": of_installed().encode()})
-
-
-def of_installed() -> str:
-    """Covers every installed package, since an answer may import one that the assignment does not name."""
-    return of_files({f"{found.name} {found.version}": b"" for found in metadata.distributions()})

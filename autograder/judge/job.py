@@ -5,7 +5,6 @@ from __future__ import annotations
 import json
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any
 
 from hwkit.core.model.manifest import Manifest
 
@@ -45,9 +44,6 @@ class Job:
 
     def given_files(self) -> dict[str, bytes]:
         return {name: (self.public / name).read_bytes() for name in self.manifest.files}
-
-    def to_dict(self) -> dict[str, Any]:
-        return {"manifest": asdict(self.manifest), "seed": self.seed, "given": self.given}
 
     def as_json(self) -> bytes:
         """The contents of a zip's job.json."""

@@ -108,7 +108,7 @@ def test_a_signal_from_outside_costs_nothing(judge, upload, victim, name):
         worker = pausing_worker(judge, grading)
         processes = {"worker": worker, "server": worker.parent(), "judge": worker.parent().parent()}
         processes[victim].send_signal(getattr(signal, name))
-        assert score(grading.result()) == 2
+        assert score(grading.result()) == 100
 
 
 @needs_seccomp
@@ -121,7 +121,7 @@ def test_workers_that_are_killed_every_time_give_no_grade(judge, upload):
                 worker.kill()
         with pytest.raises(GradeworkError, match="from outside"):
             grading.result()
-    assert score(judge.grade(upload())) == 2
+    assert score(judge.grade(upload())) == 100
 
 
 @pytest.mark.parametrize(
@@ -134,7 +134,7 @@ def test_workers_that_are_killed_every_time_give_no_grade(judge, upload):
     ],
 )
 def test_an_answer_that_signals_itself_costs_only_its_question(judge, upload, code):
-    assert score(judge.grade(upload(first=f"{code}; {RIGHT}"))) == 1
+    assert score(judge.grade(upload(first=f"{code}; {RIGHT}"))) == 50
 
 
 @pytest.mark.full
@@ -145,7 +145,7 @@ def test_an_answer_that_is_killed_whenever_it_has_eaten_memory_costs_only_its_qu
         while worker := pausing_worker(judge, grading):
             with suppress(psutil.Error):
                 worker.kill()
-        assert score(grading.result()) == 1
+        assert score(grading.result()) == 50
 
 
 def test_a_starved_worker_keeps_its_points(job, upload):
@@ -163,7 +163,7 @@ def test_a_starved_worker_keeps_its_points(job, upload):
                 time.sleep(0.9)
                 running[0].resume()
         report = grading.result()
-    assert score(report) == 2
+    assert score(report) == 100
     assert report.notes == []
 
 
@@ -171,7 +171,7 @@ def test_a_starved_worker_keeps_its_points(job, upload):
 def test_the_deadline_counts_computing_and_sleeping_and_spares_the_other_questions(job, upload, hang):
     with Judge(limited(job, cpu_seconds=1000, deadline_seconds=1)) as judge:
         report = judge.grade(upload(first=hang))
-    assert score(report) == 1
+    assert score(report) == 50
     assert report.verdicts[0].state == "timed out"
 
 
@@ -182,7 +182,7 @@ def test_a_judge_that_is_out_of_wall_time_gives_no_grade(job, upload):
 
 def test_a_package_that_the_assignment_offers_and_this_machine_lacks_gives_no_grade(job, upload):
     with Judge(limited(job, packages=["some-absent-kit==1"])) as judge:
-        assert score(judge.grade(upload())) == 2
+        assert score(judge.grade(upload())) == 100
         with pytest.raises(GradeworkError, match="some-absent-kit"):
             judge.grade(upload(first=f"import some_absent_kit; {RIGHT}"))
 
@@ -247,11 +247,11 @@ def test_a_full_temporary_folder_gives_no_grade(on_a_disk_of):
     staged, cached, plain = on_a_disk_of("32k", in_a_helper, with_a_cache, answers(first=RIGHT, second=RIGHT))
     assert "No space left" in staged
     assert "is full" in cached
-    assert float(plain) == 2
+    assert float(plain) == 100
 
 
 @linux
 @pytest.mark.full
 def test_an_answer_that_fills_the_disk_itself_costs_only_its_question(on_a_disk_of):
     filling = answers(first="[np.save(str(n), np.zeros(2**22)) for n in range(9)]", second=RIGHT)
-    assert list(map(float, on_a_disk_of("80m", filling))) == [1]
+    assert list(map(float, on_a_disk_of("80m", filling))) == [50]

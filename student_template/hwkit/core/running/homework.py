@@ -20,10 +20,11 @@ import numpy as np
 from hwkit.core.model.manifest import HIDDEN_SUITE, PUBLIC_SUITE, Manifest
 from hwkit.core.model.outcome import Fault, Kind, Outcome
 from hwkit.core.running import loops, operands
-from hwkit.core.running.bans import Watch, call_as_student, watching
+from hwkit.core.running.bans import watching
 from hwkit.core.running.proxy import Log, Proxy, Stop
 from hwkit.core.running.surroundings import own_streams, uncompiled
 from hwkit.core.running.timer import TimeUp
+from hwkit.core.running.watch import Watch, call_as_student
 from hwkit.core.values.plain import USUAL_BYTES, plain
 
 SEARCHED_FRAMES = 200
@@ -55,6 +56,7 @@ class Homework:
         self._folders = (self.folder + os.sep, str(self.home) + os.sep)
         self._given = [name.removesuffix(".py") for name in manifest.files if "/" not in name]
         self._modules = {manifest.module: self.module}  # Another assignment may have one of the same name.
+        loops.prepare(manifest)
 
     def is_own(self, filename: str) -> bool:
         """Whether a file holds the student's code."""
@@ -150,7 +152,7 @@ class Homework:
     def _running(self, question: str | None, loading: bool = False) -> Iterator[Watch]:
         """Apply the bans, and undo afterwards what student code commonly does to global state."""
         bans = [ban for ban in self.manifest.bans if ban.covers(question)]
-        watch = Watch(bans, self.is_own)
+        watch = Watch(bans, self.is_own, question)
         folder = os.getcwd()
         depth = sys.getrecursionlimit()
         path = sys.path
