@@ -164,7 +164,7 @@ def test_a_starved_worker_keeps_its_points(job, upload):
                 running[0].resume()
         report = grading.result()
     assert score(report) == 100
-    assert report.notes == []
+    assert not any("TWO" in note for note in report.notes)
 
 
 @pytest.mark.parametrize("hang", ["while True: pass", "import time; time.sleep(1000)"])

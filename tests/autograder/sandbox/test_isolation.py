@@ -9,6 +9,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+import numpy
 import psutil
 import pytest
 
@@ -153,7 +154,7 @@ def open_layout(dist):
         (root / "results").mkdir()
         (root / "tmp").mkdir()
         (root / "tmp").chmod(0o1777)
-        site = next(entry for entry in sys.path if entry.endswith("site-packages"))
+        site = str(Path(numpy.__file__).parents[1])
         if subprocess.run([python, "-c", "import numpy"], env={"PYTHONPATH": site}, user=54321).returncode:
             pytest.skip("other users cannot read this environment")
         reference = root / "source/files/gradework/solutions/hw01_regression/regression.py"

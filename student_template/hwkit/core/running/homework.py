@@ -127,8 +127,6 @@ class Homework:
         beside = {name.removesuffix(".py") for name in os.listdir(self.folder)}
         self.forget(beside & sys.modules.keys())
 
-    forgotten = forget_helpers
-
     def portable(self) -> Callable[[], Homework]:
         """A function that can be pickled, and that loads the same work in another process."""
         return functools.partial(_loaded, self.manifest, self.path, marshal.dumps(self.executed))
