@@ -75,7 +75,7 @@ def _entry(manifest: Manifest, verdict: Verdict) -> dict[str, Any]:
     state = verdict.state
     if state is State.WAITING:  # The format has no such state.
         state = State.NOT_STARTED
-    facts = {
+    facts: dict[str, Any] = {
         "hidden": verdict.hidden,
         "state": state.value,
         "cause": verdict.cause,

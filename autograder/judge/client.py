@@ -82,6 +82,7 @@ class Judge:
         self._end = end
         self._request_ends = end
         self._is_interrupted = False
+        self._knows_its_job = False
         self._starting = threading.Lock()  # Another thread may interrupt a judge that is being replaced.
         self._start()
 

@@ -1,4 +1,4 @@
-"""The two ways in which a machine, and not a submission or a suite, stops a grading."""
+"""The errors of a machine, as opposed to those of a submission or a suite."""
 
 from autograder.errors import GradeworkError
 from hwkit.core.model.outcome import KitError

@@ -51,11 +51,10 @@ def serve(client: Channel, server: int, connection: socket.socket, missing: list
 
 def _courses(job: Job) -> list[Path]:
     """Where answers and seeds lie: in the job's course, and in any that is installed."""
-    paths = [job.reference, job.private]
-    for root in (job.root, packaged_course()):
+    installed = [Path(entry, PACKAGED) for entry in sys.path]
+    paths = [job.reference, job.private, job.root]
+    for root in (job.root, packaged_course(), *installed):
         paths += [root / part for part in PRIVATE_PARTS]
-    paths += [Path(entry, PACKAGED) for entry in sys.path]
-    paths.append(job.root)
     return [path.resolve() for path in paths if os.path.exists(path)]
 
 
