@@ -40,7 +40,7 @@ class ReportCache:
 
     def close(self) -> None:
         """Call this once no submission runs any more."""
-        if self._unconfined and self._folder.exists():
+        if self._unconfined:
             self._mark_as_exposed()  # Again, since a submission could have removed the mark.
 
     def get(self, work: Submission) -> Report | None:

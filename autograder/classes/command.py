@@ -13,10 +13,11 @@ from autograder.classes.output.console import closing_lines, say
 from autograder.classes.output.folder import OutputFolder
 from autograder.classes.pool import Pool
 from autograder.classes.review import GradeStatus
+from autograder.course import seeds
 from autograder.course.course import Assignment
 from autograder.course.seeds import Seed
 from autograder.errors import GradeworkError
-from autograder.judge.client import cores
+from autograder.judge.client import Judge, cores
 
 __all__ = ["Options", "grade_class"]
 
@@ -24,25 +25,25 @@ __all__ = ["Options", "grade_class"]
 def grade_class(assignment: Assignment, options: Options, console: Console) -> None:
     """Grade a download into the folder `options.out`. A run that stops leaves that folder's files as they were."""
     _check_paths(options)
-    last = rerun.last_run(options.out, assignment)
-    seed = assignment.course.seed(options.seed, rerun.earlier_seed(last, options))
+    rerun.last_run(options.out, assignment)  # Another assignment's folder is refused before even a lock is put in it.
+    if not options.unconfined:
+        _require_confinement(assignment, options)
 
-    with _pool(assignment, options, seed) as pool:
-        pool.require_confinement()
-        with folder.opened(options.out) as out:
-            last = rerun.last_run(out.path, assignment)  # Again, now that no other run can change it.
-            given, students, about_inputs = inputs.read(assignment, options, seed, out)
-            about_rerun = rerun.check(last, given, students)
-            students, about_times = inputs.apply_decisions(given, students)
-            say(console, [f"{label}: {fact}" for label, fact in given.facts.items()])
+    with folder.opened(options.out) as out:
+        last = rerun.last_run(out.path, assignment)
+        seed = assignment.course.seed(options.seed, rerun.earlier_seed(last, options.forget))
+        given, students, about_inputs = inputs.read(assignment, options, seed, out)
+        about_rerun = rerun.check(last, given, students)
+        students, about_times = inputs.apply_decisions(given, students)
+        say(console, [f"{label}: {fact}" for label, fact in given.facts.items()])
 
-            rerun.keep_seed(seed, options)
+        with _pool(assignment, options, seed) as pool:
             graded = grading.grade_all(given, students, pool, out, console)
 
-            about_folder = migration.adopt_files(out, last)
-            graded.notes += about_inputs + about_times + about_rerun + about_folder
-            _stage_class_files(given, graded, out)
-            names = out.publish()
+        about_folder = migration.adopt_files(out, last)
+        graded.notes += about_inputs + about_times + about_rerun + about_folder
+        _stage_class_files(given, graded, out)
+        names = out.publish()
 
     say(console, closing_lines(given, graded, names))
     if any(grade.status is GradeStatus.ERROR for grade in graded.grades):
@@ -57,6 +58,12 @@ def _check_paths(options: Options) -> None:
     for path in options.tables:
         if path.resolve() in replaced:
             raise GradeworkError(f"{path} would be overwritten. Rename it, or choose another --out.")
+
+
+def _require_confinement(assignment: Assignment, options: Options) -> None:
+    """This judge grades nothing, so any seed will do. Choosing the real one could write it into the course."""
+    with Judge(assignment.job(seeds.PUBLISHED), options.secrets) as judge:
+        judge.require_confinement()
 
 
 def _pool(assignment: Assignment, options: Options, seed: Seed) -> Pool:

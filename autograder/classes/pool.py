@@ -44,10 +44,9 @@ class Pool:
         self._threads = ThreadPoolExecutor(size)
         self._judges: list[Judge] = []
         self._idle = queue.SimpleQueue[Judge]()
-        self._warm: set[Judge] = set()
-        self._is_grading = False
 
     def __enter__(self) -> Self:
+        self._cache.open()
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -57,18 +56,10 @@ class Pool:
         self._threads.shutdown()
         for judge in self._judges:
             judge.close()
-        if self._is_grading:
-            self._cache.close()
-
-    def require_confinement(self) -> None:
-        """Stop if a submission could read or change the instructor's files, unless they have allowed that."""
-        if not self._unconfined:
-            self._idle.put(self._new_judge())
+        self._cache.close()
 
     def grade(self, paths: Iterable[Path]) -> Iterator[Judged]:
         """The reports, in the order of `paths`."""
-        self._cache.open()
-        self._is_grading = True
         waiting = deque[Future[Judged]]()
         for path in paths:
             waiting.append(self._threads.submit(self._grade, path))
@@ -83,12 +74,12 @@ class Pool:
             work = uploads.find(path, manifest)
         except submissions.Refused as reason:
             return Judged(headlines.refused(manifest, str(reason)))
-        except OSError as error:
-            return Judged(headlines.grader_error(manifest, str(error)))
+        except (OSError, MemoryError) as error:
+            return Judged(headlines.grader_error(manifest, f"Their upload could not be read: {error!r}."))
         kept = self._cache.get(work)
         if kept:
             return Judged(kept, work)
-        judge = self._warm_judge()
+        judge = self._free_judge()
         try:
             report = judge.grade(path, lines=self._lines)
         except GradeworkError as error:
@@ -98,22 +89,19 @@ class Pool:
         self._cache.put(work, report)
         return Judged(report, work)
 
-    def _warm_judge(self) -> Judge:
+    def _free_judge(self) -> Judge:
         try:
-            judge = self._idle.get_nowait()
+            return self._idle.get_nowait()
         except queue.Empty:
-            judge = self._new_judge()
-        if judge not in self._warm:
-            try:
-                judge.warm()
-            except GradeworkError as error:
-                raise GradeworkError(f"Grading stopped: the assignment's own tests do not run. {error}") from None
-            self._warm.add(judge)
-        return judge
+            return self._new_judge()
 
     def _new_judge(self) -> Judge:
         judge = Judge(self._job, self._secrets)
         self._judges.append(judge)
         if not self._unconfined:
             judge.require_confinement()
+        try:
+            judge.warm()
+        except GradeworkError as error:
+            raise GradeworkError(f"Grading stopped: the assignment's own tests do not run. {error}") from None
         return judge

@@ -12,16 +12,12 @@ from autograder.classes.grades import Grade
 from autograder.classes.identity import joining
 from autograder.classes.identity.ids import unpadded
 from autograder.classes.inputs import Inputs
-from autograder.classes.options import Options
 from autograder.classes.output import folder, migration
 from autograder.classes.output.record import Given, GivenFile, RunRecord, StoredGrade
 from autograder.classes.review import GradeStatus
 from autograder.classes.roster import Student
-from autograder.course import seeds
 from autograder.course.course import Assignment
-from autograder.course.seeds import Seed
 from autograder.errors import GradeworkError
-from autograder.files import write_whole
 
 MAX_NAMED = 10  # Students or rows in one message.
 
@@ -39,18 +35,11 @@ def last_run(out: Path, assignment: Assignment) -> RunRecord | None:
     return last
 
 
-def earlier_seed(last: RunRecord | None, options: Options) -> int | None:
+def earlier_seed(last: RunRecord | None, forget: bool) -> int | None:
     """The seed to go on with, where the course has none."""
-    if last and last.seed and not (last.given.seed and options.forget):
-        return last.seed
-    return seeds.read(options.out / folder.SEED)
-
-
-def keep_seed(seed: Seed, options: Options) -> None:
-    """Keep the seed before grading starts. A run that is killed leaves no record, and would not resume with another."""
-    if options.seed is None:
-        path = options.out / folder.SEED
-        write_whole(path, seeds.with_seed(path, seed.value))
+    if last is None or (forget and last.given.seed):
+        return None
+    return last.seed
 
 
 def check(last: RunRecord | None, inputs: Inputs, students: list[Student]) -> list[str]:

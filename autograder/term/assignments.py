@@ -13,7 +13,6 @@ from autograder.classes.output.record import RunRecord
 from autograder.course.config import AssignmentPolicy
 from autograder.course.course import COURSE_FILE, Course
 from autograder.errors import GradeworkError
-from autograder.judge.job import packaged_course
 
 
 @dataclass(frozen=True)
@@ -69,7 +68,7 @@ def _read(path: Path, course: Course) -> GradedAssignment:
 
 def _require_own_course(path: Path, record: RunRecord, course: Course) -> None:
     """Outside any course a command falls back on the one in the package, which has nobody's weights."""
-    if course.root != packaged_course() or record.course in ("", str(course.root)):
+    if not course.is_packaged or record.course in ("", str(course.root)):
         return
     if (Path(record.course) / COURSE_FILE).exists():
         raise GradeworkError(

@@ -12,7 +12,8 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from autograder.errors import GradeworkError
-from hwkit.core.loading.entries import CLUTTER, DAMAGE, MAX_MEGABYTES
+from autograder.judge.archives import DAMAGE, MAX_MEGABYTES
+from hwkit.core.loading.entries import CLUTTER
 
 MAX_FILES = 1_000_000
 MAX_GIGABYTES = 8
@@ -39,7 +40,9 @@ def unpack(path: Path, folder: Path) -> list[LostFile]:
     """Unpack into `folder`, and return what could not be. Files that are never read keep only their size."""
     try:
         archive = zipfile.ZipFile(path)
-    except (*DAMAGE, OSError):
+    except DAMAGE as error:
+        if _is_the_machines(error):
+            raise
         raise GradeworkError(f"{path} is neither a folder nor a readable zip.") from None
     with archive:
         members = archive.infolist()
@@ -58,12 +61,17 @@ def _try_to_extract(archive: zipfile.ZipFile, member: zipfile.ZipInfo, folder: P
         _extract(archive, member, folder, name)
     except FileExistsError:
         return LostFile(str(name), "it is in the zip twice")
-    except (*DAMAGE, OSError) as error:
-        number = error.errno if isinstance(error, OSError) else None
-        if number is not None and number not in NAME_ERRORS:
+    except DAMAGE as error:
+        if _is_the_machines(error):
             raise
-        return LostFile(str(name), f"not unpacked ({type(error).__name__})", is_corrupt=number is None)
+        is_of_name = isinstance(error, OSError) and error.errno in NAME_ERRORS
+        return LostFile(str(name), f"not unpacked ({type(error).__name__})", is_corrupt=not is_of_name)
     return None
+
+
+def _is_the_machines(error: Exception) -> bool:
+    """A decompressor's OSError has no number."""
+    return isinstance(error, OSError) and error.errno not in (None, *NAME_ERRORS)
 
 
 def _name(member: zipfile.ZipInfo) -> str:

@@ -28,7 +28,6 @@ CODE = "code"
 TERM_SHEET = "term.csv"
 TERM_PAGE = "term.html"
 CACHE = ".results"
-SEED = ".seed.toml"
 LEDGER = ".written.json"
 SCRATCH = ".unpacked-"
 

@@ -131,8 +131,8 @@ class PageWriter:
                 return drafts.text_of(file.path, self._inputs.manifest)
             with file.path.open(encoding="utf-8-sig", errors="replace") as opened:
                 return opened.read(MAX_CHARACTERS + 1)
-        except OSError as error:
-            return f"This file could not be read: {error.strerror}."
+        except (OSError, MemoryError) as error:
+            return f"This file could not be read: {error!r}."
 
 
 def _how_it_is_made(grade: Grade) -> tuple[object, ...]:

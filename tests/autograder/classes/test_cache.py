@@ -83,6 +83,16 @@ def test_a_confined_run_takes_nothing_that_an_unconfined_one_made_or_could_reach
     assert not opened(home).get(WORK)
 
 
+@pytest.mark.parametrize("fault", [OSError(5, "Input/output error"), MemoryError()])
+def test_an_upload_that_the_machine_cannot_read_is_no_zero(home, monkeypatch, fault):
+    def fail(*_):
+        raise fault
+
+    monkeypatch.setattr("autograder.judge.uploads.find", fail)
+    assert grade(home).exit_code == 1
+    assert [(row["status"], row["score"]) for row in table(home / "out/grades.csv")] == [("grader error", "")]
+
+
 def test_a_fault_is_not_kept_a_report_is_and_confinement_is_required_even_then(home, monkeypatch):
     def fail(*_, **__):
         raise GradeworkError("The disk is full.")
@@ -96,7 +106,7 @@ def test_a_fault_is_not_kept_a_report_is_and_confinement_is_required_even_then(h
     assert table(home / "out/grades.csv")[0]["score"] == "" and not list(home.glob("out/.results/*.json"))
     assert grade(home).exit_code == 0
 
-    # The course has no seed, so this also shows that the folder's last one is used again.
+    (home / "course.toml").unlink()  # With the seed, so that the folder's last one must be used again.
     monkeypatch.setattr(Judge, "grade", fail)
     assert grade(home).exit_code == 0 and table(home / "out/grades.csv")[0]["score"] == "100"
 
