@@ -1,3 +1,0 @@
-from autograder.classes.output.console import say
-
-__all__ = ["say"]
