@@ -2,20 +2,11 @@
 
 from __future__ import annotations
 
-import lzma
-import tarfile
-import zipfile
-import zlib
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
 CLUTTER = {"__MACOSX", "__pycache__", "site-packages", "node_modules", "venv", "hwkit"}
-MAX_MEGABYTES = 200
-DAMAGE = (
-    *(zipfile.BadZipFile, tarfile.TarError, zlib.error, lzma.LZMAError),
-    *(RuntimeError, NotImplementedError, EOFError, ValueError, OSError),
-)
 
 
 class Refused(Exception):

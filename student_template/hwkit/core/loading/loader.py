@@ -21,7 +21,7 @@ from hwkit.core.loading.statements import Statement
 from hwkit.core.loading.submissions import Submission
 from hwkit.core.model.manifest import Manifest
 from hwkit.core.model.outcome import Fault, Kind
-from hwkit.core.running import bans, loops
+from hwkit.core.running import bans
 from hwkit.core.running.homework import Homework
 from hwkit.core.running.timer import Stopwatch
 
@@ -194,7 +194,6 @@ def load_here(
     """Load into this process, without confinement. The helpers must lie beside `path`."""
     importlib.import_module(manifest.framework)  # Its import is slow, and is not the student's work.
     bans.prepare(manifest.bans)  # Before the file can import a function that only one question bans.
-    loops.prepare(manifest)
     homework = Homework(manifest, path, home=home)
     # A debugger should show the code, also where the file on disk is a notebook.
     lines = [f"{line}\n" for line in work.text.split("\n")]

@@ -12,8 +12,6 @@ from hwkit.core.loading.cells import NO_CELLS, Cells
 from hwkit.core.loading.splitter import Splitter
 from hwkit.core.loading.statements import Statement
 
-__all__ = ["Cells", "Unreadable", "decode", "split"]
-
 
 class Unreadable(Exception):
     """The bytes are not something that Python or Jupyter would run."""

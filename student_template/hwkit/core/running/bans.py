@@ -18,9 +18,7 @@ from types import BuiltinFunctionType, FunctionType, ModuleType
 from typing import Any
 
 from hwkit.core.model.manifest import Ban
-from hwkit.core.running.watch import BannedCall, Watch, call_as_student, current_watch, follow_threads, in_every_thread
-
-__all__ = ["Watch", "ban_of", "call_as_student", "prepare", "stand_ins", "unwatched", "watching"]
+from hwkit.core.running.watch import BannedCall, Watch, current_watch, follow_threads, in_every_thread
 
 # numpy's six kinds of series share one `fit` method, which only hands its work to the function of that kind.
 # So a ban on the method is a ban on these functions.
