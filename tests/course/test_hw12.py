@@ -14,7 +14,7 @@ from torch.testing import assert_close
 
 from autograder import catalog
 from autograder.judge.client import Judge
-from hwkit.core.running.probe import pack
+from hwkit.core.model.probe import pack
 from support import lost, results_of, write
 
 SHAPES = [(7, 3), (1, 5), (4, 3, 2, 5), (2, 6, 1, 1)]

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from support import HW01, ROOT, SUMMED, contents, python_with, run, unconfined, write
+from support import HW01, ROOT, SEED, SUMMED, contents, python_with, run, unconfined, write
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 PLACES_IN_THE_WHEEL = {
@@ -72,7 +72,7 @@ def test_a_worker_cannot_read_the_packaged_course(installed, tmp_path, course):
     reference = next(site.rglob(f"solutions/{HW01.name}/regression.py"))
     theft = f"\nexec(open({str(reference)!r}).read())\nfrom gradework_course.solutions.{HW01.name}.regression import *"
     write(tmp_path, {"regression.py": HW01.solution.stubs() + theft})
-    command = ["gradework", "grade", "hw01", "regression.py", "--json", "out.json", *course]
+    command = ["gradework", "grade", "hw01", "regression.py", "--json", "out.json", "--seed", SEED, *course]
     done = run(*command, cwd=tmp_path, env=installed)
     if unconfined():
         assert done.returncode == 1
