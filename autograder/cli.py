@@ -219,13 +219,16 @@ def grade_class(hw: str, course: Course, **options: Any) -> None:
 @main.command()
 @click.argument("folders", metavar="DIR...", type=EXISTING, nargs=-1, required=True)
 @click.option("--out", type=FOLDER, required=True, help="Where term.csv and term.html go.")
+@click.option(
+    "--gradebook", type=EXISTING, metavar="CSV", help="Your export, to fill in as the term counts each score."
+)
 @course_option
-def term(folders: tuple[Path, ...], out: Path, course: Course) -> None:
+def term(folders: tuple[Path, ...], out: Path, gradebook: Path | None, course: Course) -> None:
     """Add up the outputs of grade-class, with the weights, drops and slip days of course.toml."""
     from autograder.classes.output.console import say
     from autograder.term import command
 
-    say(_console(), command.term(course, folders, out))
+    say(_console(), command.term(course, folders, out, gradebook))
 
 
 @main.command()

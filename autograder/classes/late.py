@@ -6,11 +6,12 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
+from zoneinfo import ZoneInfo
 
 from autograder.classes.concerns import Concern, Topic, some_of
 from autograder.classes.downloads.handin import Handin
 from autograder.classes.roster import Lateness, Student, ids_of
-from autograder.course.config import LatePolicy
+from autograder.course.config import LatePolicy, in_zone, moment
 from autograder.course.course import COURSE_FILE, Assignment
 from autograder.errors import GradeworkError
 
@@ -19,7 +20,7 @@ from autograder.errors import GradeworkError
 class Deadline:
     """When one assignment is due, and for whom later."""
 
-    due: datetime | None
+    due: datetime | None  # Days are counted on the clocks of its zone.
     origin: str  # Of `due`, for a message.
     policy: LatePolicy | None  # The course's. It takes nothing where there is no due time.
     extensions: dict[str, datetime]  # By the id that the instructor typed.
@@ -30,7 +31,7 @@ class Deadline:
         course = assignment.course
         plan = course.plan(assignment.name)
         return cls(
-            due=_moment(flag) if flag else plan.due,
+            due=_typed_due(flag, course.config.zone) if flag else plan.due,
             origin="--due" if flag else COURSE_FILE,
             policy=course.config.late,
             extensions=plan.extensions,
@@ -39,7 +40,10 @@ class Deadline:
 
     def __str__(self) -> str:
         cost = self.policy.in_words() if self.policy else "no penalty"
-        return f"{self.due} (from {self.origin}). Late work: {cost}"
+        zone = ""
+        if self.due and isinstance(self.due.tzinfo, ZoneInfo):
+            zone = f", {self.due.tzinfo}"
+        return f"{self.due}{zone} (from {self.origin}). Late work: {cost}"
 
     @property
     def in_force(self) -> LatePolicy | None:
@@ -109,14 +113,20 @@ class Deadline:
             hours = max(0.0, _after(handin.time, due) / timedelta(hours=1))
             if days and self._has_attempt_in_time(handin, due):
                 doubts.append("They also made an attempt in time. The later one counts, with its penalty.")
+            if handin.late and not hours and not extension:
+                doubts.append("It is marked late, but its time is before the due time. Nothing is taken.")
         elif handin.late and extension:
             days = 0
             doubts.append("It is marked late, and no time shows whether it met their extension. Nothing is taken.")
         elif handin.late:
             days = 1
             doubts.append("It is marked late, with no time, and counts as one day late.")
+        elif handin.submitted and handin.path:
+            doubts.append(f"Its time, {handin.submitted}, cannot be read. Nothing is taken.")
         elif handin.late is False:
             days = 0
+        if self.policy and self.policy.cuts_off(days or 0):
+            doubts.append("It came after the cut-off, and earns nothing.")
         if days and team_has_extension and not extension:
             doubts.append("A partner has an extension, and they have none.")
         lateness = Lateness(days=days, hours=hours, due=due, is_extended=bool(extension))
@@ -131,8 +141,12 @@ class Deadline:
 
     def _days(self, time: datetime, due: datetime) -> int:
         grace = timedelta(minutes=self.policy.grace_minutes if self.policy else 0)
-        days = (_after(time, due) - grace) / timedelta(days=1)
-        return max(0, math.ceil(days))
+        if _after(time, due) <= grace:
+            return 0
+        # A day ends when the clocks show the due time again, so it has 23 or 25 hours when they change.
+        on_the_clocks = _on_clocks_of(due, time).replace(tzinfo=None) - due.replace(tzinfo=None)
+        days = (on_the_clocks - grace) / timedelta(days=1)
+        return max(1, math.ceil(days))
 
     def _about_times(self, students: list[Student]) -> Iterator[str]:
         handins = [student.handin for student in students if student.handin.path]
@@ -146,27 +160,30 @@ class Deadline:
         elif not times:
             yield f"The due time of {self.origin} changed nothing: this download holds no times."
         elif not all(time.tzinfo for time in times):
-            zone = self.due.tzname()
+            zone = self.due.tzinfo
             yield f"This download's times have no time zone. They were taken to be in that of {self.origin}, {zone}."
         elif self.policy and len(times) < len(handins):
             yield "Some submissions have no time, and count as on time. Their hours_late in grades.csv is empty."
 
 
-def penalty(points: float, percent: float) -> float:
-    return round(points * percent / 100, 2)
+def _on_clocks_of(due: datetime, time: datetime) -> datetime:
+    """A time without a zone is taken to be on those clocks already."""
+    if not time.tzinfo:
+        return time.replace(tzinfo=due.tzinfo)
+    return time.astimezone(due.tzinfo)
 
 
 def _after(time: datetime, due: datetime) -> timedelta:
-    if not time.tzinfo:
-        time = time.replace(tzinfo=due.tzinfo)
-    return time - due
+    """The time that really passed. Python would subtract two times of one zone by their clocks."""
+    return _on_clocks_of(due, time).astimezone(UTC) - due.astimezone(UTC)
 
 
-def _moment(text: str) -> datetime:
+def _typed_due(text: str, zone: str | None) -> datetime:
     try:
-        moment = datetime.fromisoformat(text)
-    except ValueError:
-        moment = None
-    if not moment or not moment.tzinfo:
-        raise GradeworkError("--due needs a date, a time and its offset from UTC, such as 2027-02-01T23:59-05:00.")
-    return moment
+        return in_zone(moment(text), zone)
+    except ValueError as error:
+        raise GradeworkError(f"--due: {error}.") from None
+
+
+def penalty(points: float, percent: float) -> float:
+    return round(points * percent / 100, 2)

@@ -2,15 +2,28 @@
 
 from __future__ import annotations
 
+import difflib
+import functools
 import hashlib
 import itertools
 import tomllib
 from contextlib import suppress
-from datetime import datetime
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, TypeVar
+from zoneinfo import ZoneInfo, available_timezones
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
 
 from autograder.errors import GradeworkError
 from hwkit.core.model.conditions import LEAST_COST
@@ -23,6 +36,10 @@ Requirement = Annotated[str, Field(pattern=r"^[A-Za-z0-9][\w.\-\[\],<>=!~* ]*$")
 Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 Cost = Annotated[float, Field(ge=LEAST_COST, le=1)]
 Model = TypeVar("Model", bound=BaseModel)
+EXPECTED_TIME = (
+    "give a date, a time and its offset from UTC, such as 2027-02-01T23:59:00-05:00. "
+    "The offset can be left out if course.toml names a zone"
+)
 
 
 class Settings(BaseModel):
@@ -159,26 +176,54 @@ class Config(Settings):
         return self
 
 
-def _moment(value: object) -> datetime:
+def moment(value: object) -> datetime:
+    """A date with its time of day, as TOML or a person writes it. It may lack an offset."""
     if isinstance(value, dict):
         raise ValueError("put quotes around an id that holds a dot")
-    if isinstance(value, str):
+    if isinstance(value, str) and len(value.strip()) > len("2027-02-01"):
         with suppress(ValueError):
             value = datetime.fromisoformat(value.strip())
-    if not isinstance(value, datetime) or not value.tzinfo:
-        raise ValueError("give a date, a time and its offset from UTC, such as 2027-02-01T23:59:00-05:00")
+    if not isinstance(value, datetime):
+        raise ValueError(EXPECTED_TIME)
     return value
 
 
-Moment = Annotated[datetime, BeforeValidator(_moment)]
+def in_zone(time: datetime, zone: str | None) -> datetime:
+    """A due time on the clocks of the course's zone. Without a zone it needs an offset of its own."""
+    if zone is None:
+        if not time.tzinfo:
+            raise ValueError(EXPECTED_TIME)
+        return time
+    if time.tzinfo:
+        return time.astimezone(ZoneInfo(zone))
+    local = time.replace(tzinfo=ZoneInfo(zone))
+    if local.utcoffset() != local.replace(fold=1).utcoffset():
+        raise ValueError(f"the clocks of {zone} skip or repeat {time}, so give its offset from UTC")
+    return local
+
+
+@functools.cache
+def _known_zone(name: str) -> str:
+    zones = available_timezones()
+    if name in zones:
+        return name
+    likely = difflib.get_close_matches(name, zones, n=1) or ["America/New_York"]
+    raise ValueError(f'no time zone is called {name}. Give one such as "{likely[0]}"')
+
+
+Moment = Annotated[datetime, BeforeValidator(moment)]
+Count = Annotated[int, Field(ge=0)]
 Percent = Annotated[float, Field(ge=0, le=100)]
 Amount = Annotated[float, Field(ge=0, le=1e6)]
 
 
 class LatePolicy(Settings):
+    """The `[late]` table."""
+
     percent_per_day: Percent
     max_percent: Percent = 100
     grace_minutes: Amount = 0
+    cutoff_days: Count | None = None
 
     @model_validator(mode="after")
     def _is_in_percent(self) -> Self:
@@ -186,23 +231,43 @@ class LatePolicy(Settings):
             raise ValueError("a percentage is 0, or from 1 to 100: write 10 for a tenth")
         return self
 
+    def cuts_off(self, days: int) -> bool:
+        """Whether work that is this late earns nothing."""
+        return self.cutoff_days is not None and days > self.cutoff_days
+
     def percent(self, days: int) -> float:
+        if self.cuts_off(days):
+            return 100
         return min(days * self.percent_per_day, self.max_percent)
 
     def in_words(self) -> str:
         words = f"{self.percent_per_day:g}% a day, at most {self.max_percent:g}%"
         if self.grace_minutes:
             words += f", after {self.grace_minutes:g} minutes of grace"
+        if self.cutoff_days is not None:
+            words += f"; no points if more than {self.cutoff_days} day(s) late"
         return words
 
 
 class TermPolicy(Settings):
-    drop_lowest: Annotated[int, Field(ge=0)] = 0
-    slip_days: Annotated[int, Field(ge=0)] = 0
+    """The `[term]` table."""
+
+    drop_lowest: Count = 0
+    slip_days: Count = 0
+    slip_days_each: Count | None = None
     behind_below: Percent = 60
+
+    @property
+    def most_slip_days(self) -> int:
+        """The most that one assignment can take."""
+        if self.slip_days_each is None:
+            return self.slip_days
+        return min(self.slip_days, self.slip_days_each)
 
 
 class AssignmentPolicy(Settings):
+    """One `[assignments.NAME]` table."""
+
     due: Moment | None = None
     extensions: dict[str, Moment] = {}
     written_points: Amount = 0
@@ -210,18 +275,22 @@ class AssignmentPolicy(Settings):
     can_drop: bool = True
     excused: list[Text] = []
 
-    @model_validator(mode="after")
-    def _extends(self) -> Self:
-        for who, until in self.extensions.items():
-            if self.due is None or until < self.due:
+    def with_zone(self, zone: str | None) -> Self:
+        """The same, with its times on the clocks of the course's zone."""
+        due = in_zone(self.due, zone) if self.due else None
+        extensions = {who: in_zone(until, zone) for who, until in self.extensions.items()}
+        for who, until in extensions.items():
+            if due is None or until.astimezone(UTC) < due:
                 raise ValueError(f"the extension for {who} needs a due time that comes before it")
-        return self
+        return self.model_copy(update={"due": due, "extensions": extensions})
 
     @property
     def stamp(self) -> str:
-        """Tells whether a run of grade-class had these times."""
+        """Tells whether a run of grade-class had these times, in this zone."""
         extensions = sorted((who, str(until)) for who, until in self.extensions.items())
         times = [str(self.due), extensions]
+        if self.due and isinstance(self.due.tzinfo, ZoneInfo):
+            times.append(self.due.tzinfo.key)
         return hashlib.sha256(ascii(times).encode()).hexdigest()[:16]
 
 
@@ -229,11 +298,26 @@ class CourseConfig(Settings):
     """A `course.toml`."""
 
     format: Literal[1] = 1
+    name: Text | None = None
+    zone: Annotated[str, AfterValidator(_known_zone)] | None = None
     seed: int | None = None
     hand_out: list[Text] = []
     late: LatePolicy | None = None
     term: TermPolicy = TermPolicy()
     assignments: dict[str, AssignmentPolicy] = {}
+
+    @field_validator("assignments")
+    @classmethod
+    def _with_zone(cls, plans: dict[str, AssignmentPolicy], info: ValidationInfo) -> dict[str, AssignmentPolicy]:
+        if "zone" not in info.data:  # The zone is at fault, and has its own message.
+            return plans
+        placed = {}
+        for name, plan in plans.items():
+            try:
+                placed[name] = plan.with_zone(info.data["zone"])
+            except ValueError as error:
+                raise ValueError(f"{name}: {error}") from None
+        return placed
 
 
 def read_toml(path: Path, model: type[Model]) -> Model:

@@ -19,7 +19,7 @@ from autograder.term.standings import Standing, standing
 MAX_DOUBTFUL = 10  # Students on the console.
 
 
-def term(course: Course, folders: Sequence[Path], out: Path) -> list[str]:
+def term(course: Course, folders: Sequence[Path], out: Path, gradebook: Path | None = None) -> list[str]:
     """Add up the folders into `out`. Returns what the console says."""
     if (out / folder.GRADES).exists() or (out / folder.RECORD).exists():
         raise GradeworkError(f"{out} holds the grades of one assignment. Give the term a folder of its own.")

@@ -10,7 +10,7 @@ from pathlib import Path
 from autograder.classes import numbers, tables
 from autograder.classes.concerns import Concern, Topic
 from autograder.classes.gradebooks import blackboard, brightspace, canvas, columns, moodle
-from autograder.classes.gradebooks.layout import Layout
+from autograder.classes.gradebooks.layout import Entry, Layout
 from autograder.classes.grades import Grade
 from autograder.errors import GradeworkError
 from hwkit.core.model.manifest import Manifest
@@ -90,6 +90,9 @@ class Gradebook:
             )
         elif self._possible != self._total:
             yield f"The gradebook's column is out of {self._possible:g}. Scores were entered out of {self._total:g}."
+
+    def entry(self, seat: int) -> Entry:
+        return self._layout.entries.get(self._rows[seat], Entry())
 
     def is_excused(self, seat: int) -> bool:
         return bool(EXCUSED.fullmatch(self._cell(seat)))
