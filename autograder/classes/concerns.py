@@ -14,6 +14,8 @@ class Topic(StrEnum):
     ERROR = "grader error"
     MATCH = "doubtful match"
     GRADEBOOK = "gradebook not filled"
+    BY_HAND = "entered by hand"
+    LIMIT = "over the limit"
     LATE = "late"
     ADJUSTED = "adjusted"
     PUBLIC_ONLY = "public tests only"

@@ -58,6 +58,12 @@ class Student:
     adjustments: tuple[Adjustment, ...] = ()
     excused_in_gradebook: bool = False
     excused_in_course: bool = False  # By course.toml.
+    name_with_id: str = ""  # Only where a classmate has the same name.
+
+    @property
+    def display_name(self) -> str:
+        """How the staff's pages call them, so that namesakes can be told apart."""
+        return self.name_with_id or self.person.name
 
     @property
     def keys(self) -> list[Key]:

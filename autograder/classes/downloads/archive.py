@@ -16,11 +16,12 @@ from autograder.judge.archives import DAMAGE, MAX_MEGABYTES
 from hwkit.core.loading.entries import CLUTTER
 
 MAX_FILES = 1_000_000
-MAX_GIGABYTES = 8
+MAX_GIGABYTES = 20
 MAX_BYTES = MAX_MEGABYTES * 2**20
 MAX_METADATA_BYTES = 2**30
-# The kinds of file that grading reads.
+# The kinds of file that grading reads. Others may hold written answers, unless they are plainly data.
 READ = {".py", ".md", ".txt", ".ipynb", ".json", ".yml", ".zip", ".tar", ".gz", ".tgz", ".bz2", ".xz"}
+DATA = {".npy", ".npz", ".pt", ".pth", ".pkl", ".bin", ".safetensors", ".ckpt", ".h5", ".pyc", ".so"}
 UNOPENED = {*CLUTTER, ".git", ".venv"}
 # What one member's name can cause. Any other error of the system, such as a full disk, is the machine's.
 NAME_ERRORS = (errno.ENAMETOOLONG, errno.EEXIST, errno.ENOTDIR, errno.EISDIR, errno.EILSEQ, errno.EINVAL)
@@ -33,11 +34,11 @@ class LostFile:
 
     name: str
     why: str
-    is_corrupt: bool = False  # Whether its contents are at fault, and not its name.
+    is_corrupt: bool = False  # Whether grading reads it, and its contents are at fault.
 
 
 def unpack(path: Path, folder: Path) -> list[LostFile]:
-    """Unpack into `folder`, and return what could not be. Files that are never read keep only their size."""
+    """Unpack into `folder`, and return what could not be. Data, and files past the limit, keep only their size."""
     try:
         archive = zipfile.ZipFile(path)
     except DAMAGE as error:
@@ -48,7 +49,7 @@ def unpack(path: Path, folder: Path) -> list[LostFile]:
         members = archive.infolist()
         size = sum(member.file_size for member in members if _is_read(member))
         if len(members) > MAX_FILES or size > MAX_GIGABYTES * 2**30:
-            raise GradeworkError(f"{path} is past the limit of {MAX_FILES:,} files or {MAX_GIGABYTES} GB of code.")
+            raise GradeworkError(f"{path} is past the limit of {MAX_FILES:,} files or {MAX_GIGABYTES} GB unpacked.")
         lost = [_try_to_extract(archive, member, folder) for member in members]
     return list(dict.fromkeys(file for file in lost if file))
 
@@ -65,7 +66,8 @@ def _try_to_extract(archive: zipfile.ZipFile, member: zipfile.ZipInfo, folder: P
         if _is_the_machines(error):
             raise
         is_of_name = isinstance(error, OSError) and error.errno in NAME_ERRORS
-        return LostFile(str(name), f"not unpacked ({type(error).__name__})", is_corrupt=not is_of_name)
+        is_corrupt = not is_of_name and name.suffix.lower() in READ
+        return LostFile(str(name), f"not unpacked ({type(error).__name__})", is_corrupt=is_corrupt)
     return None
 
 
@@ -87,7 +89,7 @@ def _name(member: zipfile.ZipInfo) -> str:
 def _is_read(member: zipfile.ZipInfo) -> bool:
     suffix = PurePosixPath(member.filename).suffix.lower()
     limit = MAX_METADATA_BYTES if suffix == ".yml" else MAX_BYTES
-    return suffix in READ and member.file_size <= limit
+    return suffix not in DATA and member.file_size <= limit
 
 
 def _extract(archive: zipfile.ZipFile, member: zipfile.ZipInfo, folder: Path, name: PurePosixPath) -> None:

@@ -7,7 +7,7 @@ from collections import defaultdict
 from datetime import datetime
 from pathlib import Path
 
-from autograder.classes.downloads.handin import Attempt, Handin, Piece
+from autograder.classes.downloads.handin import Attempt, Handin, Piece, System
 from autograder.classes.downloads.reader import Context, Reader
 from autograder.classes.identity.person import Person
 from autograder.errors import GradeworkError
@@ -103,4 +103,4 @@ def _titles_without_receipts(heads: list[str], context: Context) -> set[str]:
     return {head.rpartition("_")[0] + "_" for head in heads}
 
 
-READER = Reader("Blackboard", _claims, _read)
+READER = Reader(System.BLACKBOARD, _claims, _read)

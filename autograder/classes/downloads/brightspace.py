@@ -8,11 +8,11 @@ from datetime import datetime
 from pathlib import Path
 
 from autograder.classes.concerns import Concern, Topic
-from autograder.classes.downloads.handin import Attempt, Handin, Piece
+from autograder.classes.downloads import dates
+from autograder.classes.downloads.handin import Attempt, Handin, Piece, System
 from autograder.classes.downloads.reader import Context, Reader
 from autograder.classes.identity.person import Person
 
-MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec".split()
 WORD = r"[^\W\d_]+"
 NAME = re.compile(
     r"(?P<stem>(?P<first>\d+)-(?P<second>\d+) - (?P<name>.+?) ?- "
@@ -50,26 +50,21 @@ def _read(entries: list[Path], context: Context) -> list[Handin]:
 
 def _handin(person: Person, by_stem: dict[str, list[Piece]], times: dict[str, datetime | None]) -> Handin:
     attempts = [Attempt(tuple(pieces), times[stem]) for stem, pieces in by_stem.items()]
-    if len(attempts) > 1 and not all(attempt.time for attempt in attempts):
-        reason = f"The dates of their attempts cannot be read, so the last is taken to be {list(by_stem)[-1]}."
-        return Handin((person,), tuple(attempts), concerns=(Concern(Topic.FILES, reason),))
+    if not all(attempt.time for attempt in attempts):
+        last = list(by_stem)[-1]
+        concerns = []
+        if len(attempts) > 1:
+            reason = f"The dates of their attempts cannot be read, so the last is taken to be {last}."
+            concerns.append(Concern(Topic.FILES, reason))
+        written = last.rpartition("- ")[2]
+        return Handin((person,), tuple(attempts), submitted=written, is_time_unread=True, concerns=tuple(concerns))
     attempts.sort(key=lambda attempt: attempt.time or datetime.min)
     return Handin((person,), tuple(attempts))
 
 
 def _time(match: re.Match[str]) -> datetime | None:
-    """Not by strptime, which reads 105 as 10:5 and takes its months from the locale."""
-    day, month = sorted(match["date"].lower().split())  # Digits sort before letters.
-    hour = int(match["hour"])
-    if match["half"]:
-        hour %= 12
-        if match["half"].lower() == "p":
-            hour += 12
-    try:
-        month_number = MONTHS.index(month[:3]) + 1
-        return datetime(int(match["year"]), month_number, int(day), hour, int(match["minute"]))
-    except ValueError:
-        return None
+    half = f"{match['half']}M" if match["half"] else ""
+    return dates.read(f"{match['date']} {match['year']} {match['hour']}:{match['minute']} {half}")
 
 
-READER = Reader("Brightspace", _claims, _read, own_files=("index.html",))
+READER = Reader(System.BRIGHTSPACE, _claims, _read, own_files=("index.html",))

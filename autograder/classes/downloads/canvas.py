@@ -11,7 +11,7 @@ from pathlib import Path
 
 from autograder.classes.concerns import Concern, Topic
 from autograder.classes.downloads import drafts
-from autograder.classes.downloads.handin import Attempt, Handin, Piece
+from autograder.classes.downloads.handin import Attempt, Handin, Piece, System
 from autograder.classes.downloads.reader import Context, Reader
 from autograder.classes.identity import names
 from autograder.classes.identity.person import Person
@@ -206,4 +206,4 @@ def has_no_ids(entries: list[Path]) -> bool:
     return len(called) >= 2 * len(users)
 
 
-READER = Reader("Canvas", _claims, _read, doubt=_doubt)
+READER = Reader(System.CANVAS, _claims, _read, doubt=_doubt)

@@ -11,10 +11,12 @@ from typing import Any
 import yaml
 
 from autograder.classes.concerns import Concern, Topic
-from autograder.classes.downloads.handin import Attempt, Handin, Piece
+from autograder.classes.downloads.handin import Attempt, Handin, OverLimit, Piece, System
 from autograder.classes.downloads.reader import Context, Reader
 from autograder.classes.identity.person import Person
 from autograder.errors import GradeworkError
+from autograder.gradescope.tries import OVER
+from hwkit.core.model.report import Status
 
 METADATA = "submission_metadata.yml"
 LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)  # A base loader keeps an id such as 007 as text.
@@ -58,22 +60,68 @@ def _handin(key: str, record: Any, folder: Path | None) -> Handin:
         concerns.append(Concern(Topic.MATCH, f"{METADATA} names no submitter."))
     submitted = _text(record, ":created_at")
     time = _time(submitted)
-    if submitted and not time:
-        concerns.append(Concern(Topic.FILES, f"Its time, {submitted}, cannot be read."))
     if not folder:
         concerns.append(Concern(Topic.FILES, f"{METADATA} lists {key}, but the download has no such folder."))
-    score = float(_text(record, ":score") or "nan")
     return Handin(
         people=tuple(people),
         attempts=_attempts(folder, time),
         submitted=submitted,
-        previous=score if math.isfinite(score) else None,
+        is_time_unread=time is None,
+        previous=_score(record, ":score"),
+        over_limit=_over_limit(record, time),
         concerns=tuple(concerns),
     )
 
 
+def _over_limit(record: Any, time: datetime | None) -> OverLimit | None:
+    """What was kept in place of this upload's score, if the autograder refused to grade it."""
+    if not _was_over(record):
+        return None
+    kept = _score(_part(record, ":results"), "score")  # `:score` may include points that were given by hand.
+    if kept is None:
+        kept = _score(record, ":score")
+    facts = _facts(record)
+    graded_at = _time(_text(facts, "kept_from")) or _last_graded(record, time)
+    return OverLimit(kept, graded_at=graded_at, version=_text(facts, "version"))
+
+
+def _last_graded(record: Any, time: datetime | None) -> datetime | None:
+    """When the last upload before `time` was made that the autograder graded."""
+    graded_times = []
+    for earlier in record.get(":history") or []:
+        made = _time(_text(earlier, ":created_at"))
+        if made and time and made < time and _was_graded(earlier):
+            graded_times.append(made)
+    return max(graded_times, default=None)
+
+
+def _was_over(record: Any) -> bool:
+    return _text(_facts(record), OVER).lower() == "true"
+
+
+def _was_graded(record: Any) -> bool:
+    status = _text(_facts(record), "status") or Status.GRADED
+    return status == Status.GRADED and not _was_over(record) and _score(record, ":score") is not None
+
+
+def _facts(record: Any) -> dict[str, Any]:
+    """What the autograder noted about an upload. No student can write there."""
+    return _part(_part(record, ":results"), "extra_data")
+
+
+def _part(table: Any, field: str) -> dict[str, Any]:
+    part = table.get(field)
+    return part if isinstance(part, dict) else {}
+
+
+def _score(table: Any, field: str) -> float | None:
+    score = float(_text(table, field) or "nan")
+    return score if math.isfinite(score) else None
+
+
 def _unsigned(key: str, folder: Path | None, reason: str) -> Handin:
-    return Handin((Person(key),), _attempts(folder, None), concerns=(Concern(Topic.MATCH, reason),))
+    concerns = (Concern(Topic.MATCH, reason),)
+    return Handin((Person(key),), _attempts(folder, None), is_time_unread=True, concerns=concerns)
 
 
 def _attempts(folder: Path | None, time: datetime | None) -> tuple[Attempt, ...]:
@@ -100,4 +148,4 @@ def _text(table: Any, field: str) -> str:
     return "" if value in ("~", "null") else value
 
 
-READER = Reader("Gradescope", _claims, _read, own_files=(METADATA,))
+READER = Reader(System.GRADESCOPE, _claims, _read, own_files=(METADATA,))

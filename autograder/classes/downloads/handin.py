@@ -11,6 +11,22 @@ from autograder.classes.concerns import Concern
 from autograder.classes.identity.person import Person
 
 
+class System(StrEnum):
+    """Where a download comes from. The values are those of `--from`."""
+
+    GRADESCOPE = "gradescope"
+    MOODLE = "moodle"
+    BLACKBOARD = "blackboard"
+    BRIGHTSPACE = "brightspace"
+    CANVAS = "canvas"
+    FOLDER = "folder"
+
+    @property
+    def called(self) -> str:
+        """How a message calls it."""
+        return "a folder" if self is System.FOLDER else self.capitalize()
+
+
 @dataclass(frozen=True, slots=True)
 class Piece:
     """A file or folder of the download."""
@@ -49,6 +65,15 @@ class FileFate:
     inside: str = ""  # Its path in what is handed to the grader, if it is part of that.
 
 
+@dataclass(frozen=True, slots=True)
+class OverLimit:
+    """What Gradescope kept when it refused an upload for being over the limit on submissions."""
+
+    kept: float | None  # The score of the last upload that was graded. None if the export does not show it.
+    graded_at: datetime | None = None  # When that upload was made, if the export tells.
+    version: str = ""  # Of the assignment that gave the kept score, if the export tells.
+
+
 @dataclass(frozen=True, slots=True, eq=False)
 class Handin:
     """All that one student or group uploaded. The submission is the work that the grader finds in it.
@@ -61,7 +86,10 @@ class Handin:
     attempts: tuple[Attempt, ...] = ()  # The oldest first.
     extras: tuple[Path, ...] = ()  # Such as receipts.
     submitted: str = ""  # The time, as the download writes it.
+    is_time_unread: bool = False  # Whether the system has a time for it that could not be read.
     previous: float | None = None  # The score on Gradescope.
+    over_limit: OverLimit | None = None
+    group: str = ""  # The name of the Moodle team that handed it in.
     concerns: tuple[Concern, ...] = ()
 
     # `assembly` adds these, from the attempt that counts.
@@ -75,16 +103,29 @@ class Handin:
     lacks_a_file: bool = False  # Whether a file of it could not be unpacked, for whatever reason.
     is_corrupt: bool = False  # Whether the reason was damage to the contents of a file that grading reads.
 
+    @property
+    def entries(self) -> tuple[str, ...]:
+        """The system's own names for its files or folders in the download, the newest first."""
+        names: list[str] = []
+        for attempt in reversed(self.attempts):
+            names += [piece.path.name for piece in attempt.pieces]
+        return tuple(names)
+
 
 @dataclass(frozen=True, slots=True)
 class Download:
     """A whole class's hand-ins."""
 
-    source: str  # The system that it came from.
+    system: System
     root: Path
     handins: list[Handin]
     strays: list[FileFate]  # The files that are nobody's.
     notes: list[str]  # About the whole class.
+
+    @property
+    def source(self) -> str:
+        """The system, as a message calls it."""
+        return self.system.called
 
     def name_of(self, file: FileFate) -> str:
         return file.path.relative_to(self.root).as_posix()

@@ -18,13 +18,8 @@ from autograder.errors import GradeworkError
 from hwkit.core.loading.entries import CLUTTER
 
 # An entry is the first's that claims it, so Canvas comes after those whose names nobody makes by chance.
-SYSTEMS = {
-    "gradescope": gradescope.READER,
-    "moodle": moodle.READER,
-    "blackboard": blackboard.READER,
-    "brightspace": brightspace.READER,
-    "canvas": canvas.READER,
-}
+IN_ORDER = (gradescope.READER, moodle.READER, blackboard.READER, brightspace.READER, canvas.READER)
+SYSTEMS = {reader.system.value: reader for reader in IN_ORDER}
 READERS = SYSTEMS | {"folder": plain.READER}
 LITTER = {"__MACOSX", "__pycache__", ".DS_Store", "Thumbs.db", "desktop.ini", ".git", ".ipynb_checkpoints"}
 
@@ -43,7 +38,7 @@ def read(export: Path, scratch: Path, context: Context, source: str | None) -> D
     claimed = [entry for entry in entries if reader.claims(entry)]
     found = reader.read(claimed, context) if claimed else []
     if not found:
-        in_format = f" in the format of {reader.title}" if source else ""
+        in_format = f" in the format of {reader.system.called}" if source else ""
         raise GradeworkError(f"{export} holds no submission{in_format}.")
     handins = []
     for index, handin in enumerate(found):
@@ -60,7 +55,7 @@ def read(export: Path, scratch: Path, context: Context, source: str | None) -> D
         notes.append(f"{file.name}: {file.why}.")
         if root / file.name not in accounted:
             strays.append(FileFate(root / file.name.lstrip("/"), Fate.LISTED, file.why))
-    return Download(source=reader.title, root=root, handins=handins, strays=strays, notes=notes)
+    return Download(system=reader.system, root=root, handins=handins, strays=strays, notes=notes)
 
 
 def _strays(entries: list[Path], root: Path, reader: Reader, context: Context) -> tuple[list[FileFate], list[str]]:
@@ -98,7 +93,7 @@ def _recognise(entries: list[Path], context: Context) -> Reader:
         doubt = reader.doubt(reader.read(claimed, context), context)
     if doubt:
         raise GradeworkError(
-            f"Cannot tell whether this is a download from {reader.title}: {doubt}. "
+            f"Cannot tell whether this is a download from {reader.system.called}: {doubt}. "
             f"Give --from {name} if it is, or --from folder if each file or folder is one student."
         )
     return reader

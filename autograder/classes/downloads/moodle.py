@@ -6,11 +6,12 @@ import re
 from collections import defaultdict
 from pathlib import Path
 
-from autograder.classes.downloads.handin import Attempt, Handin, Piece
+from autograder.classes.downloads.handin import Attempt, Handin, Piece, System
 from autograder.classes.downloads.reader import Context, Reader
 from autograder.classes.identity.person import Person
 
-NAME = re.compile(r"(?P<name>.*?)_(?P<id>\d+)_assignsubmission_(?P<plugin>[a-z]+)_?(?P<file>.*)", re.DOTALL)
+# A team's folder has the group's name and id. That of the default group has no number.
+NAME = re.compile(r"(?P<name>.*?)(?:_(?P<id>\d+))?_assignsubmission_(?P<plugin>[a-z]+)_?(?P<file>.*)", re.DOTALL)
 
 
 def _claims(entry: Path) -> bool:
@@ -23,7 +24,8 @@ def _read(entries: list[Path], context: Context) -> list[Handin]:
     for entry in entries:
         match = NAME.fullmatch(entry.name)
         assert match
-        person = Person(match["name"] or match["id"], match["id"], id_kind="moodle")
+        number = match["id"] or ""
+        person = Person(match["name"] or number, number, id_kind="moodle")
         piece = Piece(entry, "" if entry.is_dir() else match["file"])
         if match["plugin"] == "file":
             uploads[person].append(piece)
@@ -40,4 +42,4 @@ def _handin(person: Person, uploads: list[Piece], others: list[Piece]) -> Handin
     return Handin((person,), (Attempt(tuple(uploads)),), extras=extras)
 
 
-READER = Reader("Moodle", _claims, _read)
+READER = Reader(System.MOODLE, _claims, _read)

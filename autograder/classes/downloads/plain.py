@@ -6,7 +6,7 @@ import re
 from collections import defaultdict
 from pathlib import Path
 
-from autograder.classes.downloads.handin import Attempt, Handin, Piece
+from autograder.classes.downloads.handin import Attempt, Handin, Piece, System
 from autograder.classes.downloads.reader import Context, Reader
 from autograder.classes.identity.person import Person
 
@@ -30,4 +30,4 @@ def _read(entries: list[Path], context: Context) -> list[Handin]:
     return handins
 
 
-READER = Reader("a folder", _claims, _read)
+READER = Reader(System.FOLDER, _claims, _read)

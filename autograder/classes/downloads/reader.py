@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from autograder.classes.downloads.handin import Handin
+from autograder.classes.downloads.handin import Handin, System
 from autograder.classes.identity.person import Person
 from hwkit.core.model.manifest import Manifest
 
@@ -32,7 +32,7 @@ class Context:
 class Reader:
     """How one system's downloads are read."""
 
-    title: str
+    system: System
     claims: Callable[[Path], bool]  # Whether an entry is named as this system names them.
     read: Callable[[list[Path], Context], list[Handin]]  # Gets the entries that are.
     doubt: Callable[[list[Handin], Context], str] | None = None  # Why those may not be this system's after all.

@@ -10,6 +10,11 @@ ACCENT = re.compile("[\u0300-\u036f]")
 Words = tuple[str, ...]
 
 
+def composed(name: str) -> str:
+    """With each accent as part of its letter. macOS takes them apart in the names of files."""
+    return unicodedata.normalize("NFC", name)
+
+
 def spelling(name: str) -> Words:
     """Its words in no order, with their accents: "Ruiz, Ana" and "ana_ruiz" are spelled alike."""
     return tuple(sorted(_split(name)))
@@ -55,7 +60,7 @@ def are_akin(one: str, other: str) -> bool:
 
 
 def _split(name: str) -> list[str]:
-    text = unicodedata.normalize("NFC", name).casefold()
+    text = composed(name).casefold()
     text = re.sub("['’]", "", text)
     return "".join(letter if _is_of_a_word(letter) else " " for letter in text).split()
 

@@ -3,7 +3,11 @@
 from __future__ import annotations
 
 import unicodedata
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+
+from autograder.classes.identity import names
 
 Key = tuple[str, str]
 """The kind of an id, and the id. The kind is "email", or one that `Person.id_kind` can be."""
@@ -49,3 +53,17 @@ class Person:
         if self.id and self.id not in self.name:
             return f"{self.name} ({self.id})"
         return self.name
+
+
+def display_names(people: Sequence[Person]) -> list[str]:
+    """Each one's name, with their id or email where another of them has the same name."""
+    counts = Counter(names.unordered(person.name) for person in people)
+    shown = []
+    for person in people:
+        key = person.id or person.email
+        is_shared = counts[names.unordered(person.name)] > 1
+        if is_shared and key and key != person.name:
+            shown.append(f"{person.name} ({key})")
+        else:
+            shown.append(person.name)
+    return shown

@@ -11,7 +11,7 @@ from autograder.classes.downloads.handin import Handin
 from autograder.classes.groups import GroupMember
 from autograder.classes.identity import names
 from autograder.classes.identity.matching import Directory, Match
-from autograder.classes.identity.person import Key, Person
+from autograder.classes.identity.person import Key, Person, display_names
 from autograder.classes.roster import Student
 from autograder.errors import GradeworkError
 
@@ -47,7 +47,8 @@ def seat(
     is_anonymous = any(handin.people[0].id_kind == "anonymous" for handin in handins)
     if not is_anonymous:
         seating.add_absent()
-    return list(_with_shared_ids_marked(seating.students)), seating.notes
+    students = list(_with_shared_ids_marked(seating.students))
+    return list(_with_namesakes_told_apart(students)), seating.notes
 
 
 def _groups(members: list[GroupMember], matches: list[Match], directory: Directory) -> list[_Group]:
@@ -211,6 +212,12 @@ def _with_shared_ids_marked(students: list[Student]) -> Iterator[Student]:
         if value and count > 1:
             student = student.with_concern(Concern(Topic.MATCH, f"The id {value} has {count} rows."))
         yield student
+
+
+def _with_namesakes_told_apart(students: list[Student]) -> Iterator[Student]:
+    shown = display_names([student.person for student in students])
+    for student, name in zip(students, shown, strict=True):
+        yield student if name == student.person.name else replace(student, name_with_id=name)
 
 
 def _shown_key(student: Student) -> Key:

@@ -1,0 +1,132 @@
+"""What Moodle's grading worksheet knows and its download does not: who is in each team, and when work was handed in."""
+
+from __future__ import annotations
+
+import html
+import re
+from collections import Counter, defaultdict
+from dataclasses import dataclass, replace
+
+from autograder.classes.concerns import Concern, Topic
+from autograder.classes.downloads import dates
+from autograder.classes.downloads.handin import Download, Handin, System
+from autograder.classes.identity import names
+from autograder.classes.identity.person import Person
+
+GROUP_TITLES = {"group", "gruppe", "groupe", "grupo", "gruppo", "groep", "grupp", "grupa", "группа", "グループ", "小组"}
+TIME_TITLE = "last modified (submission)"
+QUALIFIED_TITLE = re.compile(r"(?P<stem>.+?)\s*[(（].+[)）]")
+NOT_IN_FILE_NAMES = re.compile(r"[&<>\"`|':\\/]")
+
+
+@dataclass(frozen=True)
+class Worksheet:
+    """The participants' rows of a grading worksheet. `people` has one for each row."""
+
+    header: list[str]
+    rows: list[list[str]]
+    people: list[Person]
+
+    def complete(self, download: Download) -> Download:
+        """The download, with each team's members in place of its name, and with each hand-in's time."""
+        if download.system is not System.MOODLE:
+            return download
+        handins = self._with_teams(download.handins)
+        times = self._times()
+        if times:
+            handins = [_with_time(handin, times) for handin in handins]
+        return replace(download, handins=handins)
+
+    def _with_teams(self, handins: list[Handin]) -> list[Handin]:
+        teams = self._teams()
+        if not teams:
+            return handins
+        groups_called = defaultdict[str, list[str]](list)
+        for group in teams:
+            for folder in _folder_names(group):
+                groups_called[folder].append(group)
+        folder_counts = Counter(_plain(handin.people[0].name) for handin in handins)
+        participants = {person.id: person for person in self.people}
+
+        completed = []
+        for handin in handins:
+            author = handin.people[0]
+            folder = _plain(author.name)
+            groups = groups_called.get(folder, [])
+            if len(groups) == 1 and folder_counts[folder] == 1:
+                completed.append(replace(handin, people=tuple(teams[groups[0]]), group=groups[0]))
+            elif not groups and _is_named_in(participants.get(author.id), author.name):
+                completed.append(handin)  # An older Moodle gives each member a folder.
+            else:
+                completed.append(_of_unknown_team(handin, is_ambiguous=bool(groups)))
+        return completed
+
+    def _teams(self) -> dict[str, list[Person]]:
+        """The members of each group. Only the worksheet of a team assignment has that column."""
+        teams: dict[str, list[Person]] = {}
+        columns = [index for index, title in enumerate(self._titles()) if title in GROUP_TITLES]
+        if not columns:
+            return teams
+        for person, row in zip(self.people, self.rows, strict=True):
+            group = row[columns[0]].strip()
+            if group:
+                teams.setdefault(group, []).append(person)
+        return teams
+
+    def _times(self) -> dict[str, str]:
+        """When each participant last changed their submission, as written, by their number."""
+        column = self._time_column()
+        if column is None:
+            return {}
+        return {person.id: row[column].strip() for person, row in zip(self.people, self.rows, strict=True)}
+
+    def _time_column(self) -> int | None:
+        titles = self._titles()
+        if TIME_TITLE in titles:
+            return titles.index(TIME_TITLE)
+        # In any language, "Last modified (submission)" stands before "Last modified (grade)".
+        first_with_stem: dict[str, int] = {}
+        for index, title in enumerate(titles):
+            match = QUALIFIED_TITLE.fullmatch(title)
+            if match and first_with_stem.setdefault(match["stem"], index) != index:
+                return first_with_stem[match["stem"]]
+        return None
+
+    def _titles(self) -> list[str]:
+        return [" ".join(title.casefold().split()) for title in self.header]
+
+
+def _folder_names(group: str) -> set[str]:
+    """What Moodle makes of a group's name. Some versions escape it as HTML first."""
+    return {_plain(group), _plain(html.escape(group, quote=False))}
+
+
+def _plain(name: str) -> str:
+    kept = NOT_IN_FILE_NAMES.sub("", names.composed(name))
+    return " ".join(kept.replace("_", " ").casefold().split())
+
+
+def _is_named_in(participant: Person | None, folder: str) -> bool:
+    if participant is None:
+        return False
+    return not participant.is_named or set(names.words(participant.name)) <= set(names.words(folder))
+
+
+def _of_unknown_team(handin: Handin, is_ambiguous: bool) -> Handin:
+    """The hand-in without its number. That is a group's, and would fit a participant only by chance."""
+    author = handin.people[0]
+    reason = f"The worksheet has no group called {author.name}."
+    if is_ambiguous:
+        reason = f"Several groups are called {author.name}, so the worksheet does not tell whose this is."
+    team = Person(f"{author.name} (group {author.id})" if author.id else author.name)
+    return replace(handin, people=(team,), group=author.name, concerns=(*handin.concerns, Concern(Topic.MATCH, reason)))
+
+
+def _with_time(handin: Handin, times: dict[str, str]) -> Handin:
+    texts = [times.get(person.id, "") for person in handin.people]
+    written = [text for text in texts if text.strip("-")]
+    if not written:  # The worksheet is older than the work.
+        return replace(handin, is_time_unread=True)
+    submitted = written[0]  # A team's members all have the same.
+    time = dates.read(submitted)
+    return replace(handin, submitted=submitted, time=time, is_time_unread=time is None)
