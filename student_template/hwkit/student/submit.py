@@ -1,4 +1,4 @@
-"""`python -m hwkit submit`: checks the answer file as the grader will load it."""
+"""`python -m hwkit submit`: checks the work as the grader will load it, and as the marker will see it."""
 
 from __future__ import annotations
 
@@ -11,12 +11,12 @@ from pathlib import Path
 
 from hwkit.core.feedback import wording
 from hwkit.core.feedback.messages import Writer
-from hwkit.core.loading import needs, written
+from hwkit.core.loading import needs
 from hwkit.core.loading.statements import Statement
 from hwkit.core.model.outcome import Fault, Kind
 from hwkit.core.model.report import Report, State
 from hwkit.core.model.target import Misfit
-from hwkit.student import imports
+from hwkit.student import imports, preview
 from hwkit.student.session import Session
 from hwkit.student.workspace import Workspace
 
@@ -41,6 +41,7 @@ def is_ready(folder: Path, file: Path | None, passing: list[str]) -> bool:
     if tie:
         problems.append(f"{tie} Upload only one of them.")
 
+    written_files = preview.show(folder, workspace.path, workspace.manifest)
     for note in _notes(workspace):
         print(f"Note: {note}")
     for problem in problems:
@@ -49,38 +50,15 @@ def is_ready(folder: Path, file: Path | None, passing: list[str]) -> bool:
     print(f"\n{passed} of {len(report.verdicts)} questions pass their public tests. Hidden tests remain.")
     if problems:
         print("Each PROBLEM above will cost points on the grader.")
-    _say_what_to_upload(workspace, helpers)
+    _say_what_to_upload([workspace.path, *helpers, *written_files])
     return not problems
 
 
-def _say_what_to_upload(workspace: Workspace, helpers: list[Path]) -> None:
-    work = workspace.loaded.work
-    answers_file = workspace.path.with_name(written.FILE)
-    in_answers_file = _has_answers(answers_file)
-    files = [workspace.path, *helpers]
-    if in_answers_file:
-        files.append(answers_file)
+def _say_what_to_upload(files: list[Path]) -> None:
+    files = list(dict.fromkeys(files))
     print("Upload these files together:" if len(files) > 1 else "Upload this one file:")
     for file in files:
         print(f"  {file}")
-
-    if not work.written:
-        return
-    if work.cells and not in_answers_file:
-        text = "Your written answers are part of the notebook."
-    else:
-        text = f"Your written answers are in {written.FILE}: upload it too, unless your instructor asks otherwise."
-    blank = [label for label, answer in work.written.items() if not answer]
-    if blank:
-        text += f" Not answered: {', '.join(blank)}."
-    print(text)
-
-
-def _has_answers(path: Path) -> bool:
-    if not path.is_file():
-        return False
-    answers = written.in_text(path.read_text(encoding="utf-8-sig", errors="replace"))
-    return any(answers.values())
 
 
 def _notes(workspace: Workspace) -> Iterator[str]:

@@ -8,6 +8,7 @@ import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
+from typing import Any
 
 from hwkit.core.loading import written
 from hwkit.core.loading.cells import NO_CELLS, Cells
@@ -43,7 +44,7 @@ def looks_like_one(data: bytes) -> bool:
 
 def read(data: bytes, filename: str, is_answer_file: Callable[[str], bool]) -> Document:
     """The code cells from top to bottom, whatever order they were run in."""
-    cells = _cells(data, filename)
+    cells = [(cell["cell_type"], cell["source"]) for cell in cells_of(data, filename)]
     helpers = dict[str, bytes]()
     chunks = [PRELUDE]
     starts = []
@@ -75,8 +76,8 @@ def read_script(text: str, is_answer_file: Callable[[str], bool]) -> Document:
     return Document(COLAB_CELL.sub(restored, text), helpers=helpers)
 
 
-def _cells(data: bytes, filename: str) -> list[tuple[str, str]]:
-    """The kind and the text of each cell."""
+def cells_of(data: bytes, filename: str) -> list[dict[str, Any]]:
+    """The cells, each with at least its `cell_type` and its `source`. Raises Unreadable."""
     try:
         import nbformat  # Slow to import, and most work is no notebook.
     except ModuleNotFoundError:
@@ -85,7 +86,10 @@ def _cells(data: bytes, filename: str) -> list[tuple[str, str]]:
         with warnings.catch_warnings(action="ignore"):
             # Not nbformat.reads, which validates: an output that breaks the schema is no reason to refuse the code.
             notebook = nbformat.convert(nbformat.reader.reads(data.decode("utf-8-sig")), 4)
-        return [(cell["cell_type"], _clean(cell.get("source", ""))) for cell in notebook["cells"]]
+        return [
+            {**cell, "cell_type": cell["cell_type"], "source": _clean(cell.get("source", ""))}
+            for cell in notebook["cells"]
+        ]
     except (OSError, MemoryError):
         raise  # The machine's fault, and not the notebook's.
     except Exception:  # nbformat raises whatever a malformed file trips over.

@@ -6,6 +6,8 @@ import hashlib
 import json
 from dataclasses import dataclass, field
 
+MAX_CHARACTERS = 20_000  # Of one answer as it is shown. The rest is behind a link.
+
 
 @dataclass(frozen=True)
 class Writing:
@@ -14,6 +16,7 @@ class Writing:
     text: str
     pictures: dict[str, bytes] = field(default_factory=dict)  # By their address in the text.
     files: tuple[str, ...] = ()  # Where it stands. A file's name may give the student's away.
+    is_earlier: bool = False  # Whether it is from an attempt before the one that counts.
 
     @property
     def digest(self) -> str:
