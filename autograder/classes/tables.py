@@ -6,16 +6,17 @@ import csv
 import io
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
+from autograder.classes import records
 from autograder.classes.identity.person import Person
+from autograder.classes.records import SEPARATORS
 from autograder.errors import GradeworkError
 
 MAX_MEGABYTES = 50
 MAX_TITLE_ROWS = 20
-SEPARATORS = ",;\t|"
 BYTE_ORDER_MARK = "\ufeff"
 T = TypeVar("T")
 
@@ -33,7 +34,7 @@ class CsvTable:
     path: Path
     header: list[str]
     rows: list[list[str]]  # Each is as long as `header`, and none is empty.
-    lines: list[int]  # The line of the file on which each row ends.
+    lines: list[int]  # The line of the file on which each row starts.
     separator: str
     newline: str
     has_byte_order_mark: bool
@@ -121,77 +122,54 @@ def read(path: Path, understand: Callable[[CsvTable], T | None], expected: str) 
         text = path.read_bytes().decode()
     except UnicodeDecodeError:
         raise GradeworkError(f"{path} is not CSV in UTF-8. Export it with commas, or save it as CSV UTF-8.") from None
-    for table in _readings(path, text):
-        meaning = understand(table)
-        if meaning is not None:
-            return _checked(table), meaning
-    raise GradeworkError(f"{path} has no header that is known. {expected}")
+    unreadable_header = ""
+    for table, fault in _readings(path, text):
+        try:
+            meaning = understand(table)
+        except GradeworkError:
+            if not fault:
+                raise
+            raise GradeworkError(f"{path}, {fault}") from None  # The likelier cause.
+        if meaning is None:
+            if fault and not unreadable_header and fault.is_in_header:
+                unreadable_header = f" Also see {fault}"
+            continue
+        if fault:
+            raise GradeworkError(f"{path}, {fault}")
+        return table, meaning
+    raise GradeworkError(f"{path} has no header that is known. {expected}{unreadable_header}")
 
 
-def _readings(path: Path, text: str) -> Iterator[CsvTable]:
-    """The table with each of the first lines as its header, and with each separator of that line."""
+def _readings(path: Path, text: str) -> Iterator[tuple[CsvTable, records.Malformed | None]]:
+    """The table with each of the first lines as its header, and with each separator of that line.
+
+    Each comes with what is malformed in it, which matters only if that is the right reading.
+    """
     lines = io.StringIO(text.removeprefix(BYTE_ORDER_MARK), newline="").readlines()
     filled = [start for start, line in enumerate(lines) if line.strip(f'{SEPARATORS}" \r\n')]
     for start in filled[:MAX_TITLE_ROWS]:
         first = lines[start]
         separators = [separator for separator in SEPARATORS if separator in first]
         for separator in sorted(separators, key=first.count, reverse=True):
-            header, *body = _records(path, lines, start, separator).items()
-            _, titles = header
-            yield CsvTable(
+            found, fault = records.split(lines, start, separator)
+            if not found:
+                continue
+            header, *body = found
+            table = CsvTable(
                 path=path,
-                header=titles,
-                rows=[_padded(row, len(titles)) for _, row in body],
-                lines=[line for line, _ in body],
+                header=header.cells,
+                rows=[_fitted(record.cells, len(header.cells)) for record in body],
+                lines=[record.line for record in body],
                 separator=separator,
                 newline=first.removeprefix(first.rstrip("\r\n")) or "\r\n",
                 has_byte_order_mark=text.startswith(BYTE_ORDER_MARK),
                 quotes_all=first.startswith('"'),
             )
+            yield table, fault
 
 
-def _records(path: Path, lines: list[str], start: int, separator: str) -> dict[int, list[str]]:
-    """The rows that are not empty, by the line on which each ends."""
-    # Canvas indents a cell, so spaces are kept unless one was typed after every separator.
-    first = lines[start]
-    separators = first.rstrip(f"{separator} \r\n").count(separator)
-    is_spaced = first.count(f"{separator} ") >= separators
-    reader = csv.reader(lines[start:], delimiter=separator, skipinitialspace=is_spaced)
-    records = {}
-    try:
-        for row in reader:
-            if _is_filled(row):
-                records[start + reader.line_num] = row
-    except csv.Error as error:
-        raise GradeworkError(f"{path}, line {start + reader.line_num}: not CSV: {error}.") from None
-    return records
-
-
-def _padded(row: list[str], width: int) -> list[str]:
-    return row + [""] * (width - len(row))
-
-
-def _checked(table: CsvTable) -> CsvTable:
-    width = len(table.header)
-    for line, row in zip(table.lines, table.rows, strict=True):
-        if _is_filled(row[width:]):
-            raise GradeworkError(
-                f"{table.path}, line {line}: this row has more cells than the header, so they may have slipped. "
-                f"Put quotes around a cell that holds {table.separator!r}."
-            )
-        ends_early = not _is_filled(row[width - 1 :])
-        if ends_early and any(_holds_rows(cell, table) for cell in row):
-            raise GradeworkError(f"{table.path}, line {line}: a quote that opens above this line is never closed.")
-    return replace(table, rows=[row[:width] for row in table.rows])
-
-
-def _is_filled(cells: list[str]) -> bool:
-    return any(cell.strip() for cell in cells)
-
-
-def _holds_rows(cell: str, table: CsvTable) -> bool:
-    later_lines = cell.splitlines()[1:]
-    return any(line.count(table.separator) >= len(table.header) - 1 for line in later_lines)
+def _fitted(row: list[str], width: int) -> list[str]:
+    return row[:width] + [""] * (width - len(row))
 
 
 def _plain(title: str) -> str:
