@@ -1,136 +1,159 @@
-"""Groups submissions whose own code is nearly the same, by copydetect's tokens and winnowing."""
+"""Finds the pairs of submissions whose own code is nearly the same."""
 
 from __future__ import annotations
 
-import ast
-import functools
-import zlib
-from collections import Counter, defaultdict
-from collections.abc import Iterator
+from array import array
+from dataclasses import dataclass, field
 from typing import Generic, TypeVar
 
 import numpy as np
-from copydetect.utils import filter_code, winnow
 
-from autograder.judge.solution import stripped
-from hwkit.core.loading import source
+from autograder.classes.fingerprints import Fingerprinter
 from hwkit.core.loading.statements import Statement
 from hwkit.core.loading.submissions import Submission
 
-GRAM = 25  # Characters of tokenised code in one fingerprint.
-WINDOW = 6  # One fingerprint is kept of this many in a row.
 ENOUGH = 25  # A file with fewer fingerprints holds too little work to compare.
 ALIKE = 0.8
-MAX_CHARACTERS = 100_000  # Of one submission, since tokenising is slow.
-MAX_GROUPS_PER_FINGERPRINT = 30  # Keeps the time linear. A fingerprint so common tells nothing.
-NAME = "answers.py"
-REFERENCE = 0  # The number of the reference's group.
+MAX_PAIRS = 5000  # Past this many, only each submission's closest match is added.
 
 Whose = TypeVar("Whose")
 
 
-class _FingerprintIndex:
-    """Sets of fingerprints, by the number that `add` gives them."""
+@dataclass(eq=False)
+class SameCode(Generic[Whose]):
+    """Everyone whose code has exactly these fingerprints. They are compared as one, however many they are."""
 
-    def __init__(self) -> None:
-        self._sets: list[bytes] = []
-        self._holders = defaultdict[int, list[int]](list)
+    members: list[Whose] = field(default_factory=list)
+    earlier: list[str] = field(default_factory=list)  # Whose it was in an earlier term, and where to find it.
+    is_reference: bool = False
 
-    def add(self, fingerprints: set[int]) -> int:
-        number = len(self._sets)
-        for fingerprint in fingerprints:
-            holders = self._holders[fingerprint]
-            if len(holders) < MAX_GROUPS_PER_FINGERPRINT:
-                holders.append(number)
-        self._sets.append(np.array(list(fingerprints), np.uint32).tobytes())
-        return number
 
-    def alike(self, mine: set[int], first: tuple[int, ...] = ()) -> list[tuple[int, float]]:
-        """Of `first` and the likeliest others, each that is alike, with the share in common."""
-        votes = Counter[int]()
-        for fingerprint in mine:
-            votes.update(self._holders.get(fingerprint, ()))
-        likeliest = [number for number, _ in votes.most_common(3)]
-        found = []
-        for number in dict.fromkeys([*first, *likeliest]):
-            theirs = set(np.frombuffer(self._sets[number], np.uint32).tolist())
-            share = 2 * len(mine & theirs) / (len(mine) + len(theirs))
-            if share >= ALIKE:
-                found.append((number, share))
-        return found
+@dataclass(frozen=True)
+class Match(Generic[Whose]):
+    """Code of this term, other code that it is like, and the share of their fingerprints that they have in common."""
+
+    one: SameCode[Whose]
+    other: SameCode[Whose]
+    share: float
+
+    @property
+    def percent(self) -> int:
+        """Rounded down, so that 100 means the same."""
+        return int(100 * self.share + 1e-9)
+
+
+@dataclass(frozen=True)
+class Matches(Generic[Whose]):
+    """Some matches, the likest first."""
+
+    listed: list[Match[Whose]]
+    total: int  # More than are listed, if there are over MAX_PAIRS.
 
 
 class Copies(Generic[Whose]):
-    """The near-copies among the submissions that were added.
+    """The near-copies among the submissions that were added. The order of adding them makes no difference."""
 
-    Each is compared with the first of each group so far. The reference founds the first group.
-    """
+    like_reference = like_each_other = like_earlier = ()  # Until report.html includes similar.html.
 
     def __init__(self, stubs: str, reference: str) -> None:
         self.left_out: dict[Whose, str] = {}  # What was not compared, or only in part, and why.
-        self.like_earlier: list[tuple[Whose, str, float]] = []  # With the closest earlier file, and their share.
-        self._given = set(_definitions(source.split(stubs, NAME)))
-        self._boilerplate = set(_grams("\n".join(sorted(self._given))))
-        self._earlier = _FingerprintIndex()
-        self._earlier_places: list[str] = []
-        self._firsts = _FingerprintIndex()
-        self._firsts.add(self._fingerprints(source.split(reference, NAME)))
-        # Each group's members, with the share that they have in common with its first.
-        self._groups = defaultdict[int, list[tuple[Whose, float]]](list)
-
-    @property
-    def like_reference(self) -> list[tuple[Whose, float]]:
-        return self._groups[REFERENCE]
-
-    @property
-    def like_each_other(self) -> list[list[tuple[Whose, float]]]:
-        return [members for number, members in self._groups.items() if number != REFERENCE and len(members) > 1]
+        self._fingerprinter = Fingerprinter(stubs)
+        self._codes: list[SameCode[Whose]] = []
+        self._numbers: dict[bytes, int] = {}  # Each code's place in that list, by its sorted fingerprints.
+        self._holders: dict[int, array[int]] = {}  # The numbers of the codes that have each fingerprint.
+        self._sizes = array("i")
+        self._code_of(self._fingerprints(Submission("", reference, {}))).is_reference = True
 
     def add_earlier(self, where: str, work: Submission) -> None:
-        """Add an earlier term's work, before any of this term's."""
-        self._earlier.add(self._fingerprints(_statements(work)))
-        self._earlier_places.append(where)
+        fingerprints = self._fingerprints(work)
+        if len(fingerprints) >= ENOUGH:
+            self._code_of(fingerprints).earlier.append(where)
 
     def add(self, whose: Whose, work: Submission | None) -> None:
         if not work:
             self.left_out[whose] = "No answer file."
             return
-        statements = _statements(work)
-        mine = self._fingerprints(statements)
-        if len(mine) < ENOUGH:
+        statements = self._fingerprinter.statements(work)
+        fingerprints = self._fingerprinter.of(statements)
+        if len(fingerprints) < ENOUGH:
             self.left_out[whose] = "Too little code of their own that Python can read."
             return
         broken = _broken_names(statements)
         if broken:
             self.left_out[whose] = f"A syntax error in {', '.join(broken[:10])}. The rest was compared."
+        self._code_of(fingerprints).members.append(whose)
 
-        earlier = self._earlier.alike(mine)
-        if earlier:
-            number, share = max(earlier, key=lambda found: found[1])
-            self.like_earlier.append((whose, self._earlier_places[number], share))
-        groups = self._firsts.alike(mine, first=(REFERENCE,))
-        if groups:
-            number, share = groups[0]
-            self._groups[number].append((whose, share))
-        else:
-            self._groups[self._firsts.add(mine)].append((whose, 1.0))
+    @property
+    def identical(self) -> list[SameCode[Whose]]:
+        """Each code that several handed in, the commonest first."""
+        shared = [code for code in self._codes if len(code.members) > 1]
+        return sorted(shared, key=lambda code: -len(code.members))
 
-    def _fingerprints(self, statements: list[Statement]) -> set[int]:
-        fingerprints: set[int] = set()
-        for code in _definitions(statements):
-            if code not in self._given:
-                fingerprints.update(_winnowed(code))
-        return fingerprints - self._boilerplate
+    def to_reference(self) -> Matches[Whose]:
+        return self._matches([code.is_reference for code in self._codes], is_mutual=False)
+
+    def to_earlier(self) -> Matches[Whose]:
+        return self._matches([bool(code.earlier) for code in self._codes], is_mutual=False)
+
+    def to_each_other(self) -> Matches[Whose]:
+        """The pairs that are not `identical`."""
+        return self._matches([bool(code.members) for code in self._codes], is_mutual=True)
+
+    def _matches(self, wanted: list[bool], is_mutual: bool) -> Matches[Whose]:
+        """Those of this term's codes with the `wanted` ones. If they are mutual, each pair is listed once."""
+        is_wanted = np.array(wanted)
+        likest: list[tuple[float, int, int]] = []  # Each is a share, and the numbers of two codes.
+        closest = []
+        least = ALIKE  # What it takes to be among the likest.
+        total = 0
+        for packed, number in self._numbers.items():
+            if not self._codes[number].members:
+                continue
+            shares = self._shares(packed) * is_wanted
+            if is_mutual:
+                shares[number] = 0
+            best = int(shares.argmax())
+            if shares[best] < ALIKE:
+                continue
+            ends = sorted([number, best]) if is_mutual else [number, best]
+            closest.append((float(shares[best]), ends[0], ends[1]))
+            if is_mutual:
+                shares[:number] = 0
+            total += int(np.count_nonzero(shares >= ALIKE))
+            likest += [(float(shares[other]), number, int(other)) for other in np.flatnonzero(shares >= least)]
+            if len(likest) > 2 * MAX_PAIRS:
+                likest = sorted(likest, key=_rank)[:MAX_PAIRS]
+                least = float(np.nextafter(likest[-1][0], 2))
+
+        kept = {*sorted(likest, key=_rank)[:MAX_PAIRS], *closest}
+        listed = [Match(self._codes[one], self._codes[other], share) for share, one, other in sorted(kept, key=_rank)]
+        return Matches(listed, total)
+
+    def _shares(self, packed: bytes) -> np.ndarray:
+        """What these fingerprints have in common with each code's. Only codes that hold one of them are visited."""
+        mine = np.frombuffer(packed, np.uint32).tolist()
+        holders = b"".join(self._holders[fingerprint] for fingerprint in mine)
+        common = np.bincount(np.frombuffer(holders, np.intc), minlength=len(self._codes))
+        return 2 * common / (len(mine) + np.array(self._sizes))
+
+    def _fingerprints(self, work: Submission) -> set[int]:
+        return self._fingerprinter.of(self._fingerprinter.statements(work))
+
+    def _code_of(self, fingerprints: set[int]) -> SameCode[Whose]:
+        packed = np.array(sorted(fingerprints), np.uint32).tobytes()
+        if packed not in self._numbers:
+            number = len(self._codes)
+            self._numbers[packed] = number
+            self._codes.append(SameCode())
+            self._sizes.append(len(fingerprints))
+            for fingerprint in fingerprints:
+                self._holders.setdefault(fingerprint, array("i")).append(number)
+        return self._codes[self._numbers[packed]]
 
 
-def _statements(work: Submission) -> list[Statement]:
-    """Those of the answer file, after those of the helpers that it imports."""
-    own = source.split(work.text, NAME, work.cells)
-    of_helpers = []
-    for package in dict.fromkeys(statement.package for statement in own):
-        helper = work.helpers.get(f"{package}.py", b"")
-        of_helpers += source.split(helper.decode("utf-8-sig", "replace"), NAME)
-    return of_helpers + own
+def _rank(match: tuple[float, int, int]) -> tuple[float, int, int]:
+    share, one, other = match
+    return -share, one, other
 
 
 def _broken_names(statements: list[Statement]) -> list[str]:
@@ -139,36 +162,3 @@ def _broken_names(statements: list[Statement]) -> list[str]:
         if statement.error:
             names.update(statement.binds)
     return sorted(names)
-
-
-def _definitions(statements: list[Statement]) -> Iterator[str]:
-    """The last definition of each name, without docstrings and annotations, which come with the stubs."""
-    last = {}
-    for statement in statements:
-        if statement.is_definition and statement.node:
-            last[statement.binds] = statement.node
-    room = MAX_CHARACTERS
-    for node in last.values():
-        try:
-            code = ast.unparse(stripped(node))
-        except RecursionError:
-            continue
-        code = code[: min(room, MAX_CHARACTERS // 5)]
-        room -= len(code)
-        yield code
-
-
-@functools.lru_cache(512)  # Short answers recur, and tokenising is slow.
-def _winnowed(code: str) -> list[int]:
-    grams = _grams(code)
-    if len(grams) <= WINDOW:
-        return []
-    kept, _ = winnow(np.array(grams), WINDOW)
-    return kept.tolist()
-
-
-def _grams(code: str) -> list[int]:
-    # copydetect's own hashes are Python's, which change from run to run.
-    text, _ = filter_code(code, NAME, "python")
-    tokens = text.encode(errors="replace")
-    return [zlib.crc32(tokens[start : start + GRAM]) for start in range(len(tokens) - GRAM + 1)]
