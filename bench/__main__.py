@@ -9,7 +9,7 @@ import tempfile
 from pathlib import Path
 
 from autograder.course.course import Course
-from bench import classes, submissions, watching
+from bench import classes, scaling, submissions, watching
 from bench.folders import Folders
 
 
@@ -21,6 +21,7 @@ def options(course: Course) -> argparse.Namespace:
     parser.add_argument("--watch", nargs="*", default=["hw06"], metavar="HW", help="a student's watch")
     parser.add_argument("--loops", nargs="*", default=course.names, metavar="HW", help="the slowest right answer")
     parser.add_argument("--classes", nargs="*", default=["hw01:300", "hw06:300"], metavar="HW:SIZE")
+    parser.add_argument("--scaling", nargs="*", type=int, default=[300, 3000], metavar="SIZE", help="term and copies")
     return parser.parse_args()
 
 
@@ -47,6 +48,8 @@ def main() -> None:
         for wanted in chosen.classes:
             name, size = wanted.split(":")
             classes.report(course.assignment(name), folders.of(name), int(size))
+        if chosen.scaling:
+            scaling.report(course, Path(root), chosen.scaling)
 
 
 if __name__ == "__main__":
