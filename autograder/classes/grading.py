@@ -46,7 +46,7 @@ def grade_all(inputs: Inputs, students: list[Student], pool: Pool, out: OutputFo
     graded = GradedClass(_copies(inputs))
     pages = PageWriter(inputs, out)
     teams = by_handin(students)
-    reports = pool.grade(handin.path for handin in teams if handin.path)
+    reports = pool.grade([handin.path for handin in teams if handin.path], inputs.download.drafts)
     for handin, team in track(list(teams.items()), "Grading", console=console, refresh_per_second=2):
         judged = next(reports) if handin.path else None
         summary = review.summarise(handin, judged)

@@ -7,7 +7,8 @@ from functools import partial
 
 from autograder.classes import adjustments, earlier, groups
 from autograder.classes.adjustments import AdjustmentFile
-from autograder.classes.downloads import drafts, intake
+from autograder.classes.downloads import intake
+from autograder.classes.downloads.drafts import Drafts
 from autograder.classes.downloads.handin import Download, Handin
 from autograder.classes.downloads.reader import Context
 from autograder.classes.earlier import EarlierTerm
@@ -89,7 +90,7 @@ def read(
         earlier_terms.append(earlier.read(path, out.scratch / f"earlier-{index}", manifest))
 
     enrolled = gradebook.people if gradebook else None
-    students, about_seats = seating.seat(download.handins, enrolled, members, partial(_started_code, manifest))
+    students, about_seats = seating.seat(download.handins, enrolled, members, partial(_started_code, download.drafts))
     inputs = Inputs(
         assignment=assignment,
         options=options,
@@ -116,12 +117,12 @@ def apply_decisions(inputs: Inputs, students: list[Student]) -> tuple[list[Stude
     return _with_excuses(inputs, students), notes
 
 
-def _started_code(manifest: Manifest, handin: Handin) -> str:
+def _started_code(drafts: Drafts, handin: Handin) -> str:
     """A hand-in's code, or nothing if no answer is started."""
     if not handin.path:
         return ""
-    draft = drafts.read(handin.path, manifest)
-    return draft.code if draft.started else ""
+    draft = drafts.read(handin.path)
+    return draft.code if draft.answers.count else ""
 
 
 def _with_excuses(inputs: Inputs, students: list[Student]) -> list[Student]:

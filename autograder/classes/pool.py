@@ -11,11 +11,11 @@ from pathlib import Path
 from typing import Self
 
 from autograder.classes.cache import ReportCache
+from autograder.classes.downloads.drafts import Drafts
 from autograder.errors import GradeworkError
-from autograder.judge import headlines, uploads
+from autograder.judge import headlines
 from autograder.judge.client import Judge
 from autograder.judge.job import Job
-from hwkit.core.loading import submissions
 from hwkit.core.loading.submissions import Submission
 from hwkit.core.model.report import Report
 
@@ -58,24 +58,25 @@ class Pool:
             judge.close()
         self._cache.close()
 
-    def grade(self, paths: Iterable[Path]) -> Iterator[Judged]:
+    def grade(self, paths: Iterable[Path], drafts: Drafts) -> Iterator[Judged]:
         """The reports, in the order of `paths`."""
         waiting = deque[Future[Judged]]()
         for path in paths:
-            waiting.append(self._threads.submit(self._grade, path))
+            waiting.append(self._threads.submit(self._grade, path, drafts))
             while waiting and (len(waiting) > AHEAD or waiting[0].done()):
                 yield waiting.popleft().result()
         while waiting:
             yield waiting.popleft().result()
 
-    def _grade(self, path: Path) -> Judged:
+    def _grade(self, path: Path, drafts: Drafts) -> Judged:
         manifest = self._job.manifest
         try:
-            work = uploads.find(path, manifest)
-        except submissions.Refused as reason:
-            return Judged(headlines.refused(manifest, str(reason)))
+            draft = drafts.take(path)
         except (OSError, MemoryError) as error:
             return Judged(headlines.grader_error(manifest, f"Their upload could not be read: {error!r}."))
+        work = draft.work
+        if not work:
+            return Judged(headlines.refused(manifest, draft.refusal))
         kept = self._cache.get(work)
         if kept:
             return Judged(kept, work)

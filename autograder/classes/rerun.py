@@ -10,7 +10,7 @@ from autograder.classes.adjustments import AdjustmentFile
 from autograder.classes.concerns import Topic, some_of
 from autograder.classes.grades import Grade
 from autograder.classes.identity import joining
-from autograder.classes.identity.ids import unpadded
+from autograder.classes.identity.roster import unpadded
 from autograder.classes.inputs import Inputs
 from autograder.classes.output import folder, migration
 from autograder.classes.output.record import Given, GivenFile, RunRecord, StoredGrade

@@ -9,8 +9,8 @@ from typing import Protocol, TypeVar
 
 from autograder.classes.concerns import Concern
 from autograder.classes.downloads.handin import Handin
-from autograder.classes.identity.ids import Ids
 from autograder.classes.identity.person import Key, Person
+from autograder.classes.identity.roster import Roster
 
 
 @dataclass(frozen=True, slots=True)
@@ -89,13 +89,13 @@ class Student:
         return replace(self, concerns=(*self.concerns, concern))
 
 
-def ids_of(students: list[Student]) -> Ids:
-    """The ids that an instructor can type for these students. Someone with no key at all goes by their name."""
-    ids = Ids()
+def ids_of(students: list[Student]) -> Roster:
+    """These students, with all their keys. Someone with no key at all goes by their name."""
+    people = []
     for student in students:
-        values = [value for _, value in student.person.keys + student.keys]
-        ids.add(student.person, values or [student.person.name])
-    return ids
+        keys = student.person.keys + student.keys or [("", student.person.name)]
+        people.append(replace(student.person, other_ids=tuple(keys)))
+    return Roster(people)
 
 
 class _HasHandin(Protocol):

@@ -1,6 +1,6 @@
 """Makes one thing to grade of a student's attempts, and accounts for each of their files.
 
-`uploads.find` says which file of an attempt is the work. This adds only what a download knows: which is newer.
+The grader says which file of an attempt is the work. This adds only what a download knows: which is newer.
 """
 
 from __future__ import annotations
@@ -13,14 +13,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from autograder.classes.concerns import Concern, Topic
-from autograder.classes.downloads import drafts
-from autograder.classes.downloads.drafts import Draft
+from autograder.classes.downloads.drafts import Draft, Drafts
 from autograder.classes.downloads.handin import Attempt, Fate, FileFate, Handin, Piece
-from autograder.judge import uploads
 from hwkit.core.loading import submissions
-from hwkit.core.loading.candidates import Tie
 from hwkit.core.loading.entries import CLUTTER
-from hwkit.core.model.manifest import Manifest
 
 NEWER = "a newer copy was handed in"
 CARRIED = (".py", ".md")  # What one attempt may lend to another: helpers, and the written answers.
@@ -43,30 +39,30 @@ class _OpenedAttempt:
         return f"attempt {self.number + 1}"
 
 
-def assemble(handin: Handin, scratch: Path, manifest: Manifest) -> Handin:
+def assemble(handin: Handin, scratch: Path, drafts: Drafts) -> Handin:
     """The hand-in with its `path`, and what follows from that. `scratch` is a path of its own."""
     files: list[FileFate] = []
-    for extra in handin.extras:
+    for extra in handin.extras + handin.receipts:
         files += account(extra, Fate.ATTACHED)
     if not handin.attempts:
         return replace(handin, files=tuple(files))
 
+    path = scratch / (re.sub(r"\W", "", handin.people[0].id)[:50] or "files")
     attempt = handin.attempts[0]
     concerns: list[Concern] = []
     if len(handin.attempts) > 1:
-        attempt, unused, concerns = _merged(handin.attempts, scratch, manifest)
+        attempt, unused, concerns = _merged(handin.attempts, path, drafts)
         files += unused
-    for path in attempt.replaced:
-        files += account(path, Fate.SUPERSEDED, NEWER)
+    for older in attempt.replaced:
+        files += account(older, Fate.SUPERSEDED, NEWER)
 
     if len(attempt.pieces) == 1 and not attempt.pieces[0].name:  # It can be graded where it lies.
         path = attempt.pieces[0].path
         files += account(path, Fate.ATTACHED, inside="." if path.is_dir() else path.name)
     else:
-        path = scratch / (re.sub(r"\W", "", handin.people[0].id)[:50] or "files")
         laid_out = _lay_out(_named_pieces(attempt), path)
         if attempt.ordered and len(laid_out) > 1:
-            laid_out, concerns = _untied(laid_out, path, manifest)
+            laid_out, concerns = _untied(laid_out, path, drafts)
         files += laid_out
     return replace(
         handin,
@@ -94,24 +90,26 @@ def account(path: Path, fate: Fate, note: str = "", inside: str = "") -> Iterato
             waiting.append((child, child_name))
 
 
-def _merged(
-    attempts: tuple[Attempt, ...], scratch: Path, manifest: Manifest
-) -> tuple[Attempt, list[FileFate], list[Concern]]:
-    """The newest attempt that is a copy of the work, with the newest helpers; the other files; and any doubt."""
-    opened = [_opened(number, attempt, scratch, manifest) for number, attempt in enumerate(attempts)]
+def _merged(attempts: tuple[Attempt, ...], path: Path, drafts: Drafts) -> tuple[Attempt, list[FileFate], list[Concern]]:
+    """The newest attempt that is a copy of the work, with the newest helpers; the other files; and any doubt.
+
+    `path` is where that attempt will be laid out.
+    """
+    manifest = drafts.manifest
+    opened = [_opened(number, attempt, path.parent, drafts) for number, attempt in enumerate(attempts)]
     imported: set[str] = set()
     for each in opened:
-        imported |= each.draft.imports - {manifest.filename}
+        imported |= each.draft.answers.imports - {manifest.filename}
     rivals = [each for each in opened if each.draft.code and not _is_only_helpers(each, imported)]
     best = _newest_copy(rivals) if rivals else opened[-1]
-    needed = best.draft.imports - {manifest.filename}
+    needed = best.draft.answers.imports - {manifest.filename}
 
     kept: dict[str, Piece] = {}
     unused: list[FileFate] = []
     completed = best  # The attempt with which the work was whole, and which therefore dates it.
     for each in reversed(opened):
         for piece in each.pieces:
-            is_wanted = each is best or piece.name in needed or _is_spare(piece, each.folder, manifest)
+            is_wanted = each is best or piece.name in needed or _is_spare(piece, each.folder, drafts)
             if is_wanted and piece.name not in kept:
                 kept[piece.name] = piece
                 if piece.name in needed and each.number > completed.number:
@@ -120,6 +118,9 @@ def _merged(
                 is_addition = each.number > best.number and not each.draft.code
                 fate = Fate.ATTACHED if is_addition else Fate.SUPERSEDED
                 unused += account(piece.path, fate, f"{best.called} counts")
+
+    if list(kept.values()) == best.pieces:
+        drafts.keep(path, best.draft)
 
     concerns = []
     for later in opened[best.number + 1 :]:
@@ -134,11 +135,11 @@ def _merged(
     return replace(completed.attempt, pieces=tuple(kept.values())), unused, concerns
 
 
-def _opened(number: int, attempt: Attempt, scratch: Path, manifest: Manifest) -> _OpenedAttempt:
+def _opened(number: int, attempt: Attempt, scratch: Path, drafts: Drafts) -> _OpenedAttempt:
     pieces = _named_pieces(attempt)
     folder = scratch / f"attempt-{number}"
     _lay_out(pieces, folder)
-    return _OpenedAttempt(number, attempt, pieces=pieces, folder=folder, draft=drafts.read(folder, manifest))
+    return _OpenedAttempt(number, attempt, pieces=pieces, folder=folder, draft=drafts.take(folder))
 
 
 def _is_only_helpers(attempt: _OpenedAttempt, imported: set[str]) -> bool:
@@ -147,42 +148,33 @@ def _is_only_helpers(attempt: _OpenedAttempt, imported: set[str]) -> bool:
 
 def _newest_copy(rivals: list[_OpenedAttempt]) -> _OpenedAttempt:
     """A copy of the work answers more than half as many questions as the fullest attempt does."""
-    most = max(rival.draft.started for rival in rivals)
-    copies = [rival for rival in rivals if 2 * rival.draft.started > most]
+    most = max(rival.draft.answers.count for rival in rivals)
+    copies = [rival for rival in rivals if 2 * rival.draft.answers.count > most]
     return (copies or rivals)[-1]
 
 
-def _is_spare(piece: Piece, folder: Path, manifest: Manifest) -> bool:
+def _is_spare(piece: Piece, folder: Path, drafts: Drafts) -> bool:
     """Whether it may join another attempt's work without being taken for the work."""
-    if not piece.name.lower().endswith(CARRIED) or submissions.is_named(piece.name, manifest):
+    if not piece.name.lower().endswith(CARRIED) or submissions.is_named(piece.name, drafts.manifest):
         return False
-    return not drafts.text_of(folder / piece.name, manifest)
+    return not drafts.take(folder / piece.name).text
 
 
-def _untied(files: list[FileFate], folder: Path, manifest: Manifest) -> tuple[list[FileFate], list[Concern]]:
+def _untied(files: list[FileFate], folder: Path, drafts: Drafts) -> tuple[list[FileFate], list[Concern]]:
     """Of files that could each be the work, only the first stays in `folder`."""
-    tied = _tied_names(folder, manifest)
+    tied = drafts.read(folder).tied
     rivals = [file for file in files if file.inside in tied]
     if len(rivals) < 2:
         return files, []
     newest, *older = rivals
     for file in older:
         (folder / file.inside).unlink()
-    rest, concerns = _untied([file for file in files if file not in older], folder, manifest)
+    drafts.forget(folder)
+    rest, concerns = _untied([file for file in files if file not in older], folder, drafts)
     names = ", ".join(file.path.name for file in older)
     concern = Concern(Topic.FILES, f"Graded {newest.path.name}, which is newer than {names}. Their answers differ.")
     superseded = [FileFate(file.path, Fate.SUPERSEDED, NEWER) for file in older]
     return rest + superseded, [concern, *concerns]
-
-
-def _tied_names(folder: Path, manifest: Manifest) -> set[str]:
-    try:
-        uploads.find(folder, manifest)
-    except Tie as tie:
-        return {rival.entry.path.parts[0] for rival in tie.rivals}
-    except submissions.Refused:
-        pass  # Grading says why.
-    return set()
 
 
 def _named_pieces(attempt: Attempt) -> list[Piece]:

@@ -56,7 +56,7 @@ def _read(entries: list[Path], context: Context) -> list[Handin]:
         user = head.removeprefix(title)
         person = signed.get(head) or Person(user, user, id_kind="login")
         attempts = tuple(Attempt(tuple(by_time[time]), time) for time in sorted(by_time))
-        handins.append(Handin((person,), attempts, extras=tuple(receipts[head])))
+        handins.append(Handin((person,), attempts, receipts=tuple(receipts[head])))
     return handins
 
 
@@ -88,13 +88,12 @@ def _title(heads: list[str], signed: dict[str, Person], context: Context) -> str
 
 def _titles_without_receipts(heads: list[str], context: Context) -> set[str]:
     """The common start that leaves most known user names, or else the longest."""
-    known = {user.casefold() for user in context.known("login")}
 
     def is_common(start: str) -> bool:
         return all(head[:-1].startswith(start) for head in heads)
 
     def known_users(start: str) -> int:
-        return sum(head.removeprefix(start).casefold() in known for head in heads)
+        return sum(bool(context.roster.holders_in("login", head.removeprefix(start))) for head in heads)
 
     starts = [heads[0][: underscore.end()] for underscore in re.finditer("_", heads[0])]
     longest_first = [start for start in reversed(starts) if is_common(start)]

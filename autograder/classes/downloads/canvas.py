@@ -5,18 +5,17 @@ from __future__ import annotations
 import re
 import statistics
 from collections import defaultdict
-from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 
 from autograder.classes.concerns import Concern, Topic
-from autograder.classes.downloads import drafts
+from autograder.classes.downloads.drafts import Drafts
 from autograder.classes.downloads.handin import Attempt, Handin, Piece, System
 from autograder.classes.downloads.reader import Context, Reader
 from autograder.classes.identity import names
 from autograder.classes.identity.person import Person
+from autograder.classes.identity.roster import Roster
 from hwkit.core.loading import submissions
-from hwkit.core.model.manifest import Manifest
 
 # No id of Canvas's starts with 0. What was typed in, or linked to, has no attachment.
 REST = r"_(?:(?P<attachment>[1-9]\d*)_(?P<file>.+)|(?P<typed>(?:text|link)\.html$))"
@@ -75,7 +74,7 @@ def _readings(path: Path) -> list[_CanvasFile]:
 
 
 def _read(entries: list[Path], context: Context) -> list[Handin]:
-    files, unsure = _likeliest(entries, context.known("canvas"))
+    files, unsure = _likeliest(entries, context.roster)
     by_user = defaultdict[str, list[_CanvasFile]](list)
     for file in sorted(files, key=lambda file: file.attachment):
         by_user[file.user].append(file)
@@ -86,7 +85,7 @@ def _read(entries: list[Path], context: Context) -> list[Handin]:
         person = Person(own[-1].name or user, user, id_kind="canvas")
         if is_anonymous and person.name == ANON:
             person = Person(f"{ANON}_{user}", user, id_kind="anonymous")
-        attempt = _attempt(own[::-1], context.manifest)
+        attempt = _attempt(own[::-1], context.drafts)
         handins.append(Handin((person,), (attempt,), concerns=_concerns(user, own, unsure)))
     return handins
 
@@ -102,7 +101,7 @@ def _concerns(user: str, files: list[_CanvasFile], unsure: set[Path]) -> tuple[C
     return tuple(Concern(Topic.MATCH, doubt) for doubt in doubts)
 
 
-def _attempt(files: list[_CanvasFile], manifest: Manifest) -> Attempt:
+def _attempt(files: list[_CanvasFile], drafts: Drafts) -> Attempt:
     """One user's files, newest first. Canvas renames a second `tools.py` to `tools-1.py`, which no import finds."""
     copies = defaultdict[str, list[_CanvasFile]](list)
     for file in files:
@@ -110,7 +109,7 @@ def _attempt(files: list[_CanvasFile], manifest: Manifest) -> Attempt:
     kept_as: dict[_CanvasFile, str] = {}
     replaced = []
     for name, same in copies.items():
-        if len(same) > 1 and _may_be_the_work(name, same, manifest):
+        if len(same) > 1 and _may_be_the_work(name, same, drafts):
             for file in same:  # Their contents tell which is.
                 kept_as[file] = file.file
         else:
@@ -120,11 +119,11 @@ def _attempt(files: list[_CanvasFile], manifest: Manifest) -> Attempt:
     return Attempt(pieces, late=any(file.late for file in kept_as), ordered=True, replaced=tuple(replaced))
 
 
-def _may_be_the_work(name: str, copies: list[_CanvasFile], manifest: Manifest) -> bool:
-    return submissions.is_named(name, manifest) or any(drafts.text_of(file.path, manifest) for file in copies)
+def _may_be_the_work(name: str, copies: list[_CanvasFile], drafts: Drafts) -> bool:
+    return submissions.is_named(name, drafts.manifest) or any(drafts.read(file.path).text for file in copies)
 
 
-def _likeliest(entries: list[Path], known: Collection[str]) -> tuple[list[_CanvasFile], set[Path]]:
+def _likeliest(entries: list[Path], enrolled: Roster) -> tuple[list[_CanvasFile], set[Path]]:
     """One reading of each name, and the entries whose reading nothing but the lengths of the numbers bears out."""
     readings = [_readings(entry) for entry in entries]
     certain = [options[0] for options in readings if len(options) == 1]
@@ -133,7 +132,7 @@ def _likeliest(entries: list[Path], known: Collection[str]) -> tuple[list[_Canva
     usual = [statistics.median(column) for column in zip(*lengths, strict=True)]
 
     def evidence(file: _CanvasFile) -> tuple[bool, bool, bool]:
-        is_enrolled = file.user in known
+        is_enrolled = bool(enrolled.holders_in("canvas", file.user))
         follows_late_mark = f"LATE_{file.user}_" in file.path.name
         has_other_files = (file.name, file.user) in users
         return is_enrolled, follows_late_mark, has_other_files
@@ -154,7 +153,6 @@ def _likeliest(entries: list[Path], known: Collection[str]) -> tuple[list[_Canva
 
 def _doubt(handins: list[Handin], context: Context) -> str:
     """Any file may be called `word_1_2_word`. Where reading it as Canvas's would merge people, that takes more."""
-    known = context.known("canvas")
     merged = []
     for handin in handins:
         person = handin.people[0]
@@ -163,8 +161,9 @@ def _doubt(handins: list[Handin], context: Context) -> str:
         if len({file.name for file in files}) > 1:
             return f"the id {person.id} stands beside several names, as in {first_and_last}"
         has_canvas_marks = person.id_kind == "anonymous" or any(file.late for file in files)
-        is_enrolled = person.id in known and names.are_akin(person.name, known[person.id].name)
-        if not has_canvas_marks and not is_enrolled and _may_be_several_people(files, context.manifest):
+        seats = context.roster.holders_in("canvas", person.id)
+        is_enrolled = any(names.are_akin(person.name, context.enrolled[seat].name) for seat in seats)
+        if not has_canvas_marks and not is_enrolled and _may_be_several_people(files, context.drafts):
             merged.append(f"{first_and_last} would count as one student's")
     called = {handin.people[0].name for handin in handins}
     if len(handins) > 1 and len(called) == 1 and called != {ANON}:
@@ -185,7 +184,7 @@ def _files_of(handin: Handin) -> list[_CanvasFile]:
     return files
 
 
-def _may_be_several_people(files: list[_CanvasFile], manifest: Manifest) -> bool:
+def _may_be_several_people(files: list[_CanvasFile], drafts: Drafts) -> bool:
     """Canvas gives a second upload of a file a new name, such as `regression-1.py`."""
     if len(files) < 2:
         return False
@@ -193,14 +192,14 @@ def _may_be_several_people(files: list[_CanvasFile], manifest: Manifest) -> bool
         return True
     stems = set()
     for file in files:
-        if not submissions.is_named(file.file, manifest) and drafts.read(file.path, manifest).started:
+        if not submissions.is_named(file.file, drafts.manifest) and drafts.read(file.path).answers.count:
             stems.add(Path(RESUBMITTED.sub("", file.file)).stem)
     return len(stems) > 1
 
 
 def has_no_ids(entries: list[Path]) -> bool:
     """In ana_2027_11_hw.py and bo_2027_11_hw.py the numbers are plainly nobody's."""
-    files, _ = _likeliest(entries, ())
+    files, _ = _likeliest(entries, Roster([]))
     called = {file.name for file in files}
     users = {file.user for file in files}
     return len(called) >= 2 * len(users)

@@ -23,9 +23,10 @@ MONTH_NAMES = (
     "december dec dezember dez decembre diciembre dic dezembro dicembre desember",
 )
 CLOCK = re.compile(r"(?<![\d:])(?P<hour>\d\d?)[:h](?P<minute>\d\d)(?::(?P<second>\d\d))?(?![\d:])")
-MORNING = re.compile(r"(?<![a-z])a\.? ?m\b\.?(?! \d\d?[. ])|午前|上午|오전")  # Not the German "am 3. Mai".
-AFTERNOON = re.compile(r"(?<![a-z])p\.? ?m\b|午後|下午|오후")
-ZONE = re.compile(r"\b(utc|gmt|z)\b")
+# What may stand beside the clock. Any other word there could change the hour, as a zone or a foreign "PM" does.
+MORNING = {"am", "午前", "上午", "오전"}
+AFTERNOON = {"pm", "午後", "下午", "오후"}
+NO_MEANING = {"", "uhr", "h", "hrs", "uur"}
 
 
 def read(text: str) -> datetime | None:
@@ -36,20 +37,28 @@ def read(text: str) -> datetime | None:
         pass
     text = " ".join(text.casefold().split())
     clock = CLOCK.search(text)
-    if not clock or ZONE.search(text):
+    if not clock:
         return None
-    date = _date(f"{text[: clock.start()]} {text[clock.end() :]}")
-    if not date:
+    before = text[: clock.start()].rstrip()
+    half = re.sub(r"[\s.]", "", text[clock.end() :])
+    if not half and before[-2:] in (MORNING | AFTERNOON) - {"am", "pm"}:
+        half = before[-2:]  # Chinese, Japanese and Korean put it first.
+    date = _date(before)
+    hour = _hour(int(clock["hour"]), half)
+    if date is None or hour is None:
         return None
-    hour = int(clock["hour"])
-    if AFTERNOON.search(text):
-        hour = hour % 12 + 12
-    elif hour == 12 and MORNING.search(text):
-        hour = 0
     try:
         return datetime(*date, hour, int(clock["minute"]), int(clock["second"] or 0))
     except ValueError:
         return None
+
+
+def _hour(hour: int, half: str) -> int | None:
+    if half in AFTERNOON:
+        return hour % 12 + 12
+    if half in MORNING and hour <= 12:
+        return hour % 12
+    return hour if half in NO_MEANING else None
 
 
 def _date(text: str) -> tuple[int, int, int] | None:

@@ -1,51 +1,124 @@
-"""How much of the assignment a file, a folder or an archive answers. It tells a copy from a scratch file.
+"""Reads each upload once, and counts its answers. That tells a copy of the work from a scratch file.
 
-An OSError passes through and stops the run. Taken for "no answers", it would let an older attempt count.
+An OSError passes through. Taken for "no answers", it would let an older attempt count.
 """
 
 from __future__ import annotations
 
+import threading
 from dataclasses import dataclass
-from pathlib import Path
+from functools import cached_property
+from pathlib import Path, PurePosixPath
 
 from autograder.judge import uploads
-from hwkit.core.loading import source, submissions
+from hwkit.core.loading import notebook, submissions
+from hwkit.core.loading.candidates import Candidate, Tie
+from hwkit.core.loading.entries import Entry
+from hwkit.core.loading.submissions import Submission
 from hwkit.core.model.manifest import Manifest
+
+MAX_KEPT_BYTES = 100 * 2**20  # Of code. Past this, an upload is read again when it is next needed.
+
+
+@dataclass(frozen=True)
+class Answers:
+    """How much of the assignment a submission answers."""
+
+    count: int = 0  # Of the questions that it has started, be they functions, methods or classes.
+    imports: frozenset[str] = frozenset()  # As names of files.
 
 
 @dataclass(frozen=True)
 class Draft:
-    """The answers that an upload holds."""
+    """What the grader finds in a file, a folder or an archive."""
 
-    code: str = ""  # The answer file, with the helpers that it imports.
-    started: int = 0  # How many of its answers are no stubs.
-    imports: frozenset[str] = frozenset()  # As names of files.
-    refusal: str = ""  # Why the grader would refuse it.
+    manifest: Manifest
+    work: Submission | None = None
+    refusal: str = ""  # Why there is no work.
+    tied: frozenset[str] = frozenset()  # The names at its top that could each be the work, if that is why.
+
+    @property
+    def text(self) -> str:
+        """The answer file, or nothing."""
+        return self.work.text if self.work else ""
+
+    @property
+    def code(self) -> str:
+        """The answer file, with the helpers that it imports."""
+        return "\n".join([self.text, *self._helpers(self.answers.imports).values()]).strip()
+
+    @property
+    def size(self) -> int:
+        """Roughly the bytes that it holds."""
+        helpers = self.work.helpers.values() if self.work else []
+        return len(self.text) + sum(map(len, helpers))
+
+    @cached_property
+    def answers(self) -> Answers:
+        """Counted as the grader counts them when it chooses between files."""
+        if not self.work:
+            return Answers()
+        main = self._candidate(self.work.name, notebook.Document(self.work.text, self.work.cells))
+        imports = frozenset(f"{statement.package}.py" for statement in main.statements if statement.package)
+        started = set(main.answers)
+        for name, text in self._helpers(imports).items():
+            started |= self._candidate(name, notebook.Document(text)).answers
+        return Answers(len(started), imports)
+
+    def _helpers(self, imports: frozenset[str]) -> dict[str, str]:
+        helpers = self.work.helpers if self.work else {}
+        return {name: helpers[name].decode("utf-8-sig", "replace") for name in sorted(imports.intersection(helpers))}
+
+    def _candidate(self, name: str, document: notebook.Document) -> Candidate:
+        entry = Entry(PurePosixPath(name), len(document.text), read=document.text.encode)
+        return Candidate(entry, document, self.manifest)
+
+
+class Drafts:
+    """The uploads of one download that have been read, and will be needed again."""
+
+    def __init__(self, manifest: Manifest) -> None:
+        self.manifest = manifest
+        self._kept: dict[Path, Draft] = {}
+        self._kept_bytes = 0
+        self._lock = threading.Lock()  # The judges' threads take them.
+
+    def read(self, path: Path) -> Draft:
+        """What is there. It is kept for the next reader."""
+        draft = self.take(path)
+        self.keep(path, draft)
+        return draft
+
+    def take(self, path: Path) -> Draft:
+        """What is there, for the last reader."""
+        return self.forget(path) or _read(path, self.manifest)
+
+    def keep(self, path: Path, draft: Draft) -> None:
+        """Note that `path` holds this, if there is room."""
+        with self._lock:
+            if self._kept_bytes + draft.size <= MAX_KEPT_BYTES:
+                self._kept[path] = draft
+                self._kept_bytes += draft.size
+
+    def forget(self, path: Path) -> Draft | None:
+        """Drop what was kept for `path`, and return it."""
+        with self._lock:
+            draft = self._kept.pop(path, None)
+            if draft:
+                self._kept_bytes -= draft.size
+        return draft
 
 
 def text_of(path: Path, manifest: Manifest) -> str:
     """The answer file that the grader would find there, or nothing."""
-    try:
-        return uploads.find(path, manifest).text
-    except submissions.Refused:
-        return ""
+    return _read(path, manifest).text
 
 
-def read(path: Path, manifest: Manifest) -> Draft:
+def _read(path: Path, manifest: Manifest) -> Draft:
     try:
-        work = uploads.find(path, manifest)
+        return Draft(manifest, uploads.find(path, manifest))
+    except Tie as tie:
+        tied = frozenset(rival.entry.path.parts[0] for rival in tie.rivals)
+        return Draft(manifest, refusal=str(tie), tied=tied)
     except submissions.Refused as reason:
-        return Draft(refusal=str(reason))
-    statements = list(source.split(work.text, manifest.filename, work.cells))
-    imports = frozenset(f"{statement.package}.py" for statement in statements if statement.package)
-    texts = [work.text]
-    for name in sorted(imports.intersection(work.helpers)):
-        helper = work.helpers[name].decode(errors="replace")
-        texts.append(helper)
-        statements += source.split(helper, manifest.filename)
-    defined: set[str] = set()
-    for statement in statements:
-        if not statement.is_stub and not statement.package:
-            defined.update(statement.binds)
-    started = sum(name.partition(".")[0] in defined for name in manifest.names)
-    return Draft(code="\n".join(texts).strip(), started=started, imports=imports)
+        return Draft(manifest, refusal=str(reason))

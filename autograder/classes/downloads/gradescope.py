@@ -32,7 +32,7 @@ def _read(entries: list[Path], context: Context) -> list[Handin]:
     for key, record in _records(folders.pop(METADATA)).items():
         folder = folders.pop(key, None)
         try:
-            handins.append(_handin(key, record, folder))
+            handins.append(_handin(key, record, folder, context.manifest.version))
         except (AttributeError, TypeError, ValueError):
             handins.append(_unsigned(key, folder, f"Its entry in {METADATA} cannot be read."))
     for key, unlisted in folders.items():
@@ -52,7 +52,7 @@ def _records(metadata: Path) -> dict[str, Any]:
     return records
 
 
-def _handin(key: str, record: Any, folder: Path | None) -> Handin:
+def _handin(key: str, record: Any, folder: Path | None, version: str) -> Handin:
     concerns = []
     people = [_person(key, submitter) for submitter in record.get(":submitters") or []]
     if not people:
@@ -62,13 +62,19 @@ def _handin(key: str, record: Any, folder: Path | None) -> Handin:
     time = _time(submitted)
     if not folder:
         concerns.append(Concern(Topic.FILES, f"{METADATA} lists {key}, but the download has no such folder."))
+    over_limit = _over_limit(record, time)
+    kept_version = _text(_facts(record), "version") or version
+    if over_limit and kept_version != version:  # A regrade on Gradescope does the same.
+        over_limit = None
+        reason = f"It was over the limit, but the score that it kept is of version {kept_version}, so it was graded."
+        concerns.append(Concern(Topic.LIMIT, reason))
     return Handin(
         people=tuple(people),
         attempts=_attempts(folder, time),
         submitted=submitted,
         is_time_unread=time is None,
         previous=_score(record, ":score"),
-        over_limit=_over_limit(record, time),
+        over_limit=over_limit,
         concerns=tuple(concerns),
     )
 
@@ -80,9 +86,8 @@ def _over_limit(record: Any, time: datetime | None) -> OverLimit | None:
     kept = _score(_part(record, ":results"), "score")  # `:score` may include points that were given by hand.
     if kept is None:
         kept = _score(record, ":score")
-    facts = _facts(record)
-    graded_at = _time(_text(facts, "kept_from")) or _last_graded(record, time)
-    return OverLimit(kept, graded_at=graded_at, version=_text(facts, "version"))
+    graded_at = _time(_text(_facts(record), "kept_from")) or _last_graded(record, time)
+    return OverLimit(kept, graded_at=graded_at)
 
 
 def _last_graded(record: Any, time: datetime | None) -> datetime | None:

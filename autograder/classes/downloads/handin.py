@@ -8,6 +8,7 @@ from enum import StrEnum
 from pathlib import Path
 
 from autograder.classes.concerns import Concern
+from autograder.classes.downloads.drafts import Drafts
 from autograder.classes.identity.person import Person
 
 
@@ -71,7 +72,6 @@ class OverLimit:
 
     kept: float | None  # The score of the last upload that was graded. None if the export does not show it.
     graded_at: datetime | None = None  # When that upload was made, if the export tells.
-    version: str = ""  # Of the assignment that gave the kept score, if the export tells.
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -84,7 +84,8 @@ class Handin:
     # A system's reader gives these.
     people: tuple[Person, ...]  # As the download names them.
     attempts: tuple[Attempt, ...] = ()  # The oldest first.
-    extras: tuple[Path, ...] = ()  # Such as receipts.
+    extras: tuple[Path, ...] = ()  # What they gave beside their files, such as text that was typed in.
+    receipts: tuple[Path, ...] = ()  # What the system wrote about it.
     submitted: str = ""  # The time, as the download writes it.
     is_time_unread: bool = False  # Whether the system has a time for it that could not be read.
     previous: float | None = None  # The score on Gradescope.
@@ -111,6 +112,11 @@ class Handin:
             names += [piece.path.name for piece in attempt.pieces]
         return tuple(names)
 
+    @property
+    def unused_files(self) -> list[Path]:
+        """Their own files that are no part of `path`, the newest first. They may still hold written answers."""
+        return [file.path for file in self.files if not file.inside and file.path not in self.receipts]
+
 
 @dataclass(frozen=True, slots=True)
 class Download:
@@ -121,6 +127,7 @@ class Download:
     handins: list[Handin]
     strays: list[FileFate]  # The files that are nobody's.
     notes: list[str]  # About the whole class.
+    drafts: Drafts  # Whoever needs an upload's work asks here, so that it is read once.
 
     @property
     def source(self) -> str:

@@ -9,7 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from autograder.classes.concerns import Concern, Topic
-from autograder.classes.downloads import archive, blackboard, brightspace, canvas, drafts, gradescope, moodle, plain
+from autograder.classes.downloads import archive, blackboard, brightspace, canvas, gradescope, moodle, plain
 from autograder.classes.downloads.archive import LostFile
 from autograder.classes.downloads.assembly import account, assemble
 from autograder.classes.downloads.handin import Download, Fate, FileFate, Handin
@@ -42,7 +42,7 @@ def read(export: Path, scratch: Path, context: Context, source: str | None) -> D
         raise GradeworkError(f"{export} holds no submission{in_format}.")
     handins = []
     for index, handin in enumerate(found):
-        assembled = assemble(handin, scratch / str(index), context.manifest)
+        assembled = assemble(handin, scratch / str(index), context.drafts)
         handins.append(_with_losses(assembled, root, lost))
     handins = list(_with_codes(handins, context.manifest.name))
 
@@ -55,7 +55,7 @@ def read(export: Path, scratch: Path, context: Context, source: str | None) -> D
         notes.append(f"{file.name}: {file.why}.")
         if root / file.name not in accounted:
             strays.append(FileFate(root / file.name.lstrip("/"), Fate.LISTED, file.why))
-    return Download(system=reader.system, root=root, handins=handins, strays=strays, notes=notes)
+    return Download(system=reader.system, root=root, handins=handins, strays=strays, notes=notes, drafts=context.drafts)
 
 
 def _strays(entries: list[Path], root: Path, reader: Reader, context: Context) -> tuple[list[FileFate], list[str]]:
@@ -66,7 +66,7 @@ def _strays(entries: list[Path], root: Path, reader: Reader, context: Context) -
         if _is_litter(entry) or entry.name in reader.own_files:
             strays.append(FileFate(entry, Fate.LISTED, "made by a program"))
             continue
-        why = "holds answers, but is nobody's" if drafts.text_of(entry, context.manifest) else "not a submission"
+        why = "holds answers, but is nobody's" if context.drafts.read(entry).text else "not a submission"
         strays += account(entry, Fate.LISTED, why)
         notes.append(f"{entry.relative_to(root)}: {why}. It was not graded.")
     return strays, notes
@@ -83,7 +83,7 @@ def _recognise(entries: list[Path], context: Context) -> Reader:
     if reader is gradescope.READER:
         return reader
     claimed = [entry for entry in entries if reader.claims(entry)]
-    rest = [entry for entry in entries if not reader.claims(entry) and drafts.text_of(entry, context.manifest)]
+    rest = [entry for entry in entries if not reader.claims(entry) and context.drafts.read(entry).text]
     if reader is canvas.READER and (len(rest) > len(claimed) or canvas.has_no_ids(claimed)):
         return plain.READER
     doubt = ""
@@ -142,7 +142,7 @@ def _is_wrapper(folder: Path, entries: list[Path], context: Context) -> bool:
     children = list(folder.iterdir())
     others = [entry for entry in entries if entry != folder]
     if any(map(_system, children)):
-        return not any(drafts.text_of(entry, context.manifest) for entry in others)
+        return not any(context.drafts.read(entry).text for entry in others)
     module = context.manifest.module.lower()
     is_work = any(child.is_file() and child.stem.lower() == module for child in children)
     return not is_work and not any(map(plain.READER.claims, others))

@@ -4,10 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
+from autograder.classes.downloads.drafts import Drafts
 from autograder.classes.downloads.handin import Handin, System
 from autograder.classes.identity.person import Person
+from autograder.classes.identity.roster import Roster
 from hwkit.core.model.manifest import Manifest
 
 
@@ -18,14 +21,13 @@ class Context:
     manifest: Manifest
     enrolled: Sequence[Person] = ()  # Their ids settle a file's name that can be read in two ways.
 
-    def known(self, kind: str) -> dict[str, Person]:
-        """The enrolled people by their id of this kind."""
-        found = {}
-        for person in self.enrolled:
-            ids = dict(person.keys)
-            if kind in ids:
-                found[ids[kind]] = person
-        return found
+    @cached_property
+    def roster(self) -> Roster:
+        return Roster(self.enrolled)
+
+    @cached_property
+    def drafts(self) -> Drafts:
+        return Drafts(self.manifest)
 
 
 @dataclass(frozen=True)

@@ -16,6 +16,8 @@ from autograder.classes.identity.person import Person
 GROUP_TITLES = {"group", "gruppe", "groupe", "grupo", "gruppo", "groep", "grupp", "grupa", "группа", "グループ", "小组"}
 TIME_TITLE = "last modified (submission)"
 QUALIFIED_TITLE = re.compile(r"(?P<stem>.+?)\s*[(（].+[)）]")
+LATE = re.compile(r"\b(secs?|mins?|hours?|days?|years?) late\b")
+EXTENSION = re.compile(r"Extension granted until:.*?\d:\d\d(\s[AP]M)?", re.IGNORECASE)
 NOT_IN_FILE_NAMES = re.compile(r"[&<>\"`|':\\/]")
 
 
@@ -32,9 +34,11 @@ class Worksheet:
         if download.system is not System.MOODLE:
             return download
         handins = self._with_teams(download.handins)
-        times = self._times()
+        times = self._cells(self._time_column())
         if times:
             handins = [_with_time(handin, times) for handin in handins]
+        statuses = self._cells(self._column({"status"}))
+        handins = [_with_status(handin, statuses) for handin in handins]
         return replace(download, handins=handins)
 
     def _with_teams(self, handins: list[Handin]) -> list[Handin]:
@@ -64,29 +68,34 @@ class Worksheet:
     def _teams(self) -> dict[str, list[Person]]:
         """The members of each group. Only the worksheet of a team assignment has that column."""
         teams: dict[str, list[Person]] = {}
-        columns = [index for index, title in enumerate(self._titles()) if title in GROUP_TITLES]
-        if not columns:
+        column = self._column(GROUP_TITLES)
+        if column is None:
             return teams
         for person, row in zip(self.people, self.rows, strict=True):
-            group = row[columns[0]].strip()
+            group = row[column].strip()
             if group:
                 teams.setdefault(group, []).append(person)
         return teams
 
-    def _times(self) -> dict[str, str]:
-        """When each participant last changed their submission, as written, by their number."""
-        column = self._time_column()
+    def _cells(self, column: int | None) -> dict[str, str]:
+        """A column's cells, by each participant's number."""
         if column is None:
             return {}
         return {person.id: row[column].strip() for person, row in zip(self.people, self.rows, strict=True)}
 
+    def _column(self, titles: set[str]) -> int | None:
+        for index, title in enumerate(self._titles()):
+            if title in titles:
+                return index
+        return None
+
     def _time_column(self) -> int | None:
-        titles = self._titles()
-        if TIME_TITLE in titles:
-            return titles.index(TIME_TITLE)
+        in_english = self._column({TIME_TITLE})
+        if in_english is not None:
+            return in_english
         # In any language, "Last modified (submission)" stands before "Last modified (grade)".
         first_with_stem: dict[str, int] = {}
-        for index, title in enumerate(titles):
+        for index, title in enumerate(self._titles()):
             match = QUALIFIED_TITLE.fullmatch(title)
             if match and first_with_stem.setdefault(match["stem"], index) != index:
                 return first_with_stem[match["stem"]]
@@ -107,9 +116,9 @@ def _plain(name: str) -> str:
 
 
 def _is_named_in(participant: Person | None, folder: str) -> bool:
-    if participant is None:
+    if participant is None or not participant.is_named:
         return False
-    return not participant.is_named or set(names.words(participant.name)) <= set(names.words(folder))
+    return set(names.words(participant.name)) <= set(names.words(folder))
 
 
 def _of_unknown_team(handin: Handin, is_ambiguous: bool) -> Handin:
@@ -130,3 +139,16 @@ def _with_time(handin: Handin, times: dict[str, str]) -> Handin:
     submitted = written[0]  # A team's members all have the same.
     time = dates.read(submitted)
     return replace(handin, submitted=submitted, time=time, is_time_unread=time is None)
+
+
+def _with_status(handin: Handin, statuses: dict[str, str]) -> Handin:
+    """With Moodle's own late mark if there is no time, and with any extension that was granted there."""
+    for person in handin.people:
+        status = statuses.get(person.id, "")
+        if handin.time is None and LATE.search(status):
+            handin = replace(handin, late=True)
+        extension = EXTENSION.search(status)
+        if extension:
+            reason = f'Moodle says "{extension[0]}". Only an extension in course.toml counts here.'
+            handin = replace(handin, concerns=(*handin.concerns, Concern(Topic.LATE, reason)))
+    return handin

@@ -5,20 +5,20 @@ from __future__ import annotations
 import itertools
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
 
 from autograder.classes.identity import names
-from autograder.classes.identity.ids import unpadded
 from autograder.classes.identity.person import Key, Person
+from autograder.classes.identity.roster import MAX_NAMED, HeldKey, Roster, are_comparable, unpadded
 from autograder.classes.output.record import StoredGrade
-from autograder.classes.roster import Student
+from autograder.classes.roster import Student, ids_of
 
 # The kinds of key that last from one assignment to the next, the most trusted first. Students type their own "sis" id
 # into Gradescope, and "" is a file's name or of no known kind.
 KINDS = ("canvas", "email", "login", "sis", "brightspace", "")
 SURE = ("canvas", "email", "login")
-INTERCHANGED = ({"sis", "login"}, {"login", "email"})
+MAX_NAMESAKES = 20  # In the doubts about one student. It is more than a term has assignments.
 
 
 @dataclass(eq=False)
@@ -39,81 +39,57 @@ class TermStudent:
     def person(self) -> Person:
         """With their fullest name and their latest email."""
         latest_first = [grade.person for grade in reversed(self.grades.values())]
-        named = max(latest_first, key=_fullness)
+        named = max(dict.fromkeys(latest_first), key=_fullness)
         emails = [person.email for person in latest_first if person.email]
         return Person(named.name, self._id(), emails[0] if emails else "")
 
     def _id(self) -> str:
         """The lasting id that most of their grades show, or else the earliest that they have."""
-        lasting = {unpadded(value): value for _, value in self.keys}
+        keys = self.keys
+        lasting = {unpadded(value): value for _, value in keys}
         shown = [unpadded(grade.id) for grade in self.grades.values()]
         counts = Counter(lasting[value] for value in shown if value in lasting)
         if counts:
             return counts.most_common(1)[0][0]
-        ids = [value for kind, value in self.keys if kind != "email"]
+        ids = [value for kind, value in keys if kind != "email"]
         return ids[0] if ids else ""
-
-
-@dataclass(frozen=True, order=True)
-class _Link:
-    """Two grades with a key in common. They are known by their places in the list of all grades."""
-
-    weakness: int  # The place of the key's kind in KINDS.
-    one: int
-    other: int
-    value: str
-    is_believed: bool
 
 
 def join(grades: dict[str, list[StoredGrade]]) -> list[TermStudent]:
     """The students of a term. `grades` is by assignment, and each student's grades keep that order."""
-    rows = []
-    for assignment, of_class in grades.items():
-        rows += [(assignment, grade) for grade in of_class]
-    owners = [TermStudent({assignment: grade}) for assignment, grade in rows]
-    places = {student: [place] for place, student in enumerate(owners)}
-
-    refused = []
-    for link in sorted(_links(rows)):
-        kept = owners[link.one]
-        merged = owners[link.other]
-        if kept is merged:
-            continue
-        if not link.is_believed or kept.grades.keys() & merged.grades.keys():
-            refused.append(link)
-            continue
-        kept.grades |= merged.grades
-        for place in places.pop(merged):
-            owners[place] = kept
-            places[kept].append(place)
-    for link in refused:
-        for own, other in itertools.permutations({owners[link.one], owners[link.other]}, 2):
-            doubt = f"They share the id {link.value} with {other.person.name}, and were not taken for one student."
-            own.doubts.append(doubt)
-
-    students = list(dict.fromkeys(owners))
+    term = _Term(grades)
+    for kind in KINDS:
+        term.join_by(kind)
+    students = list(dict.fromkeys(term.owners))
     for student in students:
         student.grades = {name: student.grades[name] for name in grades if name in student.grades}
         student.doubts += _differing_ids(student)
+    term.point_out_shared_keys()
     _point_out_namesakes(students)
     for student in students:
         student.doubts = sorted(set(student.doubts))
     return students
 
 
+def roster_of(students: list[TermStudent]) -> Roster:
+    """The students of a term, with all their lasting keys."""
+    people = []
+    for student in students:
+        person = student.person
+        kinds = [kind for kind, value in student.keys if value == person.id]
+        people.append(replace(person, id_kind=kinds[0] if kinds else "", other_ids=tuple(student.keys)))
+    return Roster(people)
+
+
 def left_out(before: list[StoredGrade], now: list[Student]) -> list[StoredGrade]:
     """The grades of an assignment's last run whose students are not among those of this run."""
-    holders = defaultdict[Key, set[int]](set)
-    for place, student in enumerate(now):
-        for kind, value in student.keys:
-            holders[kind, unpadded(value)].add(place)
-            holders["", unpadded(value)].add(place)  # A key of no known kind may be any of theirs.
+    roster = ids_of(now)
     found: set[int] = set()
     without_key = []
     for grade in before:
         theirs: set[int] = set()
         for kind, value in grade.keys:
-            theirs |= holders[kind, unpadded(value)]
+            theirs |= roster.holders_in(kind, value) if kind else roster.holders(kind, value)
         found |= theirs
         if not theirs:
             without_key.append(grade)
@@ -130,6 +106,70 @@ def left_out(before: list[StoredGrade], now: list[Student]) -> list[StoredGrade]
     return gone
 
 
+class _Term:
+    """All the grades of a term, each with a seat in one roster, and whose each is so far."""
+
+    def __init__(self, grades: dict[str, list[StoredGrade]]) -> None:
+        self.owners: list[TermStudent] = []
+        self._assignments: list[str] = []
+        self._grades: list[StoredGrade] = []
+        for assignment, of_class in grades.items():
+            for grade in of_class:
+                self.owners.append(TermStudent({assignment: grade}))
+                self._assignments.append(assignment)
+                self._grades.append(grade)
+        self._seats = {student: [seat] for seat, student in enumerate(self.owners)}
+        people = [Person(grade.name, other_ids=tuple(_lasting_keys(grade))) for grade in self._grades]
+        self._shared = Roster(people).shared_keys()
+
+    def join_by(self, kind: str) -> None:
+        """Join the grades that share a key of this kind, or one of this kind and a more trusted one."""
+        trusted = KINDS[: KINDS.index(kind) + 1]
+        self._shared = [held for held in self._shared if len(self._owners_of(held)) > 1]
+        for held in self._shared:
+            keys = [key for key in self._unique(held) if key.kind in trusted]
+            for one, other in itertools.combinations(keys, 2):
+                if kind in (one.kind, other.kind) and self._may_join(one, other):
+                    self._merge(self.owners[one.seat], self.owners[other.seat])
+
+    def point_out_shared_keys(self) -> None:
+        """Give a doubt to those who share a key and stayed apart."""
+        for held in self._shared:
+            by_kind = defaultdict[str, list[HeldKey]](list)
+            for key in held:
+                by_kind[key.kind].append(key)
+            for kind, other_kind in itertools.product(by_kind, repeat=2):
+                if are_comparable(kind, other_kind):
+                    others = self._owners_of(by_kind[other_kind])[: MAX_NAMED + 1]
+                    _point_out_key(held[0].value, self._owners_of(by_kind[kind]), others)
+
+    def _owners_of(self, held: list[HeldKey]) -> list[TermStudent]:
+        return list(dict.fromkeys(self.owners[key.seat] for key in held))
+
+    def _unique(self, held: list[HeldKey]) -> list[HeldKey]:
+        """A key that two have in one assignment tells nothing about either."""
+        counts = Counter((self._assignments[key.seat], key.kind) for key in held)
+        return [key for key in held if counts[self._assignments[key.seat], key.kind] == 1]
+
+    def _may_join(self, one: HeldKey, other: HeldKey) -> bool:
+        own = self.owners[one.seat]
+        theirs = self.owners[other.seat]
+        if own is theirs or not own.grades.keys().isdisjoint(theirs.grades):
+            return False
+        if not are_comparable(one.kind, other.kind):
+            return False
+        if one.kind == other.kind and one.kind in SURE:
+            return True
+        has_known_kinds = bool(one.kind and other.kind)
+        return _names_allow(self._grades[one.seat].person, self._grades[other.seat].person, has_known_kinds)
+
+    def _merge(self, kept: TermStudent, merged: TermStudent) -> None:
+        kept.grades |= merged.grades
+        for seat in self._seats.pop(merged):
+            self.owners[seat] = kept
+            self._seats[kept].append(seat)
+
+
 def _fullness(person: Person) -> tuple[bool, bool]:
     return person.is_named, len(names.words(person.name)) > 1
 
@@ -141,44 +181,13 @@ def _lasting_keys(grade: StoredGrade) -> Iterator[Key]:
             yield kind, value
 
 
-def _links(rows: list[tuple[str, StoredGrade]]) -> Iterator[_Link]:
-    holders = defaultdict[str, list[tuple[int, Key]]](list)
-    for place, (_, grade) in enumerate(rows):
-        for kind, value in _lasting_keys(grade):
-            holders[unpadded(value)].append((place, (kind, value)))
-    for sharing in holders.values():
-        yield from _links_among(sharing, rows)
-
-
-def _links_among(sharing: list[tuple[int, Key]], rows: list[tuple[str, StoredGrade]]) -> Iterator[_Link]:
-    """`sharing` holds the places of the grades that have one value as a key."""
-    counts = Counter((rows[place][0], kind) for place, (kind, _) in sharing)
-    for (one, (kind, value)), (other, (other_kind, _)) in itertools.combinations(sharing, 2):
-        kinds = {kind, other_kind}
-        is_comparable = len(kinds) == 1 or "" in kinds or kinds in INTERCHANGED
-        if one == other or not is_comparable:
-            continue
-        assignment, grade = rows[one]
-        other_assignment, other_grade = rows[other]
-        is_unique = counts[assignment, kind] == 1 and counts[other_assignment, other_kind] == 1
-        yield _Link(
-            weakness=max(map(KINDS.index, kinds)),
-            one=one,
-            other=other,
-            value=value,
-            is_believed=is_unique and _names_allow(kinds, grade.person, other_grade.person),
-        )
-
-
-def _names_allow(kinds: set[str], one: Person, other: Person) -> bool:
-    """Whether a key of these kinds may join two people with these names."""
-    if len(kinds) == 1 and kinds <= set(SURE):
+def _names_allow(one: Person, other: Person, has_known_kinds: bool) -> bool:
+    """Whether a key that may be mistyped, or equal by chance, may join two people with these names."""
+    if one.name == other.name or not one.is_named or not other.is_named:
         return True
-    if not one.is_named or not other.is_named:
+    if names.rotated_forms(one.name) & names.rotated_forms(other.name):
         return True
-    if _forms(one.name) & _forms(other.name):
-        return True
-    if "" in kinds:
+    if not has_known_kinds:
         return False
     # A classmate with the same family name may be a slip of one digit away.
     own = set(names.words(one.name))
@@ -186,32 +195,47 @@ def _names_allow(kinds: set[str], one: Person, other: Person) -> bool:
     return len(own & theirs) > 1 or own <= theirs or theirs <= own
 
 
-def _forms(name: str) -> set[names.Words]:
-    """Canvas runs a name together from the family name on, and another system does not say where that starts."""
-    forms = names.forms(name)
-    words = names.words(name)
-    for start in range(len(words)):
-        run_together = "".join(words[start:] + words[:start])
-        forms.add((run_together,))
-    return forms
-
-
 def _differing_ids(student: TermStudent) -> Iterator[str]:
+    keys = student.keys
     for wanted in ("canvas", "sis"):
-        values = {unpadded(value): value for kind, value in student.keys if kind == wanted}
+        values = {unpadded(value): value for kind, value in keys if kind == wanted}
         if len(values) > 1:
             yield f"Their rows were joined by another key, though the ids {' and '.join(values.values())} differ."
 
 
+def _point_out_key(value: str, students: list[TermStudent], others: list[TermStudent]) -> None:
+    for other in others:
+        apart = [student for student in students if student is not other]
+        if not apart:
+            continue
+        doubt = f"They share the id {value} with {other.person.name}, and were not taken for one student."
+        for student in apart:
+            student.doubts.append(doubt)
+
+
 def _point_out_namesakes(students: list[TermStudent]) -> None:
     """Two who are both in one assignment are two people. Others may be one, whose total is then too low."""
-    called = defaultdict[names.Words, set[TermStudent]](set)
+    called = defaultdict[names.Words, dict[TermStudent, None]](dict)
     for student in students:
         for name in {grade.name for grade in student.grades.values()}:
-            for form in _forms(name):
-                called[form].add(student)
-    for namesakes in called.values():
-        for one, other in itertools.permutations(namesakes, 2):
-            if one.grades.keys().isdisjoint(other.grades):
-                where = ", ".join(other.grades)
-                one.doubts.append(f"{other.person.label} in {where} may be them, but no id shows it.")
+            for form in names.rotated_forms(name):
+                called[form][student] = None
+    for namesakes in dict.fromkeys(tuple(alike) for alike in called.values()):
+        if len(namesakes) > 1:
+            _point_out_among(namesakes)
+
+
+def _point_out_among(namesakes: Iterable[TermStudent]) -> None:
+    """They are taken by the assignments that they have, so that a common name costs no step for each pair."""
+    having = defaultdict[frozenset[str], list[TermStudent]](list)
+    doubts = {}
+    for student in namesakes:
+        having[frozenset(student.grades)].append(student)
+        doubts[student] = f"{student.person.label} in {', '.join(student.grades)} may be them, but no id shows it."
+    for assignments, students in having.items():
+        others: list[TermStudent] = []
+        for other_assignments, candidates in having.items():
+            if assignments.isdisjoint(other_assignments):
+                others += candidates[: MAX_NAMESAKES - len(others)]
+        for student in students:
+            student.doubts += [doubts[other] for other in others]

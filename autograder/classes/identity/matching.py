@@ -2,19 +2,14 @@
 
 from __future__ import annotations
 
-import re
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-from autograder.classes.concerns import some_of
 from autograder.classes.identity import names
-from autograder.classes.identity.person import Key, Person
+from autograder.classes.identity.person import Person
+from autograder.classes.identity.roster import Roster, Seats
 
-# Where else a key may stand, if its own kind of column does not have it.
-ALSO_IN = {"sis": ["login"], "login": ["sis", "email"], "email": ["login"]}
 ID_KINDS = ("canvas", "moodle", "sis", "login")
-Seats = set[int]
 
 
 @dataclass(frozen=True)
@@ -28,37 +23,18 @@ class Match:
     disputed: bool = False  # Whether their id may be somebody else's.
 
 
-class Directory:
-    """A class list, indexed by keys and names. `title` is what a message calls it."""
+class Directory(Roster):
+    """A class list, in which people are looked for by all that is known of them. `title` is what a message calls it."""
 
     def __init__(self, people: Sequence[Person], title: str) -> None:
-        self.people = people
+        super().__init__(people)
         self.title = title
-        self._keys = defaultdict[Key, Seats](set)
-        self._unpadded = defaultdict[Key, Seats](set)
-        self._forms = defaultdict[names.Words, Seats](set)
-        self._words = defaultdict[str, Seats](set)
-        for seat, person in enumerate(people):
-            self._index(seat, person)
-        self._padded_kinds = {kind for kind, _ in self._unpadded}
-
-    def _index(self, seat: int, person: Person) -> None:
-        for kind, value in person.keys:
-            self._keys[kind, value.casefold()].add(seat)
-            if re.fullmatch(r"0\d+", value):
-                self._unpadded[kind, value.lstrip("0")].add(seat)
-            self._forms[names.unordered(f"{person.name} {value}")].add(seat)
-        if person.is_named:
-            for form in names.forms(person.name):
-                self._forms[form].add(seat)
-            for word in names.words(person.name):
-                self._words[word].add(seat)
 
     def find_all(self, people: Sequence[Person]) -> list[Match]:
         """Together, since "Ana Ruiz" is in no doubt once "Ana Maria Ruiz" has handed in under her own name."""
         spoken_for: Seats = set()
         for person in people:
-            seats = self._spelled_as(person)
+            seats = self.spelled(person.name)
             if len(seats) == 1:
                 spoken_for |= seats
         return [self._find(person, spoken_for) for person in people]
@@ -66,10 +42,11 @@ class Directory:
     def _find(self, person: Person, spoken_for: Seats) -> Match:
         votes = {}  # Whom each key fits, by what a message calls the key.
         for kind, value in person.keys:
-            seats = self._holders(kind, value)
+            seats = self.holders(kind, value)
             if seats:
                 votes[f"the {_called(kind)} {value}"] = seats
-        fits, near = self._named(person.name)
+        fits = self.named(person.name)
+        near = self.nearly_named(person.name)
         if votes:
             return self._by_keys(person, votes, fits, near)
         return self._by_name(person, fits, near, spoken_for)
@@ -82,7 +59,7 @@ class Directory:
         agreed = named or set.intersection(*votes.values())
         if len(agreed) == 1:
             return self._vouched(person, min(agreed), list(votes), name_agrees=bool(named))
-        said = "; ".join(f"{key} fits {self._labels(seats)}" for key, seats in votes.items())
+        said = "; ".join(f"{key} fits {self.labels(seats)}" for key, seats in votes.items())
         problem = "Their keys fit several people" if agreed else "Their keys disagree"
         anyone = frozenset[int]().union(*votes.values())
         return Match(None, f"{problem}: {said}.", maybe=anyone, disputed=not agreed)
@@ -115,7 +92,7 @@ class Directory:
         if is_akin and person.id_kind != "sis":  # Students type that one themselves.
             return Match(seat)
         # Canvas puts a group's name before the id of one member.
-        if is_akin or person.id_kind == "canvas" or self._holders("email", person.email):
+        if is_akin or person.id_kind == "canvas" or self.holders("email", person.email):
             return Match(seat, f"{taken} alone: the name given is {person.name}.")
         doubt = f"Their keys disagree: {keys[0]} fits {listed.label}, but the name given is {person.name}."
         return Match(None, doubt, maybe=frozenset([seat]), disputed=True)
@@ -126,17 +103,17 @@ class Directory:
             perhaps = near | hinted
             doubt = f"No row of {self.title} is theirs."
             if perhaps:
-                doubt += f" Is it {self._labels(perhaps)}?"
+                doubt += f" Is it {self.labels(perhaps)}?"
             return Match(None, doubt, maybe=frozenset(perhaps))
 
         left = fits | near
         if left & hinted:
             left &= hinted
-        spelled = self._spelled_as(person)
+        spelled = self.spelled(person.name)
         if len(spelled) == 1 and spelled <= left and left - spelled <= spoken_for:
             left = spelled
         if len(left) != 1:
-            doubt = f"The name {person.name} fits several people: {self._labels(left)}."
+            doubt = f"The name {person.name} fits several people: {self.labels(left)}."
             return Match(None, doubt, maybe=frozenset(left))
 
         seat = min(left)
@@ -145,74 +122,25 @@ class Directory:
         if other_id:
             return Match(None, f"The name {person.name} fits {listed.label}, but {other_id}.", maybe=frozenset(left))
         if person.email and hinted and seat not in hinted:
-            doubt = f"Their keys disagree: the name fits {listed.label}; {person.email} fits {self._labels(hinted)}."
+            doubt = f"Their keys disagree: the name fits {listed.label}; {person.email} fits {self.labels(hinted)}."
             return Match(None, doubt, maybe=frozenset(left | hinted))
         if person.email and listed.email:
             return Match(seat, f"Taken for {listed.label} by name, though {person.email} is not {listed.email}.")
         return Match(seat, by_name=True)
 
-    def _holders(self, kind: str, value: str) -> Seats:
-        """Who has this key, in its own column or in one where it may stand too."""
-        seats: Seats = set()
-        if not kind:  # It could be anything.
-            for column in (*ID_KINDS, "email", ""):
-                seats |= self._in(column, value)
-            return seats
-        for column in (kind, *ALSO_IN.get(kind, ()), ""):
-            seats = self._in(column, value)
-            if seats:
-                break
-        return seats
-
-    def _in(self, kind: str, value: str) -> Seats:
-        """Who has this value in the column of this kind."""
-        key = (kind, value.casefold())
-        if key in self._keys or kind not in ("sis", "login", ""):
-            return self._keys.get(key, set())
-        # A spreadsheet drops leading zeros, on either side.
-        if kind in self._padded_kinds:
-            return self._unpadded.get(key, set())
-        if value.isdecimal():
-            return self._keys.get((kind, value.lstrip("0")), set())
-        return set()
-
     def _hinted(self, person: Person) -> Seats:
         """Who has a key that may be theirs by chance. It is never enough alone."""
         if person.id_kind == "brightspace":
-            return self._in("sis", person.id)
-        return self._in("login", person.email.partition("@")[0])
-
-    def _named(self, name: str) -> tuple[Seats, Seats]:
-        """Whom the name fits, and whom it would with a word more or less."""
-        fits: Seats = set()
-        for text in (name, names.without_nickname(name)):
-            fits.update(self._forms.get(names.unordered(text), ()))
-        own = set(names.words(name))
-        shared = Counter[int]()
-        for word in own:
-            shared.update(self._words.get(word, ()))
-        near = set()
-        for seat, count in shared.items():
-            if count > 1 and count in (len(own), len(set(names.words(self.people[seat].name)))):
-                near.add(seat)
-        return fits, near - fits
-
-    def _spelled_as(self, person: Person) -> Seats:
-        spelling = names.spelling(person.name)
-        seats = self._forms.get(names.unordered(person.name), set())
-        return {seat for seat in seats if names.spelling(self.people[seat].name) == spelling}
+            return self.holders_in("sis", person.id)
+        return self.holders_in("login", person.email.partition("@")[0])
 
     def _other_id(self, person: Person, listed: Person) -> str:
         """Words for an id of theirs that differs from the list's of the same kind, if there is one."""
         theirs = dict(listed.keys)
         for kind, value in person.keys:
-            if kind in ID_KINDS and kind in theirs and not self._holders(kind, value):
+            if kind in ID_KINDS and kind in theirs and not self.holders(kind, value):
                 return f"the {_called(kind)} given is {value}, and {self.title} has {theirs[kind]}"
         return ""
-
-    def _labels(self, seats: Iterable[int]) -> str:
-        labels = [self.people[seat].label for seat in sorted(seats)]
-        return some_of(labels, 5, " and ")
 
 
 def _has_name(person: Person) -> bool:

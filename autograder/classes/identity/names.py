@@ -51,6 +51,15 @@ def forms(name: str) -> set[Words]:
     return found - {(), ("",)}
 
 
+def rotated_forms(name: str) -> set[Words]:
+    """Its forms, and it run together from any word on. Canvas starts at the family name, wherever that is."""
+    found = forms(name)
+    in_order = words(name)
+    for start in range(len(in_order)):
+        found.add(("".join(in_order[start:] + in_order[:start]),))
+    return found
+
+
 def are_akin(one: str, other: str) -> bool:
     """Whether they have any word in common. A name of one word may be several that were run together."""
     short, long = sorted([words(one), words(other)], key=len)

@@ -92,7 +92,9 @@ class _Seating:
         claims = Counter(match.seat for match in matches)
         for (person, handin), match in zip(authors, matches, strict=True):
             group = self._group_named_as(person)
-            if match.seat is None and group:
+            # Moodle names a team's folder with the group's number, which fits a participant only by chance.
+            is_of_team = group and person.id_kind == "moodle" and match.seat not in group.seats
+            if group and (match.seat is None or is_of_team):
                 group.handins.append(handin)
             elif match.seat is None:
                 self._add_unseated(person, handin, match)
