@@ -25,6 +25,7 @@ class Deadline:
     policy: LatePolicy | None  # The course's. It takes nothing where there is no due time.
     extensions: dict[str, datetime]  # By the id that the instructor typed.
     where: str  # Of the extensions, for a message.
+    slip_days: int = 0  # The most that the term can spend on this assignment.
 
     @classmethod
     def of(cls, assignment: Assignment, flag: str | None) -> Deadline:
@@ -36,6 +37,7 @@ class Deadline:
             policy=course.config.late,
             extensions=plan.extensions,
             where=f"{course.root / COURSE_FILE}, the extensions of {assignment.name}",
+            slip_days=course.config.term.most_slip_days if plan.weight else 0,
         )
 
     def __str__(self) -> str:
@@ -108,21 +110,25 @@ class Deadline:
         days = None
         hours = None
         doubts = []
-        if due and handin.time:
-            days = self._days(handin.time, due)
-            hours = max(0.0, _after(handin.time, due) / timedelta(hours=1))
+        time = handin.time
+        if handin.over_limit and handin.over_limit.graded_at:
+            time = handin.over_limit.graded_at
+        if due and time:
+            days = self._days(time, due)
+            hours = max(0.0, _after(time, due) / timedelta(hours=1))
+            if days and handin.over_limit and not handin.over_limit.graded_at:
+                doubts.append("The time is that of the upload over the limit. The one that counts may have been in time.")
             if days and self._has_attempt_in_time(handin, due):
                 doubts.append("They also made an attempt in time. The later one counts, with its penalty.")
-            if handin.late and not hours and not extension:
-                doubts.append("It is marked late, but its time is before the due time. Nothing is taken.")
         elif handin.late and extension:
             days = 0
             doubts.append("It is marked late, and no time shows whether it met their extension. Nothing is taken.")
         elif handin.late:
             days = 1
             doubts.append("It is marked late, with no time, and counts as one day late.")
-        elif handin.submitted and handin.path:
-            doubts.append(f"Its time, {handin.submitted}, cannot be read. Nothing is taken.")
+        elif handin.is_time_unread:
+            which = f"Its time, {handin.submitted}, cannot be read" if handin.submitted else "It has no time"
+            doubts.append(f"{which}, so it may be late. Nothing is taken.")
         elif handin.late is False:
             days = 0
         if self.policy and self.policy.cuts_off(days or 0):
@@ -183,7 +189,3 @@ def _typed_due(text: str, zone: str | None) -> datetime:
         return in_zone(moment(text), zone)
     except ValueError as error:
         raise GradeworkError(f"--due: {error}.") from None
-
-
-def penalty(points: float, percent: float) -> float:
-    return round(points * percent / 100, 2)

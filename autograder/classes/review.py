@@ -17,6 +17,8 @@ from hwkit.core.model import scoring
 from hwkit.core.model.report import Report, State, Status, Verdict
 
 UNTRIED = (State.NOT_STARTED, State.WAITING, State.NOT_RUN)
+MAX_NOTES = 3  # Of a report, beside its doubts.
+MAX_EXCERPT = 240  # Characters of a message.
 
 
 class GradeStatus(StrEnum):
@@ -27,6 +29,9 @@ class GradeStatus(StrEnum):
     MISSING = "missing"
     ERROR = "grader error"
     KEPT = "kept higher"
+    BY_HAND = "entered by hand"
+    OVER_LIMIT = "over the limit"
+    UNASSIGNED = "not assigned"
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,8 +40,9 @@ class ReportSummary:
 
     status: GradeStatus
     score: float | None = None
+    is_gradable: bool = False  # Whether it holds any answer that is started.
     points: dict[str, float] = field(default_factory=dict)  # By question.
-    causes: dict[str, str] = field(default_factory=dict)  # Of each wrong answer. Empty where none is known.
+    causes: dict[str, str] = field(default_factory=dict)  # Of each wrong answer, or else what its feedback says.
     metrics: dict[str, float] = field(default_factory=dict)  # Of each measured question, on its hidden tests.
     written: dict[str, str] = field(default_factory=dict)  # The written answers, by label.
     concerns: tuple[Concern, ...] = ()
@@ -55,6 +61,7 @@ def summarise(handin: Handin, judged: Judged | None) -> ReportSummary:
     return ReportSummary(
         status=GradeStatus.REFUSED if report.status is Status.REFUSED else GradeStatus.GRADED,
         score=scoring.score(report),
+        is_gradable=any(verdict.state not in UNTRIED for verdict in report.verdicts),
         points={name: scoring.score(report, question=name) for name in report.manifest.names},
         causes=_causes(report),
         metrics=_metrics(report),
@@ -95,13 +102,16 @@ def _causes(report: Report) -> dict[str, str]:
     failed = [verdict for verdict in report.verdicts if verdict.has_failed]
     causes = {}
     for verdict in sorted(failed, key=_how_telling):
-        causes[verdict.question] = verdict.cause or _plain_cause(verdict)
+        causes[verdict.question] = verdict.cause or _plain_cause(verdict) or _first_problem(verdict)
     return causes
 
 
 def _how_telling(verdict: Verdict) -> tuple[bool, ...]:
     """A catalogued mistake tells most, then any cause, then the conditions under which the answer is wrong."""
-    return verdict.known, bool(verdict.cause), bool(_plain_cause(verdict)), verdict.hidden
+    # An exception's own words are in the public verdict alone. Else the hidden one is better: it has no values, so
+    # answers that are wrong in the same way read alike.
+    quotes_exception = verdict.line is not None and not verdict.hidden
+    return verdict.known, bool(verdict.cause), bool(_plain_cause(verdict)), quotes_exception, verdict.hidden
 
 
 def _plain_cause(verdict: Verdict) -> str:
@@ -110,6 +120,18 @@ def _plain_cause(verdict: Verdict) -> str:
     if verdict.state is State.TIMED_OUT:
         return "it timed out."
     return wording.right_except(verdict)
+
+
+def _first_problem(verdict: Verdict) -> str:
+    if not verdict.shown or not verdict.shown[0].problems:
+        return ""
+    return _gist(verdict.shown[0].problems[0])
+
+
+def _gist(message: str) -> str:
+    """A message of the feedback on one line, without the code and the places that are indented below it."""
+    lines = [line for line in headlines.bounded(message).split("\n") if not line.startswith(" ")]
+    return textwrap.shorten(" ".join(lines), MAX_EXCERPT, placeholder=" …")
 
 
 def _metrics(report: Report) -> dict[str, float]:
@@ -130,8 +152,11 @@ def _concerns(judged: Judged) -> Iterator[Concern]:
     for name in report.passed_over:
         why = judged.work.others.get(name, "") if judged.work else ""
         yield Concern(Topic.FILES, f"Graded {report.file}, not {name}: {why.rstrip('.')}.")
-    for doubt in report.doubts:
-        yield Concern(Topic.DOUBT, doubt)
+    if report.doubts:
+        # A doubt is about what the notes before it say, such as a syntax error.
+        said = [_gist(note) for note in report.notes if note not in report.doubts]
+        sentences = [f"{note.removesuffix('.')}." for note in said[-MAX_NOTES:]]
+        yield Concern(Topic.DOUBT, " ".join(sentences + report.doubts))
     slow = [verdict for verdict in report.verdicts if verdict.state is State.TIMED_OUT]
     if slow:
         yield Concern(Topic.TIME, f"In {_questions(slow)}.")
@@ -169,5 +194,5 @@ def _why_zero(report: Report) -> str:
     if not tried:
         return f"No answer in {report.file} is started."
     message = headlines.bounded(wording.message(tried[0]))
-    excerpt = textwrap.shorten(message, 240, placeholder=" …")
+    excerpt = textwrap.shorten(message, MAX_EXCERPT, placeholder=" …")
     return f"No test of {report.file} earns a point. The first failure: {excerpt}"

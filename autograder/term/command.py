@@ -14,29 +14,45 @@ from autograder.course.course import COURSE_FILE, Course
 from autograder.errors import GradeworkError
 from autograder.term import views
 from autograder.term.assignments import GradedAssignment, read_all
+from autograder.term.gradebook import TermGradebook
 from autograder.term.standings import Standing, standing
 
 MAX_DOUBTFUL = 10  # Students on the console.
 
 
-def term(course: Course, folders: Sequence[Path], out: Path, gradebook: Path | None = None) -> list[str]:
-    """Add up the folders into `out`. Returns what the console says."""
+def term(course: Course, folders: Sequence[Path], out: Path, export: Path | None = None) -> list[str]:
+    """Add up the folders into `out`, and fill in the gradebook `export`. Returns what the console says."""
     if (out / folder.GRADES).exists() or (out / folder.RECORD).exists():
         raise GradeworkError(f"{out} holds the grades of one assignment. Give the term a folder of its own.")
+    if export and export.resolve() == (out / folder.GRADEBOOK).resolve():
+        raise GradeworkError(f"{export} would be overwritten. Rename it, or choose another --out.")
     assignments = read_all(course, folders, out)
     students = joining.join({assignment.name: assignment.record.grades for assignment in assignments})
     excused = _excused(course, assignments, students)
-    policy = course.config.term
-    standings = [standing(student, assignments, policy, excused[student]) for student in students]
-    standings.sort(key=lambda each: (each.person.name.casefold(), each.person.id))
+    gradebook = TermGradebook.read(export, course, assignments, students) if export else None
 
-    facts = _facts(course, assignments)
+    policy = course.config.term
+    standing_of = {}
+    for student in students:
+        cells = gradebook.cells_of(student) if gradebook else {}
+        standing_of[student] = standing(student, assignments, policy, excused[student], cells)
+    standings = sorted(standing_of.values(), key=lambda each: (each.person.name.casefold(), each.person.id))
+
+    facts = _facts(course, assignments, gradebook)
     notes = list(_notes(course, assignments))
     with folder.opened(out) as opened:
+        if gradebook:
+            opened.stage(folder.GRADEBOOK, gradebook.fill(standing_of))
+            notes += gradebook.notes
+        page = views.page(assignments, standings, facts, notes, gradebook, course_name=course.config.name, out=out)
+        opened.stage(folder.TERM_PAGE, page)
         opened.stage(folder.TERM_SHEET, views.sheet(assignments, standings))
-        opened.stage(folder.TERM_PAGE, views.page(assignments, standings, facts, notes, out))
         opened.publish()
-    return list(_console_lines(facts, notes, standings, out))
+
+    lines = list(_console_lines(facts, notes, standings))
+    if gradebook:
+        return [*lines, *_about_changes(gradebook), f"Wrote term.csv, term.html and gradebook.csv in {out}"]
+    return [*lines, f"Wrote term.csv and term.html in {out}"]
 
 
 def _excused(
@@ -57,14 +73,20 @@ def _excused(
     return excused
 
 
-def _facts(course: Course, assignments: list[GradedAssignment]) -> dict[str, str]:
+def _facts(course: Course, assignments: list[GradedAssignment], gradebook: TermGradebook | None) -> dict[str, str]:
     policy = course.config.term
-    return {
+    facts = {
         "Course": course.label,
         "Weights": ", ".join(f"{each.name} {each.plan.weight:g}" for each in assignments),
         "Dropped": f"up to {policy.drop_lowest}, where that raises the total most" if policy.drop_lowest else "none",
         "Slip days": f"{policy.slip_days} a student" if policy.slip_days else "none",
     }
+    if policy.most_slip_days < policy.slip_days:
+        facts["Slip days"] += f", and at most {policy.most_slip_days} for one assignment"
+    if gradebook:
+        facts["Gradebook"] = f"{gradebook.export.table.path}, from {gradebook.export.layout.system}"
+        facts["Columns"] = "; ".join(f"{name} in {cells.title}" for name, cells in gradebook.cells.items())
+    return facts
 
 
 def _notes(course: Course, assignments: list[GradedAssignment]) -> Iterator[str]:
@@ -84,7 +106,7 @@ def _notes(course: Course, assignments: list[GradedAssignment]) -> Iterator[str]
             yield f"{COURSE_FILE} gives {assignment.name} no weight, though others have one. It is taken to be 1."
 
 
-def _console_lines(facts: dict[str, str], notes: list[str], standings: list[Standing], out: Path) -> Iterator[str]:
+def _console_lines(facts: dict[str, str], notes: list[str], standings: list[Standing]) -> Iterator[str]:
     for label, fact in facts.items():
         yield f"{label}: {fact}"
     for note in notes:
@@ -96,4 +118,11 @@ def _console_lines(facts: dict[str, str], notes: list[str], standings: list[Stan
         yield f"Look at: {len(doubtful) - MAX_DOUBTFUL} more students, at the top of term.html."
     behind = [each for each in standings if each.worries]
     yield f"{len(standings)} students, of whom {len(behind)} may be falling behind."
-    yield f"Wrote term.csv and term.html in {out}"
+
+
+def _about_changes(gradebook: TermGradebook) -> Iterator[str]:
+    yield f"In the gradebook: {gradebook.filled} filled in, {len(gradebook.changes)} changed."
+    for change in gradebook.changes[:MAX_DOUBTFUL]:
+        yield f"  {change.person.label}, {change.assignment}: {change.old} becomes {change.new}"
+    if len(gradebook.changes) > MAX_DOUBTFUL:
+        yield f"  term.html lists the other {len(gradebook.changes) - MAX_DOUBTFUL}."

@@ -5,15 +5,15 @@ from __future__ import annotations
 import statistics
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from pathlib import Path
 
-from autograder.classes import late
+from autograder.classes.gradebooks.cells import Cell
+from autograder.classes.grades import OwnScores
 from autograder.classes.identity.joining import TermStudent
 from autograder.classes.identity.person import Person
 from autograder.classes.numbers import written
 from autograder.classes.output.record import StoredGrade
+from autograder.classes.penalties import Points
 from autograder.classes.review import GradeStatus
-from autograder.classes.scores import final
 from autograder.course.config import TermPolicy
 from autograder.term.assignments import GradedAssignment
 
@@ -27,8 +27,11 @@ class TermScore:
 
     assignment: GradedAssignment
     grade: StoredGrade | None  # None if that assignment's run did not know them.
-    score: float | None  # None if they are excused, or the grader failed.
+    score: float | None  # None if it is left out, or is not known yet.
     is_excused: bool = False
+    is_unassigned: bool = False
+    is_entered_by_hand: bool = False
+    has_unread_grade: bool = False  # Whether nothing can be graded, and the gradebook has a grade such as B+.
     slip_days: int = 0
     is_dropped: bool = False
 
@@ -45,19 +48,22 @@ class TermScore:
         return 100 * (self.score or 0) / self.assignment.record.out_of
 
     @property
+    def lacks_work(self) -> bool:
+        return self.grade is None or self.grade.lacks_work
+
+    @property
+    def is_left_out(self) -> bool:
+        """Whether this student does not owe this assignment."""
+        return self.is_excused or self.is_unassigned
+
+    @property
     def is_missing(self) -> bool:
-        has_no_work = self.grade is None or self.grade.status is GradeStatus.MISSING
-        return has_no_work and not self.score and not self.is_excused
+        has_upload = self.grade is not None and self.grade.has_upload
+        return not has_upload and self.score == 0
 
     @property
     def counts(self) -> bool:
-        return not self.is_excused and not self.is_dropped and self.weight > 0
-
-    @property
-    def feedback(self) -> Path | None:
-        if not self.grade or not self.grade.feedback:
-            return None
-        return self.assignment.folder / self.grade.feedback
+        return not self.is_left_out and not self.is_dropped and self.weight > 0
 
 
 @dataclass(frozen=True)
@@ -76,11 +82,18 @@ class Standing:
 
 
 def standing(
-    student: TermStudent, assignments: list[GradedAssignment], policy: TermPolicy, excused: set[str]
+    student: TermStudent,
+    assignments: list[GradedAssignment],
+    policy: TermPolicy,
+    excused: set[str],
+    cells: dict[str, Cell],
 ) -> Standing:
-    """`excused` names the assignments from which course.toml excuses them."""
-    scores = [_score(each, student.grades.get(each.name), each.name in excused) for each in assignments]
-    scores = list(_with_slip_days(scores, policy.slip_days))
+    """`excused` names the assignments from which course.toml excuses them. `cells` are theirs in --gradebook."""
+    scores = []
+    for assignment in assignments:
+        name = assignment.name
+        scores.append(_score(assignment, student.grades.get(name), cells.get(name, Cell()), name in excused))
+    scores = list(_with_slip_days(scores, policy))
     scores = _with_lowest_dropped(scores, policy.drop_lowest)
 
     obstacles = list(_obstacles(student, scores))
@@ -90,51 +103,82 @@ def standing(
     if counted and not obstacles:
         total = round(_mean(counted), 2)
         worries = list(_worries(scores, total, policy))
-    doubts = obstacles + student.doubts
+    doubts = obstacles + student.doubts + list(_remarks(scores))
     for name, grade in student.grades.items():
         if grade.is_doubtful_match:
             doubts.append(f"{name} has a doubtful match: see its report.")
     return Standing(student.person, scores, total=total, worries=worries, doubts=doubts)
 
 
-def _score(assignment: GradedAssignment, grade: StoredGrade | None, is_excused: bool) -> TermScore:
-    if is_excused or (grade and grade.excused_in_gradebook):
-        return TermScore(assignment, grade, score=None, is_excused=True)
-    if grade is None:
-        return TermScore(assignment, grade, score=0.0)
-    if grade.status is GradeStatus.MISSING:
-        return TermScore(assignment, grade, score=grade.score or 0.0)
-    return TermScore(assignment, grade, score=grade.score)
+def _score(assignment: GradedAssignment, grade: StoredGrade | None, cell: Cell, is_excused: bool) -> TermScore:
+    """The score before slip days. The cell may be newer than the assignment's last run."""
+    found = TermScore(assignment, grade, score=None)
+    if is_excused or cell.is_excused or (grade and grade.excused_in_gradebook):
+        return replace(found, is_excused=True)
+    if cell.is_unassigned or (grade and grade.is_unassigned):
+        return replace(found, is_unassigned=True)
+
+    own_scores = grade.own_scores if grade else OwnScores()
+    if found.lacks_work and own_scores.is_by_hand(cell):
+        return replace(found, score=cell.score, is_entered_by_hand=True)
+    if (found.lacks_work and cell.is_unread) or (grade and grade.has_unread_grade):
+        return replace(found, has_unread_grade=True)
+    if grade is None or (grade.score is None and grade.lacks_work and not grade.has_upload):
+        return replace(found, score=0.0)
+    return replace(found, score=grade.score, is_entered_by_hand=grade.is_entered_by_hand)
 
 
 def _obstacles(student: TermStudent, scores: list[TermScore]) -> Iterator[str]:
     """Why there can be no total."""
     for score in scores:
-        if score.score is None and not score.is_excused:
-            yield f"{score.name} has no score, so there is no total. Run grade-class again."
+        if score.has_unread_grade:
+            yield (
+                f"The gradebook's grade for {score.name} is no number of points, so there is no total. "
+                "Enter it as points, and run grade-class again."
+            )
+        elif score.score is None and not score.is_left_out:
+            yield f"{score.name} has no score, so there is no total. See its report, and run grade-class again."
     if not student.keys and len(scores) > 1:
         yield NO_KEY
 
 
-def _with_slip_days(scores: list[TermScore], left: int) -> Iterator[TermScore]:
-    """They are spent in the order of the assignments."""
+def _remarks(scores: list[TermScore]) -> Iterator[str]:
+    """Where the term counts something other than what the tests gave their upload."""
     for score in scores:
-        forgiven = _forgiven(score, left)
+        grade = score.grade
+        if score.is_entered_by_hand:
+            yield f"{score.name} counts as {written(score.score)}, which was entered by hand in the gradebook."
+        elif grade and grade.status is GradeStatus.OVER_LIMIT and score.score is not None:
+            yield f"{score.name} was over the limit on submissions, so the score that Gradescope kept counts."
+        elif grade and grade.has_upload and score.is_unassigned:
+            yield f"They handed in {score.name}, which does not count: the gradebook says it is not assigned to them."
+
+
+def _with_slip_days(scores: list[TermScore], policy: TermPolicy) -> Iterator[TermScore]:
+    """They are spent in the order of the assignments."""
+    left = policy.slip_days
+    for score in scores:
+        forgiven = _forgiven(score, min(left, policy.most_slip_days))
         left -= forgiven.slip_days
         yield forgiven
 
 
-def _forgiven(score: TermScore, left: int) -> TermScore:
-    """The score after as many of the days `left` as it needs, if they win points back."""
+def _forgiven(score: TermScore, most: int) -> TermScore:
+    """The score after as many slip days as it needs, up to `most`, if they win points back."""
     grade = score.grade
-    policy = score.assignment.record.late
-    if not grade or not policy or not grade.autograded or score.score is None or not score.counts:
+    if not grade or not grade.days_late or score.score is None or not score.counts or score.is_entered_by_hand:
         return score
-    days = grade.days_late or 0
-    spent = min(days, left)
-    penalty = late.penalty(grade.autograded, policy.percent(days - spent))
-    raised = final(grade.autograded, penalty, grade.adjustment or 0)
-    if penalty < grade.late_penalty and raised > score.score:
+    points = Points(
+        autograded=grade.autograded or 0,
+        adjustment=grade.adjustment or 0,
+        marks=grade.marks,
+        days_late=grade.days_late,
+        policy=score.assignment.record.late,
+    )
+    spent = min(grade.days_late, most)
+    raised = points.with_slip_days(spent).score
+    # The score is already as high where --keep-higher kept what the term wrote into the gradebook.
+    if raised > points.score and raised >= score.score:
         return replace(score, score=raised, slip_days=spent)
     return score
 
@@ -173,7 +217,7 @@ def _pull(score: TermScore, total: float) -> float:
 
 
 def _worries(scores: list[TermScore], total: float, policy: TermPolicy) -> Iterator[str]:
-    owed = [score for score in scores if not score.is_excused]
+    owed = [score for score in scores if not score.is_left_out]
     done = [score for score in owed if not score.is_missing]
     latest = owed[-1]
     missed = len(owed) - len(done)

@@ -5,21 +5,20 @@ from __future__ import annotations
 import os
 import statistics
 from collections.abc import Iterator
-from functools import partial
 from pathlib import Path
 from urllib.parse import quote
 
 from autograder.classes.numbers import written
 from autograder.classes.output import sheets
-from autograder.classes.output.report import Difficulty
-from autograder.classes.review import GradeStatus
+from autograder.classes.output.difficulty import Difficulty, hardest_first
 from autograder.templating import render
 from autograder.term.assignments import GradedAssignment
+from autograder.term.gradebook import TermGradebook
 from autograder.term.standings import Standing, TermScore
 
 HARDEST = 12
 BEFORE_ASSIGNMENTS = ["name", "id", "email", "total"]
-AFTER_ASSIGNMENTS = ["dropped", "missing", "excused", "slip_days", "behind", "review"]
+AFTER_ASSIGNMENTS = ["dropped", "missing", "excused", "slip_days", "behind", "review", "by_hand", "not_assigned"]
 
 
 def sheet(assignments: list[GradedAssignment], standings: list[Standing]) -> bytes:
@@ -42,17 +41,26 @@ def _cells(standing: Standing) -> list[str]:
         str(standing.slip_days),
         " ".join(standing.worries),
         " ".join(standing.doubts),
+        " ".join(score.name for score in scores if score.is_entered_by_hand),
+        " ".join(score.name for score in scores if score.is_unassigned),
     ]
 
 
 def page(
-    assignments: list[GradedAssignment], standings: list[Standing], facts: dict[str, str], notes: list[str], out: Path
+    assignments: list[GradedAssignment],
+    standings: list[Standing],
+    facts: dict[str, str],
+    notes: list[str],
+    gradebook: TermGradebook | None,
+    course_name: str | None,
+    out: Path,
 ) -> bytes:
     totals = [each.total for each in standings if each.total is not None]
     behind = [each for each in standings if each.worries]
     content = render(
         "term.html",
-        title="The term so far",
+        title=f"{course_name}: the term so far" if course_name else "The term so far",
+        gradebook=gradebook,
         facts=facts,
         notes=notes,
         assignments=assignments,
@@ -63,7 +71,7 @@ def page(
         means=list(_means(assignments, standings)),
         questions=_hardest(assignments),
         number=written,
-        link=partial(_link, out),
+        folders={assignment.name: _link(out, assignment.folder) for assignment in assignments},
     )
     return content.encode(errors="replace")
 
@@ -87,14 +95,7 @@ def _means(
 def _hardest(assignments: list[GradedAssignment]) -> list[tuple[GradedAssignment, Difficulty]]:
     found = []
     for assignment in assignments:
-        found += [(assignment, each) for each in _difficulties(assignment) if each.share < 1]
+        difficulties = hardest_first(assignment.record.questions, assignment.record.grades)
+        found += [(assignment, each) for each in difficulties if each.share < 1]
     found.sort(key=lambda pair: pair[1].share)
     return found[:HARDEST]
-
-
-def _difficulties(assignment: GradedAssignment) -> Iterator[Difficulty]:
-    grades = [grade for grade in assignment.record.grades if grade.status is not GradeStatus.REFUSED]
-    for name, worth in assignment.record.questions.items():
-        earned = [grade.points[name] for grade in grades if name in grade.points]
-        if worth and earned:
-            yield Difficulty.of(name, worth, earned)

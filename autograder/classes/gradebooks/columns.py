@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections import Counter
 
+from autograder.classes.gradebooks.export import Export
 from autograder.classes.gradebooks.layout import Column, Layout
 from autograder.classes.tables import CsvTable
 from autograder.errors import GradeworkError
@@ -13,8 +14,10 @@ from hwkit.core.model.manifest import Manifest
 HARMLESS = Counter(["code", "coding", "programming", "autograded", "autograder"])
 
 
-def choose(table: CsvTable, layout: Layout, manifest: Manifest, wanted: str | None) -> Column:
-    """`wanted` is the title that --column gives."""
+def choose(export: Export, manifest: Manifest, wanted: str | None, how: str = "Name it with --column.") -> Column:
+    """`wanted` is the title that --column gives, and `how` tells the instructor what to do if none fits."""
+    table = export.table
+    layout = export.layout
     if wanted:
         found = [column for column in layout.columns if _is_called(wanted, column, table)]
     elif layout.sole:
@@ -24,7 +27,7 @@ def choose(table: CsvTable, layout: Layout, manifest: Manifest, wanted: str | No
     if len(found) != 1:
         which = wanted or f"{manifest.name} ({manifest.title})"
         choices = _choices(found, table, layout)
-        raise GradeworkError(f"{table.path}: cannot tell which column is {which}. Name it with --column. {choices}")
+        raise GradeworkError(f"{table.path}: cannot tell which column is {which}. {how} {choices}")
     column = found[0]
     if column.unfit:
         raise GradeworkError(f"{table.path}: {column.title} cannot take points, as {column.unfit}.")

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass, field
-from datetime import datetime
+from dataclasses import dataclass
 
 from autograder.classes.identity.person import Person
 
@@ -20,16 +19,6 @@ class Column:
 
 
 @dataclass(frozen=True)
-class Entry:
-    """What an export of one assignment says of a student's upload. Only Moodle's worksheet says anything."""
-
-    group: str = ""
-    submitted: str = ""  # The time, as the export writes it.
-    time: datetime | None = None  # On the clocks of whoever exported it. None if `submitted` cannot be read.
-    late: bool | None = None  # The system's own mark.
-
-
-@dataclass(frozen=True)
 class Layout:
     """The students and the columns of one export."""
 
@@ -38,7 +27,6 @@ class Layout:
     columns: list[Column]
     sole: Column | None = None  # The column of an export that is of one assignment.
     locked: frozenset[int] = frozenset()  # Rows that must stay as they are.
-    entries: dict[int, Entry] = field(default_factory=dict)  # By row.
 
 
 def matching(pattern: re.Pattern[str], cells: list[str]) -> dict[int, re.Match[str]]:

@@ -3,21 +3,13 @@
 from __future__ import annotations
 
 import re
-from contextlib import suppress
-from datetime import datetime
 
-from autograder.classes.gradebooks.layout import Column, Entry, Layout, matching
+from autograder.classes.gradebooks.layout import Column, Layout, matching
 from autograder.classes.identity.person import Person
 from autograder.classes.tables import CsvTable
 
 PARTICIPANT = re.compile(r"(?P<word>\D+?)\s*(?P<number>\d+)")
 NUMBER = re.compile(r"\d[\d.,\s]*")
-# As in "Submitted for grading - 2 days 3 hours late".
-LATE = re.compile(r"\b(sec|min|hour|day|year)s?\s+late\b", re.IGNORECASE)
-WEEKDAY = re.compile(r"^[a-z]+day,?\s*", re.IGNORECASE)
-TIME_FORMATS = ("%d %B %Y %I:%M %p", "%B %d %Y %I:%M %p", "%d %B %Y %H:%M", "%B %d %Y %H:%M")
-GROUP_TITLES = ("group", "gruppe", "groupe", "grupo", "gruppo", "groep")
-NO_GROUP = ("default group", "-")
 Cells = list[list[str]]
 """The participants' cells, column by column."""
 
@@ -41,48 +33,7 @@ def layout(table: CsvTable) -> Layout | None:
         return None
     can_change = table.texts("grade can be changed")
     locked = frozenset(row for row, cell in enumerate(can_change) if cell.lower() == "no")
-    people = _people(table, participants, cells)
-    return Layout("Moodle", people, columns, sole=sole, locked=locked, entries=_entries(table, sole))
-
-
-def _entries(table: CsvTable, grade: Column | None) -> dict[int, Entry]:
-    groups = table.texts(*GROUP_TITLES)
-    statuses = table.texts("status")
-    entries = {}
-    for row, submitted in enumerate(_submission_times(table, grade)):
-        if submitted == "-":
-            submitted = ""
-        entries[row] = Entry(
-            group="" if groups[row].casefold() in NO_GROUP else groups[row],
-            submitted=submitted,
-            time=_time(submitted),
-            late=True if LATE.search(statuses[row]) else None,
-        )
-    return entries
-
-
-def _submission_times(table: CsvTable, grade: Column | None) -> list[str]:
-    """In any language, the title is that of "Last modified (grade)" with another word in the brackets."""
-    title = "last modified (submission)"
-    if grade and table.column(title) is None:
-        ending = f"({grade.title.casefold()})"
-        titles = [each.strip().casefold() for each in table.header]
-        starts = tuple(each.removesuffix(ending) + "(" for each in titles if each.endswith(ending))
-        for index, each in enumerate(titles):
-            if each.startswith(starts) and not each.endswith(ending):
-                return [row[index].strip() for row in table.rows]
-    return table.texts(title)
-
-
-def _time(text: str) -> datetime | None:
-    """Moodle writes "Monday, 1 February 2027, 9:05 PM", or the month first in American English."""
-    with suppress(ValueError):
-        return datetime.fromisoformat(text)
-    plain = " ".join(WEEKDAY.sub("", text).replace(",", " ").split())
-    for time_format in TIME_FORMATS:
-        with suppress(ValueError):
-            return datetime.strptime(plain, time_format)
-    return None
+    return Layout("Moodle", _people(table, participants, cells), columns, sole=sole, locked=locked)
 
 
 def _people(table: CsvTable, participants: dict[int, re.Match[str]], cells: Cells) -> dict[int, Person]:

@@ -12,7 +12,8 @@ from autograder.classes.grading import GradedClass
 from autograder.classes.inputs import Inputs
 from autograder.judge.headlines import bounded
 
-SPELLED_OUT = (Topic.ERROR, Topic.MATCH, Topic.GRADEBOOK)  # These leave someone without the grade that they earned.
+# With these, a grade is not the one that the student's work would earn.
+SPELLED_OUT = (Topic.ERROR, Topic.MATCH, Topic.GRADEBOOK, Topic.BY_HAND, Topic.LIMIT)
 
 
 def say(console: Console, lines: Iterable[str]) -> None:

@@ -25,6 +25,8 @@ REPORT = "report.html"
 WRITTEN = "written.html"
 FEEDBACK = "feedback"
 CODE = "code"
+FEEDBACK_ZIP = "feedback.zip"
+WRITTEN_FILES = "written"  # What written.html shows and links to.
 TERM_SHEET = "term.csv"
 TERM_PAGE = "term.html"
 CACHE = ".results"
@@ -102,8 +104,8 @@ class OutputFolder:
 
     def _is_removable(self, name: str) -> bool:
         is_page = Path(name).parent in (Path(FEEDBACK), Path(CODE))
-        holds_scores = is_page or name in (GRADEBOOK, WRITTEN)
-        return holds_scores and not self.is_edited(name)
+        can_be_outdated = is_page or Path(name).is_relative_to(WRITTEN_FILES) or name in (GRADEBOOK, WRITTEN, FEEDBACK_ZIP)
+        return can_be_outdated and not self.is_edited(name)
 
     def _save_ledger(self) -> None:
         write_whole(self.path / LEDGER, json.dumps(self._ledger, indent=1, sort_keys=True).encode())

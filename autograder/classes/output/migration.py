@@ -16,6 +16,9 @@ from typing import Any
 from urllib.parse import unquote
 
 from autograder.classes import numbers, tables
+from autograder.classes.gradebooks.cells import Cells
+from autograder.classes.gradebooks.export import Export
+from autograder.classes.gradebooks.seats import seat_grades
 from autograder.classes.identity.person import Key
 from autograder.classes.output import folder, sheets
 from autograder.classes.output.folder import OutputFolder
@@ -135,6 +138,7 @@ def _from_format_1(path: Path, data: dict[str, Any]) -> RunRecord:
         if not record.questions.keys() <= set(questions):
             raise GradeworkError(f"{path}: grades.csv and run.json name other questions. Move grades.csv away.")
         record.grades = _grades(table, questions, record.source, had_gradebook)
+        _check_with_gradebook(path, record)
     report = _text(path / folder.REPORT)
     compared_with = _fact(report, "Compared with")
     record.given = Given(
@@ -150,6 +154,24 @@ def _from_format_1(path: Path, data: dict[str, Any]) -> RunRecord:
         seed="from --seed" in _fact(report, "Seed"),
     )
     return record
+
+
+def _check_with_gradebook(path: Path, record: RunRecord) -> None:
+    """Take who is excused from the folder's gradebook.csv, if it is still there. No student can write in that."""
+    try:
+        export = Export(path / folder.GRADEBOOK)
+    except GradeworkError:
+        return
+    for column in export.layout.columns:
+        if export.title_of(column) != record.column:
+            continue
+        cells = Cells(export, column, record.out_of, unscaled=True)
+        seated = seat_grades(export.people, record.grades)
+        excused = [grade for seat, grade in seated.items() if cells.at(seat).is_excused]
+        for grade in record.grades:
+            grade.excused_in_gradebook = grade.excused_in_gradebook and grade in excused
+        for seat, grade in seated.items():
+            grade.is_unassigned = cells.at(seat).is_unassigned
 
 
 def _has_kept_score(grades: list[StoredGrade]) -> bool:
@@ -217,14 +239,26 @@ def _grades(table: tables.CsvTable, questions: list[str], source: str, had_grade
         texts = [sheets.unescaped(cell.strip()) for cell in own.rows[index]]
         cells = dict(zip(titles, texts, strict=True)) | {"id": sheets.unescaped(shown_id)}
         grade = _grade(cells, source, decimal_mark, where)
-        # A file's name can stand in the review too, but this sentence was always added last.
+        # A student's text can stand in the review too, but this sentence was always added last.
         grade.excused_in_gradebook = had_gradebook and cells.get("review", "").endswith(EXCUSED)
         for question, cell in zip(questions, table.rows[index][start:], strict=False):
             points = _number(cell, decimal_mark, where)
             if points is not None:
                 grade.points[question] = points
+        _add_implied_facts(grade)
         grades.append(grade)
     return grades
+
+
+def _add_implied_facts(grade: StoredGrade) -> None:
+    """Fill in the fields that these formats show only by the status."""
+    grade.submission = grade.feedback
+    grade.has_upload = grade.status is not GradeStatus.MISSING
+    grade.is_gradable = grade.status in (GradeStatus.GRADED, GradeStatus.KEPT)
+    grade.lacks_work = grade.status in (GradeStatus.MISSING, GradeStatus.REFUSED)
+    may_be_the_gradebooks = grade.status is GradeStatus.KEPT or (grade.autograded is None and grade.adjustment is None)
+    if grade.status is GradeStatus.GRADED or not may_be_the_gradebooks:
+        grade.own_scores = grade.own_scores.with_score(grade.score, is_for_work=grade.is_gradable)
 
 
 def _grade(cells: dict[str, str], source: str, decimal_mark: str | None, where: str) -> StoredGrade:

@@ -7,6 +7,8 @@ from typing import Literal
 
 from pydantic import AwareDatetime, BaseModel, PositiveFloat
 
+from autograder.classes.concerns import Topic
+from autograder.classes.grades import Grade, OwnScores
 from autograder.classes.identity.person import Key, Person
 from autograder.classes.review import GradeStatus
 from autograder.course.config import LatePolicy
@@ -51,9 +53,49 @@ class StoredGrade(BaseModel):
     days_late: int | None = None
     late_penalty: float = 0
     adjustment: float | None = None
+    marks: float = 0  # The part of `adjustment` that is for written answers.
+    own_scores: OwnScores = OwnScores()
+    submission: str = ""  # The same for partners.
+    has_upload: bool = True
+    is_gradable: bool = True  # Whether their upload holds an answer that was graded.
+    lacks_work: bool = False  # Whether a grade that a person enters stands.
+    is_unassigned: bool = False
+    has_unread_grade: bool = False
     excused_in_gradebook: bool = False  # The term reads those whom course.toml excuses from that file itself.
     is_doubtful_match: bool = False
     feedback: str = ""  # Their page, as a path in the folder.
+
+    @classmethod
+    def of(cls, grade: Grade) -> StoredGrade:
+        student = grade.student
+        return cls(
+            name=student.person.name,
+            id=student.person.id,
+            email=student.person.email,
+            keys=student.keys,
+            status=grade.status,
+            score=grade.score,
+            points=grade.summary.points,
+            autograded=grade.autograded,
+            days_late=student.lateness.days,
+            late_penalty=grade.penalty,
+            adjustment=student.adjustment,
+            marks=grade.marks,
+            own_scores=grade.own_scores,
+            submission=student.handin.code,
+            has_upload=student.handin.path is not None,
+            is_gradable=grade.summary.is_gradable,
+            lacks_work=grade.lacks_work,
+            is_unassigned=grade.is_unassigned,
+            has_unread_grade=grade.has_unread_grade,
+            excused_in_gradebook=student.excused_in_gradebook,
+            is_doubtful_match=any(concern.topic is Topic.MATCH for concern in grade.concerns),
+            feedback=grade.feedback_page,
+        )
+
+    @property
+    def is_entered_by_hand(self) -> bool:
+        return self.status is GradeStatus.BY_HAND
 
     @property
     def person(self) -> Person:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import statistics
 from collections import Counter, defaultdict
-from dataclasses import dataclass
 
 from autograder.classes.concerns import Topic
 from autograder.classes.downloads.handin import Fate
@@ -12,6 +11,8 @@ from autograder.classes.grades import Grade, names_of
 from autograder.classes.grading import GradedClass
 from autograder.classes.inputs import Inputs
 from autograder.classes.numbers import written
+from autograder.classes.output.difficulty import hardest_first
+from autograder.classes.output.record import StoredGrade
 from autograder.classes.roster import by_handin
 from autograder.templating import render
 from hwkit.core.model.manifest import Manifest, Question
@@ -22,6 +23,8 @@ HEADINGS = {
     Topic.ERROR: "Grader errors: no score yet",
     Topic.MATCH: "Doubtful matches",
     Topic.GRADEBOOK: "Not entered in the gradebook, or not in full",
+    Topic.BY_HAND: "Grades entered by hand",
+    Topic.LIMIT: "Over the limit on submissions",
     Topic.LATE: "Late work to check",
     Topic.ADJUSTED: "Adjustments to check",
     Topic.PUBLIC_ONLY: "Right only on the public tests",
@@ -32,21 +35,6 @@ HEADINGS = {
     Topic.TIME: "Time-outs",
     Topic.BANNED: "Banned calls",
 }
-
-
-@dataclass(frozen=True)
-class Difficulty:
-    """How a class did on one question."""
-
-    name: str
-    share: float  # Of its points.
-    full: int  # How many have all of them.
-    graded: int
-
-    @classmethod
-    def of(cls, name: str, worth: float, earned: list[float]) -> Difficulty:
-        full = sum(points >= worth for points in earned)
-        return cls(name, share=statistics.fmean(earned) / worth, full=full, graded=len(earned))
 
 
 def page(inputs: Inputs, graded: GradedClass, has_written: bool) -> bytes:
@@ -61,6 +49,7 @@ def page(inputs: Inputs, graded: GradedClass, has_written: bool) -> bytes:
     not_compared = defaultdict[str, list[Team]](list)
     for handin, reason in graded.copies.left_out.items():
         not_compared[reason].append(team_of[handin])
+    worth = {question.name: question.points for question in manifest.questions}
     content = render(
         "report.html",
         title=f"{manifest.title}: class report",
@@ -80,7 +69,8 @@ def page(inputs: Inputs, graded: GradedClass, has_written: bool) -> bytes:
         median=statistics.median(scores) if scores else None,
         bins=bins,
         tallest=max(1, *(count for _, count in bins)),
-        questions=_hardest_first(manifest, with_points),
+        questions=hardest_first(worth, [StoredGrade.of(grade) for grade in graded.grades]),
+        course_name=inputs.assignment.course.config.name,
         rankings=_rankings(manifest, with_points),
         changed_by_staff=[grade for grade in _members(teams) if grade.penalty or grade.student.adjustments],
         regraded=[grade for grade in _members(with_points) if grade.handin.previous not in (None, grade.summary.score)],
@@ -152,15 +142,6 @@ def _bins(scores: list[float], full: float) -> list[tuple[str, int]]:
     if above:
         bins.append((f"above {full:g}", above))
     return bins
-
-
-def _hardest_first(manifest: Manifest, teams: list[Team]) -> list[Difficulty]:
-    found = []
-    for question in manifest.questions:
-        earned = [team[0].summary.points[question.name] for team in teams]
-        if question.points and earned:
-            found.append(Difficulty.of(question.name, question.points, earned))
-    return sorted(found, key=lambda difficulty: difficulty.share)
 
 
 def _rankings(manifest: Manifest, teams: list[Team]) -> list[tuple[Question, list[tuple[int, Team, float]]]]:

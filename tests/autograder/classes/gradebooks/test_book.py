@@ -118,7 +118,7 @@ def test_a_column_without_points_possible_says_so(book):
 
 
 def test_a_score_that_was_rounded_into_the_gradebook_is_not_higher_than_itself(book):
-    assert book(with_columns("HW1", points="3", cell="2.87")).entered(0, 95.6) == 95.6
+    assert book(with_columns("HW1", points="3", cell="2.87")).cell(0).shows(95.6)
 
 
 def test_an_excused_student_is_left(book):
