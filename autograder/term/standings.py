@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from autograder.classes.gradebooks.cells import Cell
-from autograder.classes.grades import OwnScores
 from autograder.classes.identity.joining import TermStudent
 from autograder.classes.identity.person import Person
 from autograder.classes.numbers import written
@@ -118,14 +117,22 @@ def _score(assignment: GradedAssignment, grade: StoredGrade | None, cell: Cell, 
     if cell.is_unassigned or (grade and grade.is_unassigned):
         return replace(found, is_unassigned=True)
 
-    own_scores = grade.own_scores if grade else OwnScores()
-    if found.lacks_work and own_scores.is_by_hand(cell):
+    if _is_by_hand(cell, grade):
         return replace(found, score=cell.score, is_entered_by_hand=True)
     if (found.lacks_work and cell.is_unread) or (grade and grade.has_unread_grade):
         return replace(found, has_unread_grade=True)
     if grade is None or (grade.score is None and grade.lacks_work and not grade.has_upload):
         return replace(found, score=0.0)
     return replace(found, score=grade.score, is_entered_by_hand=grade.is_entered_by_hand)
+
+
+def _is_by_hand(cell: Cell, grade: StoredGrade | None) -> bool:
+    """Whether the cell holds a grade that a person entered for someone with nothing to grade."""
+    if grade is None:
+        return bool(cell.score)
+    if grade.is_entered_by_hand:
+        return cell.score is not None
+    return grade.lacks_work and not cell.shows(grade.score) and grade.own_scores.is_by_hand(cell)
 
 
 def _obstacles(student: TermStudent, scores: list[TermScore]) -> Iterator[str]:

@@ -11,6 +11,7 @@ from urllib.parse import quote
 from autograder.classes.numbers import written
 from autograder.classes.output import sheets
 from autograder.classes.output.difficulty import Difficulty, hardest_first
+from autograder.classes.output.report import as_sentence
 from autograder.templating import render
 from autograder.term.assignments import GradedAssignment
 from autograder.term.gradebook import TermGradebook
@@ -71,6 +72,7 @@ def page(
         means=list(_means(assignments, standings)),
         questions=_hardest(assignments),
         number=written,
+        as_sentence=as_sentence,
         folders={assignment.name: _link(out, assignment.folder) for assignment in assignments},
     )
     return content.encode(errors="replace")

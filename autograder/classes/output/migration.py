@@ -245,17 +245,13 @@ def _grades(table: tables.CsvTable, questions: list[str], source: str, had_grade
             points = _number(cell, decimal_mark, where)
             if points is not None:
                 grade.points[question] = points
-        _add_implied_facts(grade)
+        _add_own_score(grade)
         grades.append(grade)
     return grades
 
 
-def _add_implied_facts(grade: StoredGrade) -> None:
-    """Fill in the fields that these formats show only by the status."""
-    grade.submission = grade.feedback
-    grade.has_upload = grade.status is not GradeStatus.MISSING
-    grade.is_gradable = grade.status in (GradeStatus.GRADED, GradeStatus.KEPT)
-    grade.lacks_work = grade.status in (GradeStatus.MISSING, GradeStatus.REFUSED)
+def _add_own_score(grade: StoredGrade) -> None:
+    """Note the score as one of ours, unless --keep-higher may have taken it from the gradebook."""
     may_be_the_gradebooks = grade.status is GradeStatus.KEPT or (grade.autograded is None and grade.adjustment is None)
     if grade.status is GradeStatus.GRADED or not may_be_the_gradebooks:
         grade.own_scores = grade.own_scores.with_score(grade.score, is_for_work=grade.is_gradable)
@@ -281,6 +277,7 @@ def _grade(cells: dict[str, str], source: str, decimal_mark: str | None, where: 
         late_penalty=number("late_penalty") or 0,
         adjustment=number("adjustment"),
         is_doubtful_match="Doubtful match:" in cells.get("review", ""),
+        submission=cells.get("feedback", ""),
         feedback=cells.get("feedback", ""),
     )
 

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import json
-from typing import Literal
+from typing import Literal, Self
 
-from pydantic import AwareDatetime, BaseModel, PositiveFloat
+from pydantic import AwareDatetime, BaseModel, PositiveFloat, model_validator
 
 from autograder.classes.concerns import Topic
 from autograder.classes.grades import Grade, OwnScores
@@ -64,6 +64,19 @@ class StoredGrade(BaseModel):
     excused_in_gradebook: bool = False  # The term reads those whom course.toml excuses from that file itself.
     is_doubtful_match: bool = False
     feedback: str = ""  # Their page, as a path in the folder.
+
+    @model_validator(mode="after")
+    def _with_implied_facts(self) -> Self:
+        """Where a fact is not given, it is the usual one for the status."""
+        implied = {
+            "has_upload": self.status not in (GradeStatus.MISSING, GradeStatus.UNASSIGNED),
+            "is_gradable": self.status in (GradeStatus.GRADED, GradeStatus.KEPT),
+            "lacks_work": self.status in (GradeStatus.MISSING, GradeStatus.REFUSED),
+            "is_unassigned": self.status is GradeStatus.UNASSIGNED,
+        }
+        for name in implied.keys() - self.model_fields_set:
+            setattr(self, name, implied[name])
+        return self
 
     @classmethod
     def of(cls, grade: Grade) -> StoredGrade:

@@ -46,9 +46,6 @@ def page(inputs: Inputs, graded: GradedClass, has_written: bool) -> bytes:
     scores = [team[0].score for team in teams if team[0].score is not None]
     bins = _bins(scores, inputs.out_of)
     fates = Counter(file.fate for file, _ in graded.files)
-    not_compared = defaultdict[str, list[Team]](list)
-    for handin, reason in graded.copies.left_out.items():
-        not_compared[reason].append(team_of[handin])
     worth = {question.name: question.points for question in manifest.questions}
     content = render(
         "report.html",
@@ -58,6 +55,7 @@ def page(inputs: Inputs, graded: GradedClass, has_written: bool) -> bytes:
         manifest=manifest,
         names_of=names_of,
         number=written,
+        as_sentence=as_sentence,
         team_of=team_of,
         has_written=has_written,
         statuses=Counter(grade.status for grade in graded.grades).most_common(),
@@ -68,15 +66,21 @@ def page(inputs: Inputs, graded: GradedClass, has_written: bool) -> bytes:
         mean=statistics.fmean(scores) if scores else None,
         median=statistics.median(scores) if scores else None,
         bins=bins,
-        tallest=max(1, *(count for _, count in bins)),
+        tallest=max(1, *(count for _, _, count in bins)),
         questions=hardest_first(worth, [StoredGrade.of(grade) for grade in graded.grades]),
         course_name=inputs.assignment.course.config.name,
         rankings=_rankings(manifest, with_points),
         changed_by_staff=[grade for grade in _members(teams) if grade.penalty or grade.student.adjustments],
         regraded=[grade for grade in _members(with_points) if grade.handin.previous not in (None, grade.summary.score)],
-        not_compared=not_compared,
     )
     return content.encode(errors="replace")
+
+
+def as_sentence(cause: str, question: str) -> str:
+    """A cause with a capital letter, unless it starts with the name of the question's function or class."""
+    if cause.startswith(question.partition(".")[0]):
+        return cause
+    return cause[0].upper() + cause[1:]
 
 
 def _members(teams: list[Team]) -> list[Grade]:
@@ -126,21 +130,21 @@ def _mistakes(teams: list[Team]) -> list[tuple[tuple[str, str], list[Team]]]:
     return [(mistake, makers[mistake]) for mistake in sorted(makers, key=rank)]
 
 
-def _bins(scores: list[float], full: float) -> list[tuple[str, int]]:
-    """The bars of the histogram. Scores above full marks, as from extra credit, have one of their own."""
+def _bins(scores: list[float], full: float) -> list[tuple[float, float | None, int]]:
+    """Each bar's lower score, upper score and count. Scores above full marks, as from extra credit, have one of their own."""
     counts = Counter[int]()
     for score in scores:
         if score <= full:
             index = int(BINS * score / full + 1e-9)
             counts[min(index, BINS - 1)] += 1
-    bins = []
+    bins: list[tuple[float, float | None, int]] = []
     for index in range(BINS):
         low = full * index / BINS
         high = full * (index + 1) / BINS
-        bins.append((f"{low:g}–{high:g}", counts[index]))
+        bins.append((low, high, counts[index]))
     above = len(scores) - counts.total()
     if above:
-        bins.append((f"above {full:g}", above))
+        bins.append((full, None, above))
     return bins
 
 
