@@ -110,5 +110,5 @@ class Grade:
 
 
 def names_of(grades: list[Grade]) -> str:
-    """How a page calls partners."""
+    """How a page for the staff calls partners."""
     return " & ".join(grade.student.display_name for grade in grades)

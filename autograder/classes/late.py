@@ -117,7 +117,9 @@ class Deadline:
             days = self._days(time, due)
             hours = max(0.0, _after(time, due) / timedelta(hours=1))
             if days and handin.over_limit and not handin.over_limit.graded_at:
-                doubts.append("The time is that of the upload over the limit. The one that counts may have been in time.")
+                doubts.append(
+                    "The time is that of the upload over the limit. The one that counts may have been in time."
+                )
             if days and self._has_attempt_in_time(handin, due):
                 doubts.append("They also made an attempt in time. The later one counts, with its penalty.")
         elif handin.late and extension:

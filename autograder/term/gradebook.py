@@ -117,7 +117,9 @@ class TermGradebook:
         return new.text
 
 
-def _columns(export: Export, course: Course, assignments: list[GradedAssignment]) -> tuple[dict[str, Column], list[str]]:
+def _columns(
+    export: Export, course: Course, assignments: list[GradedAssignment]
+) -> tuple[dict[str, Column], list[str]]:
     """The column of each assignment that has one, and a note on each of the others."""
     if export.layout.system == "Moodle":
         assignments = [_of_worksheet(export, assignments)]
@@ -196,4 +198,5 @@ def _about_other_rows(export: Export, matches: dict[TermStudent, Match]) -> Iter
     taken = {match.seat for match in matches.values()}
     others = [person.label for seat, person in enumerate(export.people) if seat not in taken]
     if others:
-        yield f"These rows of the gradebook are not surely a student's, and were left: {some_of(others, MAX_NAMED, '; ')}."
+        named = some_of(others, MAX_NAMED, "; ")
+        yield f"These rows of the gradebook fit no student of the term for sure, and were left: {named}."

@@ -104,8 +104,9 @@ class OutputFolder:
 
     def _is_removable(self, name: str) -> bool:
         is_page = Path(name).parent in (Path(FEEDBACK), Path(CODE))
-        can_be_outdated = is_page or Path(name).is_relative_to(WRITTEN_FILES) or name in (GRADEBOOK, WRITTEN, FEEDBACK_ZIP)
-        return can_be_outdated and not self.is_edited(name)
+        is_written_file = Path(name).is_relative_to(WRITTEN_FILES)
+        is_of_one_run = is_page or is_written_file or name in (GRADEBOOK, WRITTEN, FEEDBACK_ZIP)
+        return is_of_one_run and not self.is_edited(name)
 
     def _save_ledger(self) -> None:
         write_whole(self.path / LEDGER, json.dumps(self._ledger, indent=1, sort_keys=True).encode())

@@ -131,7 +131,7 @@ def _mistakes(teams: list[Team]) -> list[tuple[tuple[str, str], list[Team]]]:
 
 
 def _bins(scores: list[float], full: float) -> list[tuple[float, float | None, int]]:
-    """Each bar's lower score, upper score and count. Scores above full marks, as from extra credit, have one of their own."""
+    """Each bar's lower score, upper score and count. Scores above full marks have a bar of their own."""
     counts = Counter[int]()
     for score in scores:
         if score <= full:
