@@ -9,6 +9,7 @@ from collections.abc import Iterable
 EITHER = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")  # A thousand and more, or a few with three decimals.
 WITH_DECIMALS = re.compile(r"-?[\d.,\s'’]*(?P<mark>[.,])\d+(E[+-]?\d+)?", re.IGNORECASE)
 IN_THOUSANDS = re.compile(r"-?\d{1,3}([.,]\d{3})+")
+FULL_WIDTH = str.maketrans("０１２３４５６７８９．，－＋", "0123456789.,-+")
 SPACING = re.compile(r"(?<=\d)[\s'’](?=\d{3})")
 
 
@@ -23,7 +24,7 @@ def decimal_mark(cells: Iterable[str]) -> str | None:
 
 def parse(cell: str, mark: str | None) -> float | None:
     """The number in a cell. None for anything else, and for one such as 1,000 where nothing shows the decimal mark."""
-    cell = SPACING.sub("", cell.strip().removeprefix("'"))
+    cell = SPACING.sub("", cell.translate(FULL_WIDTH).strip().removeprefix("'"))
     mark = decimal_mark([cell]) or mark
     if mark is None and EITHER.fullmatch(cell):
         return None

@@ -13,6 +13,7 @@ from dataclasses import dataclass
 SEPARATORS = ",;\t|"
 NUMBER = re.compile(r"'?[-+−–]?\s*[.,]?\d[\d.,]*%?")
 ID_TITLE = re.compile(r"(\b|_)s?id$", re.IGNORECASE)
+FENCE = "```"  # Below a table that was pasted from Markdown.
 STUDENTS_TITLE = "online text"  # Moodle quotes this column itself, and what a student typed must not stop a run.
 
 csv.field_size_limit(2**30)  # The size of the file is limited instead.
@@ -56,7 +57,7 @@ def split(lines: list[str], start: int, separator: str) -> tuple[list[Record], M
     try:
         for cells in reader:
             end = start + reader.line_num
-            if _is_filled(cells):
+            if _is_filled(cells) and cells != [FENCE]:
                 records.append(Record(done + 1, cells, later_lines=lines[done + 1 : end]))
             done = end
     except csv.Error:
@@ -83,8 +84,7 @@ def _first_fault(records: list[Record], separator: str, is_spaced: bool) -> Malf
     for record in records:
         if record.later_lines and not _is_students_text(record, header):
             for number, line in enumerate(record.later_lines, record.line + 1):
-                cells = _loosely(line, separator)
-                if _looks_like_a_row(cells, min(width, len(record.cells)), numeric, is_spaced):
+                if _looks_like_a_row(line, separator, min(width, len(record.cells)), numeric, is_spaced):
                     reason = (
                         f"a quote that opens in this row is never closed in it, and takes in line {number}, which "
                         "looks like a row of its own. Close the quote or, if that is all one cell, put it on one line."
@@ -101,18 +101,25 @@ def _first_fault(records: list[Record], separator: str, is_spaced: bool) -> Malf
     return None
 
 
-def _looks_like_a_row(cells: list[str], width: int, numeric: list[int], is_spaced: bool) -> bool:
+def _looks_like_a_row(line: str, separator: str, width: int, numeric: list[int], is_spaced: bool) -> bool:
     """Whether a line inside a quoted cell is more like a row than like a sentence."""
+    cells = _loosely(line, separator)
     if len(cells) < 2:
         return False
     is_wide_enough = len(cells) >= width
-    is_spaced_as_prose = not is_spaced and all(cell.startswith(" ") or not cell for cell in cells[1:]) and cells[1]
+    inside_quotes = line.replace('""', "").partition('"')[0].rstrip("\r\n")
+    is_spaced_as_prose = not is_spaced and _is_spaced_as_prose(inside_quotes, separator)
     figures = [cells[column].strip() for column in numeric if column < len(cells)]
     if any(NUMBER.fullmatch(figure) for figure in figures):
         starts_with_one_word = " " not in cells[0].strip()
         return not is_spaced_as_prose or (is_wide_enough and starts_with_one_word)
     has_words_for_a_number = any(figures)
     return is_wide_enough and not is_spaced_as_prose and not has_words_for_a_number
+
+
+def _is_spaced_as_prose(text: str, separator: str) -> bool:
+    within = text.removesuffix(separator)
+    return within.count(f"{separator} ") == within.count(separator) > 0
 
 
 def _numeric_columns(header: Record, body: list[Record]) -> list[int]:

@@ -69,6 +69,13 @@ def test_a_reason_of_several_lines_is_read(tmp_path, reason):
     table = read(tmp_path, f'{HEADER}ana,3,"{reason}"\nbo,-40,"Shared code" \n')
     assert table.texts("reason") == [reason, "Shared code"]
     assert table.lines == [2, 3 + reason.count("\n")]
+    table = read(tmp_path, f'id,reason,points\nana,"{reason}",3\n')
+    assert table.texts("reason") == [reason]
+
+
+def test_a_table_pasted_from_markdown_or_typed_in_full_width_is_read(tmp_path):
+    (cell,) = read(tmp_path, f"```csv\n{HEADER}ana,\uff17\uff0e\uff15,Fair\n```\n").texts("points")
+    assert numbers.parse(cell, None) == 7.5
 
 
 def test_a_title_may_hold_an_open_quote_and_a_student_any_text(tmp_path):
