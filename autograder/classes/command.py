@@ -32,7 +32,7 @@ def grade_class(assignment: Assignment, options: Options, console: Console) -> N
     with folder.opened(options.out) as out:
         last = rerun.last_run(out.path, assignment)
         seed = assignment.course.seed(options.seed, rerun.earlier_seed(last, options.forget))
-        given, students, about_inputs = inputs.read(assignment, options, seed, out)
+        given, students, about_inputs = inputs.read(assignment, options, seed, out, last)
         about_rerun = rerun.check(last, given, students)
         students, about_times = inputs.apply_decisions(given, students)
         say(console, [f"{label}: {fact}" for label, fact in given.facts.items()])

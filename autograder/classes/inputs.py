@@ -17,6 +17,7 @@ from autograder.classes.identity import seating
 from autograder.classes.late import Deadline
 from autograder.classes.options import Options
 from autograder.classes.output.folder import MARKS, OutputFolder
+from autograder.classes.output.record import RunRecord
 from autograder.classes.roster import Student, ids_of
 from autograder.course.course import COURSE_FILE, Assignment
 from autograder.course.seeds import Seed
@@ -68,7 +69,7 @@ class Inputs:
 
 
 def read(
-    assignment: Assignment, options: Options, seed: Seed, out: OutputFolder
+    assignment: Assignment, options: Options, seed: Seed, out: OutputFolder, last: RunRecord | None
 ) -> tuple[Inputs, list[Student], list[str]]:
     """The inputs, everyone who gets a grade, and notes on the whole class."""
     manifest = assignment.manifest
@@ -79,9 +80,18 @@ def read(
     known_people = [member.person for member in members]
     gradebook = None
     if options.gradebook:
-        gradebook = Gradebook(options.gradebook, manifest, options.column, options.unscaled, written_points)
+        gradebook = Gradebook(
+            options.gradebook,
+            manifest,
+            column=options.column,
+            unscaled=options.unscaled,
+            written_points=written_points,
+            last=last,
+        )
         known_people = gradebook.people
     download = intake.read(options.export, out.scratch / "download", Context(manifest, known_people), options.source)
+    if gradebook and gradebook.worksheet:
+        download = gradebook.worksheet.complete(download)
 
     own_sheet = out.path / MARKS if out.is_edited(MARKS) else None
     adjustment_files = adjustments.read_all(options.adjustments, own_sheet, manifest.most + written_points)

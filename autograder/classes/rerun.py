@@ -7,14 +7,13 @@ from pathlib import Path
 
 from autograder.classes import mistakes
 from autograder.classes.adjustments import AdjustmentFile
-from autograder.classes.concerns import Topic, some_of
+from autograder.classes.concerns import some_of
 from autograder.classes.grades import Grade
 from autograder.classes.identity import joining
 from autograder.classes.identity.roster import unpadded
 from autograder.classes.inputs import Inputs
 from autograder.classes.output import folder, migration
 from autograder.classes.output.record import Given, GivenFile, RunRecord, StoredGrade
-from autograder.classes.review import GradeStatus
 from autograder.classes.roster import Student
 from autograder.course.course import Assignment
 from autograder.errors import GradeworkError
@@ -86,7 +85,7 @@ def record_of(inputs: Inputs, grades: list[Grade], unmarked: int) -> RunRecord:
         mistakes=mistakes.commonest(grades),
         unmarked=unmarked,
         given=_given(inputs),
-        grades=[_stored(grade) for grade in grades],
+        grades=[StoredGrade.of(grade) for grade in grades],
     )
 
 
@@ -104,26 +103,6 @@ def _given(inputs: Inputs) -> Given:
         source=bool(options.source),
         seed=options.seed is not None,
         lines=options.lines,
-    )
-
-
-def _stored(grade: Grade) -> StoredGrade:
-    student = grade.student
-    return StoredGrade(
-        name=student.person.name,
-        id=student.person.id,
-        email=student.person.email,
-        keys=student.keys,
-        status=grade.status,
-        score=grade.score,
-        points=grade.summary.points,
-        autograded=grade.autograded,
-        days_late=student.lateness.days,
-        late_penalty=grade.penalty,
-        adjustment=student.adjustment,
-        excused_in_gradebook=student.excused_in_gradebook,
-        is_doubtful_match=any(concern.topic is Topic.MATCH for concern in grade.concerns),
-        feedback=grade.feedback_page,
     )
 
 
@@ -231,7 +210,7 @@ def _is_due_as_before(last: RunRecord, inputs: Inputs) -> bool:
 
 
 def _lacking_students(last: RunRecord, students: list[Student]) -> Iterator[str]:
-    before = [grade for grade in last.grades if grade.status is not GradeStatus.MISSING]
+    before = [grade for grade in last.grades if grade.has_upload]
     now = [student for student in students if student.handin.path]
     gone = [grade.person.label for grade in joining.left_out(before, now)]
     if gone:
