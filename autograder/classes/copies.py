@@ -53,8 +53,6 @@ class Matches(Generic[Whose]):
 class Copies(Generic[Whose]):
     """The near-copies among the submissions that were added. The order of adding them makes no difference."""
 
-    like_reference = like_each_other = like_earlier = ()  # Until report.html includes similar.html.
-
     def __init__(self, stubs: str, reference: str) -> None:
         self.left_out: dict[Whose, str] = {}  # What was not compared, or only in part, and why.
         self._fingerprinter = Fingerprinter(stubs)

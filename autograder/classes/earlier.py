@@ -9,8 +9,7 @@ from autograder.classes.downloads import intake
 from autograder.classes.downloads.handin import FileFate, Handin
 from autograder.classes.downloads.reader import Context
 from autograder.errors import GradeworkError
-from autograder.judge import digest, uploads
-from hwkit.core.loading import submissions
+from autograder.judge import digest
 from hwkit.core.loading.submissions import Submission
 from hwkit.core.model.manifest import Manifest
 
@@ -39,9 +38,8 @@ def read(path: Path, scratch: Path, manifest: Manifest) -> EarlierTerm:
     for handin in download.handins:
         if not handin.path:
             continue
-        try:
-            work = uploads.find(handin.path, manifest)
-        except submissions.Refused:
+        work = download.drafts.take(handin.path).work
+        if not work:
             continue
         file = path / download.name_of(_file_of(work, handin))
         works[f"{handin.people[0].name}, in {file}"] = work
