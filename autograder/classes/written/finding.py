@@ -31,6 +31,7 @@ def handed_out(assignment: Assignment) -> HandedOut:
     except GradeworkError:  # A handout that `build` would refuse is no reason not to grade.
         text = _read(assignment.public / "README.md")
     other_texts = [handout.COSTS]
+    other_texts += [_read(path) for path in sorted(assignment.public.rglob("*.md")) if path.name != "README.md"]
     course_readme = _read(assignment.course.template / "README.md")
     if course_readme:
         other_texts.append(migrations.student_readme(course_readme, assignment.manifest))

@@ -77,7 +77,11 @@ def render(writing: Writing, folder: str) -> Rendered:
 
     parser = _parser()
     parser.add_render_rule("image", lambda _, tokens, at, *__: picture(tokens[at].attrs["src"], tokens[at].content))
-    html = parser.render(BRACKETED.sub(_with_dollars, writing.text[:MAX_CHARACTERS]))
+    text = BRACKETED.sub(_with_dollars, writing.text[:MAX_CHARACTERS])
+    if _drops_words(parser, text):
+        html = f"<pre>{escape(text)}</pre>" + "".join(picture(address, "") for address in writing.pictures)
+    else:
+        html = parser.render(text)
 
     if len(writing.text) > MAX_CHARACTERS:
         path = _keep(writing.text.encode("utf-8-sig", "replace"), ".txt", folder, files)
@@ -120,6 +124,15 @@ def _parser() -> MarkdownIt:
     return parser
 
 
+def _drops_words(parser: MarkdownIt, text: str) -> bool:
+    """Whether Markdown would leave something out, as it does the extra cells in a table's row."""
+    kept = []
+    for token in parser.parse(text):
+        kept += [token.content, token.info]
+    words = set(re.findall(r"[^\W_]+", " ".join(kept)))
+    return not words.issuperset(re.findall(r"[^\W_]+", text))
+
+
 def _code_block(_: Any, tokens: list[Any], index: int, *__: Any) -> str:
     """Words after the opening backticks are kept, unless they only name the language."""
     token = tokens[index]
@@ -140,6 +153,9 @@ def _formula(latex: str, options: dict[str, Any]) -> str:
     as_typed = f"<code>${escape(latex)}$</code>"
     hides_text = re.search(r"(?<!\\)%|\\(href|[hv]?phantom|class|style)\b", latex)
     if len(latex) > MAX_FORMULA or hides_text or re.search(r"\\(def|(re)?new\w+)\b", latex):  # A macro may never end.
+        return as_typed
+    braces = re.sub(r"\\.", "", latex)
+    if braces.count("{") != braces.count("}"):
         return as_typed
     try:
         mathml = convert(latex, display="block" if options["display_mode"] else "inline")

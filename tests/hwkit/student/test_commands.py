@@ -46,12 +46,13 @@ def test_each_request_gives_one_more_hint(home, capsys):
 
 
 def test_submit_names_written_answers_that_lie_beside_a_notebook(home):
-    answers = "**W1.** Why?\n\n*Your answer:* Because.\n\n**W2.** How?\n\n*Your answer:*\n"
-    folder = write(home / HW01.name, {"mine.ipynb": notebook_of(REFERENCE), "answers.md": answers})
+    work = {"mine.ipynb": notebook_of(REFERENCE), "answers.md": "W1: Because. ![](results/a.png)"}
+    folder = write(home / HW01.name, {**work, "results/a.png": "shown", "results/b.png": "not", "scan.pdf": "%PDF"})
     done = run(sys.executable, "-m", "hwkit", "submit", "--file", folder / "mine.ipynb", cwd=home)
     assert done.returncode == 0
-    assert f"Upload these files together:\n  {folder / 'mine.ipynb'}\n  {folder / 'answers.md'}\n" in done.stdout
-    assert "Not answered: W2." in done.stdout
+    names = "".join(f"  {folder / name}\n" for name in [*work, "results/a.png", "scan.pdf"])
+    assert done.stdout.endswith(f"Upload these files together:\n{names}")
+    assert "| Because. [a picture]\n" in done.stdout and "Nothing stands under W2, W3, W4." in done.stdout
 
 
 def test_submit_tells_a_loop_from_a_constant_and_a_tie_once(home):

@@ -44,20 +44,22 @@ class Reader:
         cells = notebook.cells_of(data, "This file")
         of_another_version = self.handed.is_of_another_version(cell["source"] for cell in cells)
         parts = []
-        is_among_answers = False
+        is_among_answers = False  # From the first question on, until the code of the assignment goes on.
+        is_under_question = False  # There, even a function of the assignment is quoted for the answer.
         for cell in cells:
             source = _clean(cell["source"])
             if cell["cell_type"] != "code" or source.startswith("**W"):
-                own = self._own(source, of_another_version, self._attached(cell))
-                own = _under_its_question(own)
-            elif self._defines_an_answer(source):
+                own = _under_its_question(self._own(source, of_another_version, self._attached(cell)))
+                if self._has_label(own):
+                    is_among_answers = True
+                    is_under_question = True
+                elif MARK in own:
+                    is_under_question = False
+            elif self._defines_an_answer(source) and not is_under_question:
                 own = f"{self._labelled_prose(source)}\n{MARK}"
                 is_among_answers = False
-                parts.append(own)
-                continue
             else:
                 own = self._code_cell(cell, source, is_among_answers)
-            is_among_answers = is_among_answers or self._has_label(own)
             parts.append(own)
         return self._placed(f"\n{CELL}\n".join(parts))
 

@@ -88,6 +88,8 @@ class HandedOut:
         if is_copy:
             lines = [line for line in lines if not self._is_generated(line)]
         if of_another_version:
+            left = " ".join(lines).split()
+            missing = [ours for ours in missing if not _holds(left, ours.split())]
             lines = [line for line in lines if not any(_is_rewording(line, ours) for ours in missing)]
         return "\n".join(lines)
 
@@ -195,11 +197,13 @@ def _take_question(remainder: _Remainder, label: str, question: str) -> None:
     if remainder.take(question, mark) or remainder.take(body, mark):
         return
     text = remainder.text()
-    for match in QUESTION.finditer(text):
+    labelled = [match for match in QUESTION.finditer(text) if match[1] == label]
+    if len(labelled) == 1:
+        match = labelled[0]
         is_before_prompt = text[match.end() :].lstrip().startswith(PROMPT)
         # A student who answers inside the question goes on after its end.
         ends_alike = match[0].split()[-1] == question.split()[-1] or match[0].rstrip().endswith("?")
-        if match[1] == label and is_before_prompt and ends_alike and _is_rewording(match[0], question):
+        if is_before_prompt and ends_alike and _is_rewording(match[0], question):
             remainder.take(match[0], mark)
             return
     first, *others = question.split("\n")
@@ -227,9 +231,13 @@ def _is_rewording(text: str, ours: str) -> bool:
         return False
     if SequenceMatcher(None, text.split(), ours.split(), autojunk=False).ratio() < REWORDED:
         return False
-    letters = iter(text)
-    holds_all_of_ours = all(letter in letters for letter in "".join(ours.split()))
-    return not holds_all_of_ours
+    return not _holds(text, "".join(ours.split()))
+
+
+def _holds(whole: Iterable[str], parts: Iterable[str]) -> bool:
+    """Whether all the parts are there in their order, whatever stands between them."""
+    rest = iter(whole)
+    return all(part in rest for part in parts)
 
 
 def _without_comments(text: str) -> str:
