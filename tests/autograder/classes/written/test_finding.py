@@ -10,7 +10,6 @@ from pathlib import PurePosixPath
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support import COURSE, HW01, REFERENCE, ROOT, make_zip, write
 
 from autograder.build import student
 from autograder.classes.written import finding
@@ -19,6 +18,7 @@ from hwkit.core.loading.writing import WrittenWork
 from hwkit.core.model.conditions import Condition
 from hwkit.core.written import files
 from hwkit.core.written.handed_out import HandedOut
+from support import COURSE, HW01, REFERENCE, ROOT, make_zip, write
 
 HANDED = finding.handed_out(HW01)
 W1 = HANDED.questions["W1"]
