@@ -96,6 +96,8 @@ def left_out(before: list[StoredGrade], now: list[Student]) -> list[StoredGrade]
 
     # A name is enough here, since no score moves by it. Each counts once, so a namesake hides nobody's loss.
     spare = Counter(names.spelling(student.person.name) for place, student in enumerate(now) if place not in found)
+    # A Moodle team was one row in a run without its worksheet.
+    spare.update({names.spelling(student.handin.group) for student in now if student.handin.group})
     gone = []
     for grade in without_key:
         name = names.spelling(grade.name)
