@@ -49,7 +49,8 @@ def unpack(path: Path, folder: Path) -> list[LostFile]:
         members = archive.infolist()
         size = sum(member.file_size for member in members if _is_read(member))
         if len(members) > MAX_FILES or size > MAX_GIGABYTES * 2**30:
-            raise GradeworkError(f"{path} is past the limit of {MAX_FILES:,} files or {MAX_GIGABYTES} GB unpacked.")
+            limit = f"{MAX_FILES:,} files or {MAX_GIGABYTES} GB"
+            raise GradeworkError(f"{path} is past the limit of {limit}. Unpack it yourself, and give the folder.")
         lost = [_try_to_extract(archive, member, folder) for member in members]
     return list(dict.fromkeys(file for file in lost if file))
 

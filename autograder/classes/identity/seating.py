@@ -92,9 +92,7 @@ class _Seating:
         claims = Counter(match.seat for match in matches)
         for (person, handin), match in zip(authors, matches, strict=True):
             group = self._group_named_as(person)
-            # Moodle names a team's folder with the group's number, which fits a participant only by chance.
-            is_of_team = group and person.id_kind == "moodle" and match.seat not in group.seats
-            if group and (match.seat is None or is_of_team):
+            if group and _is_the_groups(person, match, group):
                 group.handins.append(handin)
             elif match.seat is None:
                 self._add_unseated(person, handin, match)
@@ -195,6 +193,14 @@ class _Seating:
         if self._has_gradebook or match.maybe:  # Whoever works alone need not be in a groups file.
             student = student.with_concern(Concern(Topic.MATCH, doubt))
         self.students.append(student)
+
+
+def _is_the_groups(author: Person, match: Match, group: _Group) -> bool:
+    """Whether a hand-in that carries a group's name is no single student's."""
+    if match.seat is None:
+        return True
+    # Moodle names a team's folder with the group's number, which fits a participant only by chance.
+    return author.id_kind == "moodle" and match.seat not in group.seats
 
 
 def _shown(listed: Person, author: Person) -> Person:
