@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import sys
 from collections.abc import Iterator
 
@@ -10,6 +11,8 @@ from hwkit.core.loading.loader import Loaded
 from hwkit.core.model.manifest import Manifest
 
 MAX_OTHERS = 8
+# What Python has learnt since 3.11: freer f-strings, `type X = ...`, and `def f[T]` or `class C[T]`.
+NEWER_SYNTAX = re.compile(r"""\b(?i:r?f|fr)["']|^type +\w|\b(def|class) +\w+ *\[""")
 
 
 def other_files(loaded: Loaded, everything: bool) -> Iterator[str]:
@@ -50,8 +53,8 @@ def other_python(loaded: Loaded, manifest: Manifest) -> Iterator[str]:
     """A syntax error may be none in the Python that the handout promises."""
     here = sys.version_info[:2]
     promised = tuple(map(int, manifest.python.split(".")))
-    has_broken_definition = any(statement.error and statement.binds for statement in loaded.statements)
-    if here < promised and has_broken_definition:
+    broken_lines = [statement.text for statement in loaded.statements if statement.error and statement.binds]
+    if here < promised and any(NEWER_SYNTAX.search(line) for line in broken_lines):
         yield (
             f"This is Python {here[0]}.{here[1]}, and the handout promises Python {manifest.python}. "
             "If a line with a syntax error is valid there, use that version."

@@ -159,6 +159,11 @@ def gather(entries: list[Entry], manifest: Manifest) -> tuple[list[Candidate], d
     return found, unread
 
 
+def has_far_fewer(count: int, most: int) -> bool:
+    """Whether work with `count` answers is only a fragment beside work with `most`."""
+    return 2 * count <= most
+
+
 def choose(candidates: list[Candidate]) -> Choice:
     """Raises Tie if no rule tells two of them apart."""
     candidates = sorted(candidates, key=_preference)
@@ -174,7 +179,7 @@ def choose(candidates: list[Candidate]) -> Choice:
     reasons = dict.fromkeys(stubs, "it holds no answers")
     redundant = set(stubs)
     for rival in rivals:
-        if answers[rival] and 2 * len(answers[rival]) <= most:
+        if answers[rival] and has_far_fewer(len(answers[rival]), most):
             reasons[rival] = "it holds far fewer answers"
 
     left = [rival for rival in rivals if rival not in reasons]
