@@ -48,6 +48,7 @@ class Grade:
     is_from_gradebook: bool = False  # Whether `score` is the gradebook's, and not made of the above.
     is_unassigned: bool = False  # Whether the gradebook says that this work is not assigned to them.
     has_unread_grade: bool = False  # Whether nothing can be graded, and the gradebook has a grade such as B+.
+    has_slip_days_in_gradebook: bool = False  # Whether their cell shows the score as slip days raise it.
     own_scores: OwnScores = OwnScores()
     about_lateness: str = ""  # For the student, beside the penalty.
     concerns: tuple[Concern, ...] = ()

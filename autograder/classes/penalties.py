@@ -43,10 +43,14 @@ class Points:
             return self
         return replace(self, days_late=max(0, self.days_late - days))
 
+    def scores_with_slip_days(self, most: int) -> list[float]:
+        """The score with one slip day, with two, and so on."""
+        return [self.with_slip_days(days).score for days in range(1, min(most, self.days_late) + 1)]
+
     def fewest_slip_days(self, most: int) -> int | None:
         """How many it takes to win any points back, if `most` are enough. Above the cap, that is more than one."""
-        for days in range(1, min(most, self.days_late) + 1):
-            if self.with_slip_days(days).score > self.score:
+        for days, score in enumerate(self.scores_with_slip_days(most), 1):
+            if score > self.score:
                 return days
         return None
 

@@ -44,6 +44,8 @@ def grade_of(inputs: Inputs, student: Student, summary: ReportSummary) -> Grade:
         counts_in_term = not student.is_excused and not grade.is_unassigned
         slip_days = inputs.deadline.slip_days if counts_in_term else 0
         grade = replace(grade, about_lateness=penalties.in_words(student.lateness, points, slip_days))
+        if _is_about_to_fall(grade, cell):
+            grade = _with_higher_cell(grade, cell, points.scores_with_slip_days(slip_days), has_run=last is not None)
     doubts = _doubts(grade, inputs.written_points)
     return grade.with_concerns(Concern(Topic.ADJUSTED, doubt) for doubt in doubts)
 
@@ -127,6 +129,24 @@ def _graded_before(grade: Grade, score: float | None, keep_higher: bool) -> Grad
     else:
         reason += " This download has nothing of theirs, so the term does not count it."
     return grade.with_concerns([Concern(Topic.GRADEBOOK, reason)])
+
+
+def _is_about_to_fall(grade: Grade, cell: Cell) -> bool:
+    """Whether the score would replace a higher one that no run in this folder gave."""
+    return grade.score is not None and grade.own_scores.is_by_hand(cell) and _is_higher(cell.score, grade.score)
+
+
+def _with_higher_cell(grade: Grade, cell: Cell, with_slip_days: list[float], has_run: bool) -> Grade:
+    """Before the folder's first run, nothing tells where a grade came from. The run lists it as lowered."""
+    if not has_run:
+        return grade
+    if any(map(cell.shows, with_slip_days)):
+        return replace(grade, has_slip_days_in_gradebook=True)
+    reason = (
+        f"The gradebook has {cell.text}, which no run in this folder gave. Their work was graded, so that is replaced. "
+        "To keep it, give an adjustment or --keep-higher."
+    )
+    return grade.with_concerns([Concern(Topic.BY_HAND, reason)])
 
 
 def _kept(grade: Grade, score: float | None) -> Grade:

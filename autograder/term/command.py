@@ -7,7 +7,6 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from autograder.classes.identity import joining
-from autograder.classes.identity.ids import Ids
 from autograder.classes.identity.joining import TermStudent
 from autograder.classes.output import folder
 from autograder.course.course import COURSE_FILE, Course
@@ -59,14 +58,12 @@ def _excused(
     course: Course, assignments: list[GradedAssignment], students: list[TermStudent]
 ) -> defaultdict[TermStudent, set[str]]:
     """The assignments from which course.toml excuses each student."""
-    ids = Ids()
-    for student in students:
-        ids.add(student.person, [value for _, value in student.keys])
+    roster = joining.roster_of(students)
     excused = defaultdict[TermStudent, set[str]](set)
     for assignment in assignments:
         where = f"{course.root / COURSE_FILE}, those excused from {assignment.name}"
         for typed in assignment.plan.excused:
-            place = ids.find(typed, where)
+            place = roster.find(typed, where)
             if place is None:
                 raise GradeworkError(f"{where}: the id {typed} matches nobody.")
             excused[students[place]].add(assignment.name)

@@ -9,7 +9,7 @@ from pathlib import Path
 from autograder.classes.concerns import Concern, Topic
 from autograder.classes.downloads.worksheet import Worksheet
 from autograder.classes.gradebooks import columns
-from autograder.classes.gradebooks.cells import Cell, Cells
+from autograder.classes.gradebooks.cells import Cell, Cells, NewCell
 from autograder.classes.gradebooks.export import Export
 from autograder.classes.gradebooks.seats import seat_grades
 from autograder.classes.grades import Grade
@@ -86,7 +86,7 @@ class Gradebook:
         for grade in grades:
             seat = grade.student.seat
             if seat is not None:
-                new = self._cells.enter(seat, grade.score, keep_unread=keep_higher or grade.lacks_work)
+                new = self._new_cell(seat, grade, keep_higher)
                 if new.reason:
                     grade = grade.with_concerns([Concern(Topic.GRADEBOOK, new.reason)])
                 if new.text is not None:
@@ -94,3 +94,8 @@ class Gradebook:
                     texts[seat, self._cells.column] = new.text
             reviewed.append(grade)
         return FilledGradebook(self._export.with_cells(texts), reviewed, changes)
+
+    def _new_cell(self, seat: int, grade: Grade, keep_higher: bool) -> NewCell:
+        if grade.has_slip_days_in_gradebook:
+            return NewCell(reason=f"{self.cell(seat).text} is their score with slip days, and was left as it is.")
+        return self._cells.enter(seat, grade.score, keep_unread=keep_higher or grade.lacks_work)

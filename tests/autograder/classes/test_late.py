@@ -4,9 +4,9 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from autograder.classes.downloads.handin import Attempt
+from autograder.classes.downloads.handin import Attempt, OverLimit
 from autograder.classes.late import Deadline
-from autograder.course.config import LatePolicy
+from autograder.course.config import CourseConfig, LatePolicy
 from autograder.course.course import Course
 from autograder.errors import GradeworkError
 from classroom import ANA, BO, team
@@ -69,9 +69,62 @@ def test_what_no_time_can_settle_is_pointed_out():
         ("[assignments.hw01.extensions]\nd.lee = 2027-02-01T23:59:00Z", "put quotes"),
         ("[assignments.hw1]", "No assignment is called hw1"),
         ("[assignments.hw01]\n[assignments.hw01_regression]", "listed twice"),
+        ('zone = "America/NewYork"', 'such as "America/New_York"'),
+        ('zone = "UTC"\n[assignments.hw01]\ndue = "2027-02-01"', "a date, a time"),
+        ('zone = "America/New_York"\n[assignments.hw01]\ndue = 2027-11-07T01:30:00', "skip or repeat"),
+        ('zone = "America/New_York"\n[assignments.hw01]\ndue = 2027-03-14T02:30:00', "skip or repeat"),
+        ("[late]\npercent_per_day = 10\ncutoff_days = -1", "late.cutoff_days"),
         ("[late]\npercent_per_day = 0.1", "write 10 for a tenth"),
     ],
 )
 def test_a_slip_in_the_policy_names_its_cause(tmp_path, text, cause):
     with pytest.raises(GradeworkError, match=cause):
         Course(write(tmp_path, {"course.toml": text, "assignments/hw01_regression/x": ""})).plan("hw01_regression")
+
+
+def due_in(zone, due):
+    return CourseConfig.model_validate({"zone": zone, "assignments": {"hw01": {"due": due}}}).assignments["hw01"]
+
+
+@pytest.mark.parametrize(
+    ("zone", "due", "time", "days", "hours"),
+    [
+        ("America/New_York", "2027-11-06T20:00", "2027-11-07T19:30-05:00", 1, 24.5),
+        ("America/New_York", "2027-11-07T00:00Z", "2027-11-08T00:30Z", 1, 24.5),
+        ("America/New_York", "2027-11-06T20:00", "2027-11-07T19:30", 1, 24.5),
+        ("America/New_York", "2027-11-06T20:00", "2027-11-07T20:01-05:00", 2, 25 + 1 / 60),
+        ("America/New_York", "2027-03-13T20:00", "2027-03-14T20:30-04:00", 2, 23.5),
+        ("America/New_York", "2027-11-07T01:30-04:00", "2027-11-07T01:00-05:00", 1, 0.5),
+        ("America/New_York", "2027-11-07T01:30-05:00", "2027-11-07T01:45-04:00", 0, 0),
+        (None, "2027-11-06T20:00-04:00", "2027-11-07T19:30-05:00", 2, 24.5),
+    ],
+)
+def test_days_are_counted_on_the_clocks_of_the_courses_zone(zone, due, time, days, hours):
+    students = team(ANA, time=datetime.fromisoformat(time))
+    (lateness,), _ = assessed(students, LatePolicy(percent_per_day=10), due_in(zone, due).due)
+    assert (lateness.days, lateness.hours) == (days, pytest.approx(hours))
+
+
+def test_the_term_notices_a_zone_that_was_named_after_grading():
+    assert due_in(None, "2027-11-06T20:00-04:00").stamp != due_in("America/New_York", "2027-11-06T20:00-04:00").stamp
+
+
+def test_the_cut_off_overrides_the_cap_and_moves_with_an_extension():
+    policy = LatePolicy(percent_per_day=10, max_percent=40, cutoff_days=7)
+    students = team(ANA, time=DUE + timedelta(days=78)) + team(BO, time=DUE + timedelta(days=78))
+    (ana, bo), _ = assessed(students, policy, **{BO.email: DUE + timedelta(days=71)})
+    assert (ana.percent, bo.percent) == (100, 40)
+    assert "cut-off" in ana.concerns[0].reason
+
+
+def test_a_time_that_cannot_be_read_is_never_on_time_unsaid():
+    (lateness,), _ = assessed(team(ANA, submitted="8. Hornung", is_time_unread=True))
+    assert lateness.days is None and "8. Hornung, cannot be read" in lateness.concerns[0].reason
+
+
+def test_over_the_limit_the_upload_that_counts_gives_the_time():
+    refused = DUE + timedelta(days=1)
+    (known,), _ = assessed(team(ANA, time=refused, over_limit=OverLimit(40, graded_at=DUE)))
+    (unknown,), _ = assessed(team(ANA, time=refused, over_limit=OverLimit(40)))
+    assert (known.percent, unknown.percent) == (0, 10)
+    assert "may have been in time" in unknown.concerns[0].reason

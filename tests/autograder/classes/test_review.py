@@ -1,5 +1,7 @@
 """What a run lists for a person, and what it holds back from the students."""
 
+import html
+
 import pytest
 
 from classroom import TINY_REFERENCE, section, table, tiny_course
@@ -49,3 +51,19 @@ def test_why_hidden_tests_fail_is_held_back_while_someone_can_hand_in(home):
         pages[year] = (home / "out" / rows["one"]["feedback"]).read_text().partition("clip (hidden tests)")[2]
     assert "None" in pages[2020] and "None" not in pages[2999] and "0 / 35" in pages[2999]
     assert "until 2999-02-01" in said
+
+
+def test_the_report_says_what_the_feedback_says(tmp_path):
+    works = {
+        "colon": TINY_REFERENCE.replace("def clip(x, top):", "def clip(x, top)"),
+        "misspelt": TINY_REFERENCE.replace("center(x) **", "centre(x) **"),
+        "shape": TINY_REFERENCE.replace("np.minimum(x, top)", "np.minimum(x, top)[1:]"),
+    }
+    home = write(tiny_course(tmp_path, "hw1_a"), {f"class/{name}.py": text for name, text in works.items()})
+    rows, _ = grade(home)
+    mistakes = html.unescape(section((home / "out/report.html").read_text(), "The mistakes that"))
+    assert "clip could not be loaded. SyntaxError: expected ':'" in mistakes
+    assert "Raised NameError: name 'centre' is not defined" in mistakes
+    assert "The result has shape (29,); expected (30,)." in mistakes
+    assert "no cause named" not in mistakes
+    assert not rows["colon"]["review"] or "SyntaxError: expected ':'" in rows["colon"]["review"]

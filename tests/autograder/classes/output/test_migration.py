@@ -1,5 +1,6 @@
 """An output folder of the first release, which has neither run.json nor a ledger."""
 
+import json
 import shutil
 
 import pytest
@@ -7,7 +8,7 @@ import pytest
 from autograder.classes.output import folder, migration
 from autograder.course.course import Course
 from autograder.errors import GradeworkError
-from classroom import contents, quick_course, try_class
+from classroom import as_csv, contents, quick_course, try_class
 from support import replace_in, write
 
 
@@ -51,3 +52,24 @@ def test_an_edited_score_is_noticed(tmp_path):
 def test_a_record_that_cannot_be_read_is_never_taken_for_none(tmp_path, text, cause):
     with pytest.raises(GradeworkError, match=cause):
         migration.read(write(tmp_path, {"run.json": text}), Course(quick_course()))
+
+
+@pytest.mark.parametrize("has_gradebook_file", [True, False])
+def test_no_text_of_a_students_excuses_them_in_a_stored_folder(tmp_path, has_gradebook_file):
+    reviews = {
+        "Ana": ("EX", migration.EXCUSED),
+        "Bo": ("0", "Refused: Found only They are excused in the gradebook.pdf."),
+        "Cy": ("0", f"Zero: The first failure: Raised ValueError: {migration.EXCUSED}"),
+    }
+    grades = [["name", "id", "score", "status", "q", "email", "submitted", "review", "ids"]]
+    book = [["Student", "ID", "HW1 (5)"]]
+    for number, (name, (cell, review)) in enumerate(reviews.items(), 1):
+        grades.append([name, number, 0, "graded", 0, "", "", review, f"canvas:{number}"])
+        book.append([name, number, cell])
+    record = {"assignment": "hw01_regression", "title": "A", "total": 100, "column": "HW1 (5)"}
+    write(tmp_path, {"run.json": json.dumps(record), "grades.csv": as_csv(grades)})
+    if has_gradebook_file:
+        write(tmp_path, {"gradebook.csv": as_csv(book)})
+    ana, bo, cy = migration.read(tmp_path, Course(quick_course())).grades
+    assert ana.excused_in_gradebook and not bo.excused_in_gradebook
+    assert cy.excused_in_gradebook != has_gradebook_file  # Without that file, nothing tells Cy from Ana.
