@@ -36,7 +36,9 @@ CLASS = [
     ("Letter Grade", PDF, "B+"),
     ("Pdf Afterwards", {"answers.py": WRONG_CLIP}, ""),
 ]
-NAMESAKE, EMAIL, SENT_PDF, SELF_EXCUSED, UNASSIGNED, OTHER, OVER_LIMIT, LATE, ADJUSTED, LETTER, AFTERWARDS = range(1, 12)
+NAMESAKE, EMAIL, SENT_PDF, SELF_EXCUSED, UNASSIGNED, OTHER, OVER_LIMIT, LATE, ADJUSTED, LETTER, AFTERWARDS = range(
+    1, 12
+)
 
 
 def download(folder, uploads):

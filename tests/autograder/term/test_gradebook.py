@@ -49,7 +49,11 @@ def test_an_assignment_without_a_column_is_named_and_none_at_all_stops(term, tmp
 
 
 def test_two_assignments_never_share_a_column(term):
-    result = term(HEADER + "Ana,1,,,\n", record("hw1_a", grade("Ana", 1, 8)), record("hw2_b", grade("Ana", 1, 6), column="HW1 (1)"))
+    result = term(
+        HEADER + "Ana,1,,,\n",
+        record("hw1_a", grade("Ana", 1, 8)),
+        record("hw2_b", grade("Ana", 1, 6), column="HW1 (1)"),
+    )
     assert result.exit_code == 1 and "the column of both" in result.output
 
 
@@ -63,7 +67,10 @@ def test_what_was_entered_after_grading_counts_and_missing_work_is_zero(term, tm
 
 
 def test_nobody_gets_a_zero_whose_work_may_stand_under_another_name(term, tmp_path):
-    result = term(HEADER + "Ana,1,,,\nBo,2,,,\n", record("hw1_a", grade("Ana", 1, None, is_doubtful_match=True), grade("Eve", 9, 70)))
+    result = term(
+        HEADER + "Ana,1,,,\nBo,2,,,\n",
+        record("hw1_a", grade("Ana", 1, None, is_doubtful_match=True), grade("Eve", 9, 70)),
+    )
     assert rows_of(tmp_path) == ["Ana,1,,,", "Bo,2,,,"]
     assert "Eve (9): Not filled in" in result.output and "were left: Bo (2)" in result.output
 
