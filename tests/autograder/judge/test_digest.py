@@ -23,6 +23,16 @@ def test_the_seed_the_suites_and_the_reference_count_and_the_handout_does_not(jo
     assert digest.of_job(job) == keys[-1]
 
 
+def test_what_a_given_file_holds_counts(job):
+    """A zip's manifest stays as it was built, also when a file in the unpacked zip is edited."""
+    manifest = dataclasses.replace(job.manifest, files={"parts.py": "its digest as built"})
+    job = dataclasses.replace(job, manifest=manifest)
+    write(job.public, {"parts.py": "SCALE = 1"})
+    first = digest.of_job(job)
+    write(job.public, {"parts.py": "SCALE = 2"})
+    assert digest.of_job(job) != first
+
+
 def test_only_the_versions_of_offered_packages_count(job, tmp_path, monkeypatch):
     job = dataclasses.replace(job, manifest=dataclasses.replace(job.manifest, packages=["Some_Kit>=1"]))
 

@@ -80,6 +80,21 @@ def test_damage_between_statements_costs_no_answer(loaded, name, junk, data):
         assert not result.is_broken(question)
 
 
+@pytest.mark.parametrize(
+    ("name", "right", "broken"),
+    [
+        ("answer", "def answer(x):\n    return x\n", "def answer(x)\n    return x\n"),
+        ("Box.size", "class Box:\n    def size(self): ...\n", "class Box\n    def size(self): ...\n"),
+    ],
+    ids=["function", "class"],
+)
+def test_an_earlier_definition_does_not_stand_in_for_a_broken_last_one(loaded, name, right, broken):
+    _, result = loaded(f"{REFERENCE}\n{right}\n{broken}")
+    assert result.is_broken(name)
+    _, result = loaded(f"{REFERENCE}\n{broken}\n{right}")
+    assert not result.is_broken(name)
+
+
 @pytest.mark.parametrize("endless", ["while True: pass", "time.sleep(1000)", "while True: time.sleep(0.001)"])
 def test_a_statement_that_never_ends_is_skipped(loaded, monkeypatch, endless):
     monkeypatch.setattr("hwkit.core.loading.loader.SLOWER", 0.2)

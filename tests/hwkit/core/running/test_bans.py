@@ -143,6 +143,11 @@ def test_a_function_that_one_question_bans_is_guarded_before_the_file_imports_it
     assert hit("kaiser(3, 1)", bans, above="from numpy import kaiser") == "numpy.kaiser"
 
 
+def test_a_banned_function_is_caught_wherever_its_package_holds_it(hit):
+    bans = [ban(functions=["numpy.ma.extras.median"])]
+    assert hit("np.ma.median(x)", bans) == "numpy.ma.extras.median"
+
+
 def test_the_grader_refuses_both(grade):
     text = starting_with("choose_degree", "np.polynomial.hermite.hermfit([0, 1], [0, 1], 1)")
     text = starting_with("gaussian_basis", "in_pool_from_loading(np.polyfit, [0, 1], [0, 1], 1)", text=text)

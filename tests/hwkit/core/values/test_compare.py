@@ -46,3 +46,9 @@ def test_a_gradient_is_one_by_its_key_in_what_the_probe_returns():
     value = {"result": (1.0, 2.0), "gradient of x": 3.0, "gradient of params": {"w": 4.0}}
     parts = compare(value, value, Tolerance(), names=["gradient of the loss", "b"])
     assert [part.is_gradient for part in parts] == [False, False, True, True]
+
+
+def test_an_infinity_does_not_widen_the_tolerance_of_the_tiny_values_beside_it():
+    expected = np.array([1e-6, 2e-6, -np.inf])
+    assert matches(expected.astype(np.float32), expected, Tolerance())
+    assert not matches(2 * expected, expected, Tolerance())
