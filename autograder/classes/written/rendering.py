@@ -45,7 +45,7 @@ ATTRIBUTES = {
     "img": {"src", "alt", "width", "height", "loading"},
 }
 # LaTeX's own delimiters, which Jupyter also reads. Code is matched first, so that it is left alone.
-BRACKETED = re.compile(r"(`+)(?s:.*?)\1|(?<!\\)\\\((?P<inline>.+?)\\\)|(?<!\\)\\\[(?P<block>(?s:.+?))\\\]")
+BRACKETED = re.compile(r"(?<!`)(`++)(?s:.*?)\1|(?<!\\)\\\((?P<inline>.+?)\\\)|(?<!\\)\\\[(?P<block>(?s:.+?))\\\]")
 
 
 @dataclass(frozen=True)
@@ -115,8 +115,7 @@ def _parser() -> MarkdownIt:
     parser = MarkdownIt("commonmark", {"html": False, "maxNesting": 100})
     parser.enable("table")
     parser.disable(["link", "autolink", "reference"])
-    # Without `allow_digits`, the dollars of "from $5 to $10" would be a formula.
-    parser.use(dollarmath_plugin, renderer=_formula, double_inline=True, allow_labels=False, allow_digits=False)
+    parser.use(dollarmath_plugin, renderer=_formula, double_inline=True, allow_labels=False)
     # A student's heading must not pass for one of the page's.
     parser.add_render_rule("heading_open", lambda *_: "<p><strong>")
     parser.add_render_rule("heading_close", lambda *_: "</strong></p>\n")
