@@ -15,6 +15,7 @@ from urllib.parse import quote, unquote
 import nh3
 from latex2mathml.converter import convert
 from markdown_it import MarkdownIt
+from markdown_it.rules_inline import StateInline
 from markupsafe import Markup
 from mdit_py_plugins.dollarmath import dollarmath_plugin
 from PIL import Image, ImageOps
@@ -46,6 +47,7 @@ ATTRIBUTES = {
 }
 # LaTeX's own delimiters, which Jupyter also reads. Code is matched first, so that it is left alone.
 BRACKETED = re.compile(r"(?<!`)(`++)(?s:.*?)\1|(?<!\\)\\\((?P<inline>.+?)\\\)|(?<!\\)\\\[(?P<block>(?s:.+?))\\\]")
+PRODUCT = re.compile(r"(?<=[^\W_]|[)\]])\*{1,2}(?=[^\W_]|\()")
 
 
 @dataclass(frozen=True)
@@ -116,11 +118,23 @@ def _parser() -> MarkdownIt:
     parser.enable("table")
     parser.disable(["link", "autolink", "reference"])
     parser.use(dollarmath_plugin, renderer=_formula, double_inline=True, allow_labels=False)
+    parser.inline.ruler.before("emphasis", "product", _read_product)
     # A student's heading must not pass for one of the page's.
     parser.add_render_rule("heading_open", lambda *_: "<p><strong>")
     parser.add_render_rule("heading_close", lambda *_: "</strong></p>\n")
     parser.add_render_rule("fence", _code_block)
     return parser
+
+
+def _read_product(state: StateInline, only_looking: bool) -> bool:
+    """A rule for markdown-it, which would take the stars of 2*3*4 for emphasis and show 234."""
+    stars = PRODUCT.match(state.src, state.pos, state.posMax)
+    if not stars:
+        return False
+    if not only_looking:
+        state.pending += stars[0]
+    state.pos = stars.end()
+    return True
 
 
 def _drops_words(parser: MarkdownIt, text: str) -> bool:
@@ -156,6 +170,7 @@ def _formula(latex: str, options: dict[str, Any]) -> str:
     braces = re.sub(r"\\.", "", latex)
     if braces.count("{") != braces.count("}"):
         return as_typed
+    latex = latex.replace("{aligned}", "{align*}")  # The converter knows only the second.
     try:
         mathml = convert(latex, display="block" if options["display_mode"] else "inline")
     except Exception:  # The converter's errors share no base class.

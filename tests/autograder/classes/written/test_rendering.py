@@ -43,6 +43,8 @@ def test_markdown_and_formulas_are_drawn():
     assert {"strong", "math", "msup", "mfrac", "li", "table"} <= page.tags
     assert "h1" not in page.tags and "ηλ" in page.text and "\\" not in page.text
     assert "ol" in page_of("1. One &amp; _two_\n2. ![a](b)\n\n```python\nx\n```").tags
+    assert "2*3*4 = x**2 + (y)**2" in page_of("2*3*4 = x**2 + (y)**2").text
+    assert "mtable" in page_of("$$\\begin{aligned} a &= b \\\\ c &= d \\end{aligned}$$").tags
     assert "a<b" in page_of("$a<b$").text
 
 
