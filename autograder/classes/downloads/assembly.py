@@ -16,6 +16,7 @@ from autograder.classes.concerns import Concern, Topic
 from autograder.classes.downloads.drafts import Draft, Drafts
 from autograder.classes.downloads.handin import Attempt, Fate, FileFate, Handin, Piece
 from hwkit.core.loading import submissions
+from hwkit.core.loading.candidates import has_far_fewer
 from hwkit.core.loading.entries import CLUTTER
 
 NEWER = "a newer copy was handed in"
@@ -149,7 +150,7 @@ def _is_only_helpers(attempt: _OpenedAttempt, imported: set[str]) -> bool:
 def _newest_copy(rivals: list[_OpenedAttempt]) -> _OpenedAttempt:
     """A copy of the work answers more than half as many questions as the fullest attempt does."""
     most = max(rival.draft.answers.count for rival in rivals)
-    copies = [rival for rival in rivals if 2 * rival.draft.answers.count > most]
+    copies = [rival for rival in rivals if not has_far_fewer(rival.draft.answers.count, most)]
     return (copies or rivals)[-1]
 
 
