@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import io
 import re
+import sys
 import textwrap
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
@@ -29,6 +31,8 @@ def show(folder: Path, work: Path, manifest: Manifest) -> list[Path]:
     elsewhere = [name for name, path in paths.items() if path.parent != folder and _is_picture(path)]
     entries = [Entry(PurePosixPath(name), path.stat().st_size, read=path.read_bytes) for name, path in paths.items()]
     found = files.find(entries, replace(handed, files=frozenset(elsewhere)))
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # An answer may hold letters that this terminal lacks.
     _print(found, list(handed.questions))
 
     names = []
