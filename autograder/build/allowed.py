@@ -2,32 +2,21 @@
 
 from __future__ import annotations
 
-import fnmatch
-import re
 from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 
-from autograder.build import markdown, reading
-from autograder.course.course import CONFIG_FILE, COURSE_FILE, SEED_FILE, Assignment, Course
+from autograder.build import markdown
+from autograder.course import private
+from autograder.course.course import CONFIG_FILE, COURSE_FILE, Assignment, Course
 from autograder.course.resolve import NOT_GIVEN
 from autograder.errors import GradeworkError
 from autograder.files import Tree, is_hidden, read_tree
-from hwkit.core.model.manifest import HIDDEN_SUITE, PUBLIC_SUITE
+from hwkit.core.model.manifest import PUBLIC_SUITE
 
 KNOWN = {CONFIG_FILE, "README.md", PUBLIC_SUITE, *NOT_GIVEN}
 KNOWN_IN_TEMPLATE = {"README.md", "pyproject.toml", "LICENSE"}
 PICTURES = (".png", ".jpg", ".jpeg", ".gif", ".svg", ".webp")
 LEFT_BY_RUNS = ("results/", "pictures/", "figures/results.json")
-PRIVATE_NAMES = {HIDDEN_SUITE, "mistakes.py", "alternatives.py", "equivalents.toml", "rubric.md"}
-SEED_FILES = {COURSE_FILE, SEED_FILE}
-# What marks a file that Gradework wrote, or reads, for the staff alone.
-STAFF_FILES = {
-    "a sheet of grades": re.compile(r"\A\W*name\W+id\W+(score\W+status|email\W+total)\b"),
-    "a sheet of marks": re.compile(r"\A\W*id\W+question\W+points\W+reason\b"),
-    "a page for the staff": re.compile(r"\A<!doctype html>\n.{0,400}default-src 'none'; img-src data:", re.S),
-    "the results of a grading": re.compile(r'"extra_data":\s*\{\s*"format"'),
-    "a script for the staff": re.compile(r"^(from|import) autograder\.(catalog|replay)\b", re.MULTILINE),
-}
 MAX_NAMED = 10
 
 
@@ -43,10 +32,10 @@ def of_assignment(assignment: Assignment) -> Tree:
         if name in KNOWN:
             continue
         is_picture = name in shown or (name.startswith("figures/") and name.lower().endswith(PICTURES))
-        if _is_declared(name, assignment.config.hand_out):
-            why = _why_private(name, content, questions=[])
+        if private.is_declared(name, assignment.config.hand_out):
+            why = private.why_private(name, content, questions=[])
         elif is_picture or name in assignment.manifest.files:
-            why = _why_private(name, content, assignment.manifest.holders)
+            why = private.why_private(name, content, assignment.manifest.holders)
         else:
             why = "is not a kind of file that students get"
         if why:
@@ -63,50 +52,14 @@ def of_template(course: Course) -> Tree:
     for name, content in tree.items():
         if name in KNOWN_IN_TEMPLATE:
             continue
-        if _is_declared(name, course.config.hand_out):
-            why = _why_private(name, content, questions=[])
+        if private.is_declared(name, course.config.hand_out):
+            why = private.why_private(name, content, questions=[])
         else:
             why = "is not a kind of file that students get"
         if why:
             problems.append(f"{folder / name} {why}.")
     _stop_for(problems, course.root / COURSE_FILE)
     return tree
-
-
-def _is_declared(name: str, patterns: list[str]) -> bool:
-    """A pattern names a file or a folder, and may have a `*`."""
-    for pattern in patterns:
-        if name == pattern or fnmatch.fnmatchcase(name, pattern) or name.startswith(f"{pattern.rstrip('/')}/"):
-            return True
-    return False
-
-
-def _why_private(name: str, content: bytes, questions: list[str]) -> str:
-    """What shows that a file, or one inside it, is not for students. Nothing, if there is no such sign."""
-    for place, data in reading.unpacked(name, content):
-        subject = "" if place == name else f"holds {place.removeprefix(f'{name}/')}, which "
-        filename = place.rpartition("/")[2]
-        if filename in PRIVATE_NAMES:
-            return f"{subject}belongs under solutions/"
-        if filename in SEED_FILES:
-            return f"{subject}has the name of the file with the secret seed"
-        raw = data.decode("utf-8-sig", errors="ignore")
-        for kind, mark in STAFF_FILES.items():
-            if mark.search(raw):
-                return f"{subject}is {kind}"
-        question = _defined_in(reading.text_of(place, data), questions)
-        if question:
-            return f"{subject}defines {question}, which is a graded question"
-    return ""
-
-
-def _defined_in(text: str, questions: list[str]) -> str:
-    """The first question that the text defines at its top level. It need not be valid Python."""
-    for question in questions:
-        definition = rf"^(def|class) +{question} *[(:]|^{question} *= *lambda\b"
-        if question in text and re.search(definition, text, re.MULTILINE):
-            return question
-    return ""
 
 
 def _links(folder: Path, leave_out: tuple[str, ...]) -> Iterator[str]:

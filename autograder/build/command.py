@@ -50,6 +50,7 @@ def build(course: Course, assignments: list[Assignment], out: Path, seed_flag: i
         trees |= _student_zips(assignment, folder, out, update)
     trees |= _course_zip(assignments, folders, out, update)
     leaks.require_none(course, trees)
+    leaks.require_no_copies(assignments, trees, seed.value)
     for assignment in assignments:
         trees[grader.zip_name(assignment.name)] = grader.grader_files(assignment, seed.value)
 

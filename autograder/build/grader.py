@@ -17,7 +17,8 @@ from autograder.build import versions
 from autograder.course.course import Assignment
 from autograder.course.seeds import PUBLISHED
 from autograder.files import Tree, encoded, read_tree, unzipped, write_tree
-from autograder.gradescope.entry import BUNDLE, JOB_FILE
+from autograder.gradescope.entry import BUNDLE
+from autograder.judge.job import JOB_FILE
 from autograder.templating import TEMPLATES, render
 from hwkit.core.model.manifest import HIDDEN_SUITE, PUBLIC_SUITE, Manifest
 

@@ -1,19 +1,23 @@
-"""Searches what students would get for lines of graded answers."""
+"""Searches what students would get for lines of graded answers, and for copies of what else is private."""
 
 from __future__ import annotations
 
 import functools
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from pathlib import Path
 
-from autograder.build import reading
-from autograder.course import dropping, lines
+from autograder.build import markdown
+from autograder.course import dropping, lines, reading
 from autograder.course.course import Assignment, Course
 from autograder.errors import GradeworkError
 from autograder.files import Tree
+from hwkit.core.model.manifest import HIDDEN_SUITE, PUBLIC_SUITE
 
 KIT = "hwkit/"  # The same in every course, so it says nothing of any course's answers.
 LINES_OF_A_LATER_ASSIGNMENT = 3  # In one file. Fewer could be chance.
+LINES_OF_A_COPY = 3  # A copy has at least this many of a file's long lines, and more than half of them.
+SHORTEST_SEED = 6  # In digits. Any experiment may say `seed=42`.
 
 
 def require_none(course: Course, zips: dict[str, Tree]) -> None:
@@ -39,17 +43,64 @@ def require_none(course: Course, zips: dict[str, Tree]) -> None:
         raise GradeworkError("\n".join([*problems.values(), advice]))
 
 
+def require_no_copies(assignments: list[Assignment], zips: dict[str, Tree], seed: int | None) -> None:
+    """Stop if a student zip holds the seed, a rubric or a hidden suite, under whatever name."""
+    is_telling_seed = seed is not None and len(str(seed)) >= SHORTEST_SEED
+    originals = {}
+    for assignment in assignments:
+        originals |= _private_lines(assignment)
+    problems: dict[str, str] = {}
+    for zip_name, tree in zips.items():
+        for place, text in _searched(tree):
+            if is_telling_seed and f"seed={seed}".encode() in text:
+                problems.setdefault(place, f"{zip_name}: {place} holds the secret seed.")
+            for path, long_lines in originals.items():
+                shared = sum(line in text for line in long_lines)
+                if shared >= LINES_OF_A_COPY and 2 * shared > len(long_lines):
+                    problems.setdefault(place, f"{zip_name}: {place} holds most of {path}.")
+    if problems:
+        raise GradeworkError("\n".join([*problems.values(), "No zip was written. Take that out of what students get."]))
+
+
 def leaks(assignment: Assignment, tree: Mapping[str, bytes], least: int = 1) -> Iterator[str]:
     """A sentence for each file in `tree` that holds at least `least` lines of this assignment's graded answers."""
     secrets = {line: lines.squeezed(line) for line in _secret_lines(assignment)}
+    for place, text in _searched(tree):
+        found = [line for line, squeezed in secrets.items() if squeezed in text]
+        if len(found) >= least:
+            more = f" (and {len(found) - 1} more)" if len(found) > 1 else ""
+            yield f"{place} holds a line of the answers of {assignment.name}: {found[0]}{more}"
+
+
+def _searched(tree: Mapping[str, bytes]) -> Iterator[tuple[str, bytes]]:
+    """The name and the squeezed text of each file but the kit's, and of each file in an archive."""
     for name, content in tree.items():
-        if name.startswith(KIT):
-            continue
-        for place, text in _texts(name, content):
-            found = [line for line, squeezed in secrets.items() if squeezed in text]
-            if len(found) >= least:
-                more = f" (and {len(found) - 1} more)" if len(found) > 1 else ""
-                yield f"{place} holds a line of the answers of {assignment.name}: {found[0]}{more}"
+        if not name.startswith(KIT):
+            yield from _texts(name, content)
+
+
+def _private_lines(assignment: Assignment) -> dict[Path, set[bytes]]:
+    """The long lines of the hidden suite and of the rubric, but for those that they repeat from the public side."""
+    public_suite = _squeezed_file(assignment.public / PUBLIC_SUITE)
+    hidden_suite = assignment.private / HIDDEN_SUITE
+    found = {hidden_suite: {line for line in _long_lines(hidden_suite) if line not in public_suite}}
+    rubric = assignment.private / "rubric.md"
+    if rubric.is_file():
+        # A rubric may quote the written questions.
+        questions = markdown.written_questions((assignment.public / "README.md").read_text(encoding="utf-8-sig"))
+        quoted = lines.squeezed("".join(questions.values()))
+        found[rubric] = {line for line in _long_lines(rubric) if line not in quoted}
+    return found
+
+
+def _squeezed_file(path: Path) -> bytes:
+    return lines.squeezed(reading.text_of(path.name, path.read_bytes()))
+
+
+def _long_lines(path: Path) -> list[bytes]:
+    text = reading.text_of(path.name, path.read_bytes())
+    squeezed = [lines.squeezed(line) for line in text.splitlines()]
+    return [line for line in squeezed if len(line) >= lines.TELLING_LENGTH]
 
 
 def _readable(course: Course) -> list[Assignment]:

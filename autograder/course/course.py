@@ -7,7 +7,7 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from autograder.course import dropping, migrations, seeds
+from autograder.course import dropping, migrations, private, seeds
 from autograder.course.config import AssignmentPolicy, Config, CourseConfig, QuestionConfig, read_toml
 from autograder.course.resolve import resolve
 from autograder.course.seeds import Seed
@@ -38,7 +38,9 @@ class Course:
                 raise GradeworkError(f"{folder} is not a course: it has no assignments folder.")
             return cls(folder.resolve())
         for root in (Path.cwd(), *Path.cwd().parents):
-            if (root / "solutions").is_dir() and (root / "assignments").is_dir():
+            # A course that lacks its solutions is still the one that is meant.
+            is_private = (root / "solutions").is_dir() or (root / COURSE_FILE).is_file()
+            if is_private and (root / "assignments").is_dir():
                 return cls(root)
         return cls(packaged_course())
 
@@ -77,6 +79,9 @@ class Course:
         It is the flag's, else the one that the course keeps, else `earlier`, else a new one.
         """
         seed = self._chosen_seed(flag, self.default_out)
+        if seed is None:
+            # `make` builds into the checkout's own dist/, wherever the grading is done later.
+            seed = self._chosen_seed(flag, self.root / OUT)
         if seed is None and earlier is not None and earlier != seeds.PUBLISHED:
             seed = Seed(earlier, "from this folder's last run")
         if seed is None and os.access(self._seed_file(self.default_out).parent, os.W_OK):
@@ -185,7 +190,21 @@ class Assignment:
 
     def job(self, seed: int = SEED_OF_THIS_PROCESS) -> Job:
         """What a judge needs. Without a seed it gets a random one, which no student can know."""
-        return Job(manifest=self.manifest, root=self.course.root, seed=seed, given=self.given)
+        job = Job(manifest=self.manifest, root=self.course.root, seed=seed, given=self.given)
+        self._check_given(job.given_files())
+        return job
+
+    def _check_given(self, files: dict[str, bytes]) -> None:
+        """Every submission can import or read the given modules and data, so they must hold no answers."""
+        for name, content in files.items():
+            is_declared = private.is_declared(name, self.config.hand_out)
+            questions = [] if is_declared else self.manifest.holders
+            why = private.why_private(name, content, questions)
+            if why:
+                raise GradeworkError(
+                    f"{self.public / name} {why}. Every submission could read it there, so move it elsewhere. "
+                    f"A module that is meant for students goes under `hand_out` in {self.config_file}."
+                )
 
     def _check_question(self, question: QuestionConfig) -> None:
         solution = self.solution

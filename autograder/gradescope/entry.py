@@ -16,7 +16,6 @@ from autograder.gradescope import results
 from autograder.gradescope.tries import Tries
 from autograder.judge import headlines, timing
 from autograder.judge.client import Judge
-from autograder.judge.job import JOB_FILE as JOB_FILE
 from autograder.judge.job import Job
 from hwkit.core.model.manifest import distribution_of
 from hwkit.core.model.report import Gap, Report

@@ -37,6 +37,7 @@ def student_zip_problems(assignment: Assignment) -> Iterator[str]:
         student.check_sources(assignment)
         tree = student.wrapper(assignment.course, [assignment]) | student.assignment_files(assignment)
         yield from leaks.leaks(assignment, tree)
+        leaks.require_no_copies([assignment], {f"{assignment.name}-student.zip": tree}, assignment.course.config.seed)
     except GradeworkError as error:
         yield str(error)
 

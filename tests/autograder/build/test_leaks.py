@@ -6,13 +6,16 @@ import html
 import io
 import json
 import lzma
+import re
 import tarfile
 
 import pytest
 
-from autograder.build import leaks, reading, student
+from autograder.build import leaks, student
+from autograder.course import reading
 from autograder.course.course import Course
 from autograder.errors import GradeworkError
+from autograder.verify.sources import student_zip_problems
 from support import COURSE, HW01, contents, gradework, make_zip, notebook_of, replace_in, succeed, write
 from tiny import Parts, tiny_course
 
@@ -72,6 +75,7 @@ def test_the_shipped_course_raises_no_alarm_and_a_line_of_any_assignment_in_the_
     for assignment in COURSE.assignments():
         everything |= student.assignment_files(assignment)
     leaks.require_none(COURSE, {"course.zip": everything})
+    leaks.require_no_copies(COURSE.assignments(), {"course.zip": everything}, seed=1234567)
     planted = {"hw02_backprop/utils.py": LINE.encode()}
     with pytest.raises(GradeworkError, match=r"course\.zip: hw02_backprop/utils\.py holds .* of hw01_regression"):
         leaks.require_none(COURSE, {"course.zip": planted | {f"{HW01.name}/README.md": b""}})
@@ -97,3 +101,25 @@ def test_a_line_that_the_author_calls_public_may_be_given(root, tmp_path):
     replace_in(root / "assignments/tiny/assignment.toml", "hours = 1", f"hours = 1\npublic_lines = ['{QUOTED}']")
     succeed("build", "--course", root, "--out", tmp_path / "out")
     assert "tiny/utils.py" in contents(tmp_path / "out/tiny-student.zip")
+
+
+HIDDEN = "".join(f"SECRET_{number} = 'a value that students must not see'\n" for number in range(4))
+RUBRIC = "".join(f"**W{number}.** The model answer to question {number}.\n" for number in range(4))
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        ("Copy of test_hidden.py", HIDDEN, "holds most of .*test_hidden.py"),
+        ("data/notes.md", RUBRIC.replace("question 0", "the first"), "holds most of .*rubric.md"),
+        ("data/course.toml.bak", "seed = 987654321\n", "holds the secret seed"),
+    ],
+)
+def test_a_private_file_under_another_name_stops_the_build(tmp_path, name, content, cause):
+    root = tiny_course(tmp_path / "course", {"doubled": Parts(hidden=HIDDEN)}, seed=987654321)
+    write(root, {"solutions/tiny/rubric.md": RUBRIC, f"assignments/tiny/{name}": content})
+    result = gradework("build", "--course", root, "--out", tmp_path / "dist")
+    assert result.exit_code == 1 and re.search(f"{name} {cause}", result.output)
+    assert not (tmp_path / "dist").exists()
+    (problem,) = student_zip_problems(Course(root).assignment("tiny"))
+    assert re.search(f"{name} {cause}", problem)

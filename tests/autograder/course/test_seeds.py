@@ -66,6 +66,11 @@ def test_the_course_in_the_package_keeps_its_seed_beside_its_zips(packaged):
     assert str(packaged.seed()) == f"{seed} (from dist/seed.toml)"
 
 
+def test_a_checkout_grades_with_the_seed_of_its_own_zips_from_any_folder(packaged):
+    made = packaged.seed_for_build(None, packaged.root / "dist")
+    assert packaged.seed().value == made.value
+
+
 def test_before_any_build_the_course_in_the_package_uses_the_last_runs_seed_or_a_new_one(packaged):
     assert packaged.seed(earlier=12).value == 12
     renewed = packaged.seed(earlier=0)
