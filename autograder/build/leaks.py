@@ -46,7 +46,7 @@ def require_none(course: Course, zips: dict[str, Tree]) -> None:
 def require_no_copies(assignments: list[Assignment], zips: dict[str, Tree], seed: int | None) -> None:
     """Stop if a student zip holds the seed, a rubric or a hidden suite, under whatever name."""
     is_telling_seed = seed is not None and len(str(seed)) >= SHORTEST_SEED
-    originals = {}
+    originals: dict[Path, set[bytes]] = {}
     for assignment in assignments:
         originals |= _private_lines(assignment)
     problems: dict[str, str] = {}
