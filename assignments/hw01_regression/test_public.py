@@ -126,13 +126,27 @@ CREEPING = when(
     within=STARTED,
     alone=True,
 )
+# Without these, an answer that ignores w0 could also stop early at no further cost.
+CREEPING_FROM_ZERO = when(
+    CREEPING.condition.text,
+    CREEPING.condition.cost,
+    {"lr": 1e-4, "steps": 300},
+    {"lr": 1e-8, "steps": 300, "N": 7, "d": 3},
+    {"unit": 1e-5, "steps": 5},
+    {"unit": 1e3, "steps": 5, "scale": 1e-9},
+    alone=True,
+)
+MANY_STEPS = when(
+    "there are over a thousand steps", 0.1, {"N": 4, "d": 2, "steps": [1500]}, within=CREEPING_FROM_ZERO, alone=True
+)
 
 
 @cases(
     "gradient_descent",
     STARTED,
     CREEPING,
-    when("there are over a thousand steps", 0.1, {"N": 4, "d": 2, "steps": [1500]}, within=CREEPING, alone=True),
+    CREEPING_FROM_ZERO,
+    MANY_STEPS,
     when("steps is 0", 0.1, steps=0, within=STARTED, alone=True),
     when("the rate is so high that the loss grows", 0.15, lr=[1.1, 1.5], steps=[3, 4]),
     *SHAPES,

@@ -36,7 +36,7 @@ def message_passing(x: Tensor, edges: Tensor, reduce: str = "sum") -> Tensor:
     all three rules. Gradients flow to x, but are not specified at a maximum that is tied or exactly 0.
 
     Args:
-        x: Node features, shape (N, D).
+        x: Node features, shape (N, D). They may be as low as -1e30.
         edges: Edge list, shape (2, E).
         reduce: "sum", "mean" or "max", taken over a node's messages for each feature separately.
 
@@ -86,7 +86,10 @@ def typed_message_passing(x: Tensor, edges: Tensor, kinds: Tensor, weights: Tens
 
 
 def conv_by_messages(image: Tensor, kernel: Tensor) -> Tensor:
-    """Convolve one image. Your ``grid_graph`` and ``typed_message_passing`` do nearly all the work.
+    """Convolve one image. Your ``grid_graph`` and ``typed_message_passing`` can do nearly all the work.
+
+    Any way to the right result earns this question's points, except a call of a library's convolution. It is
+    the handout's written question that asks how your code passes messages.
 
     As in homework 3 the kernel is not flipped. The stride is 1, there is no bias, and the image counts as
     zero outside its border. Gradients flow to image and kernel.
@@ -203,7 +206,7 @@ def readout(x: Tensor, graph_ids: Tensor, num_graphs: int, reduce: str = "mean")
     Gradients flow to x, but are not specified at a maximum that is tied or exactly 0.
 
     Args:
-        x: The features of the nodes of all the graphs, shape (N, D).
+        x: The features of the nodes of all the graphs, shape (N, D). They may be as low as -1e30.
         graph_ids: The graph to which each node belongs, from 0 to G - 1 in any order, int64, shape (N,).
         num_graphs: G. Every graph has at least one node.
         reduce: "sum", "mean" or "max", taken over a graph's nodes for each feature separately.

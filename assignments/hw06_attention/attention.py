@@ -35,7 +35,7 @@ def causal_mask(n: int) -> Tensor:
     """The mask that lets each position attend to itself and to earlier positions.
 
     Args:
-        n: The sequence's length.
+        n: The sequence's length, at most 600.
 
     Returns:
         Shape (n, n), dtype torch.bool. Entry [i, j] is True if query i may attend to key j.

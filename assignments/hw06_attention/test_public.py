@@ -109,7 +109,12 @@ def test_causal_mask_example(check):
     check(lambda hw: hw.causal_mask(3), example=np.array([[1, 0, 0], [1, 1, 0], [1, 1, 1]], dtype=bool))
 
 
-@cases("causal_mask", when("n is 1", 0.1, n=(1, 2), alone=True), long_axis(n=(131, 150)), SECOND_CALL)
+@cases(
+    "causal_mask",
+    when("n is 1", 0.1, n=(1, 2), alone=True),
+    long_axis({"n": (131, 150)}, {"n": (590, 601)}),
+    SECOND_CALL,
+)
 def test_causal_mask(rng, n=[(2, 3), (3, 7), (7, 16), (16, 33), (33, 60)]):
     return call(int(rng.randint(*n)))
 

@@ -197,7 +197,7 @@ def beam_search(
     others are the new live beams. Stop after `max_new_tokens` steps, or when no beam is live.
 
     You may assume that no two scores tie. The score is finite even where a probability is too small for
-    floating point.
+    floating point, be it that of one token or that of a beam with 400 new tokens.
 
     Args:
         model: Maps a long tensor of shape (B, T) to logits of shape (B, T, V).

@@ -457,6 +457,57 @@ def gradients(hw, results, douts, leaves):
     return {f"gradient of {name}": leaf.grad for name, leaf in leaves.items()}
 
 
+def is_multiple(share, gradient):
+    """Whether one array is the other times a number that is not 0."""
+    if np.size(share) != np.size(gradient) or not np.any(share) or not np.any(gradient):
+        return False
+    first = np.ravel(share) / np.linalg.norm(share)
+    second = np.ravel(gradient) / np.linalg.norm(gradient)
+    return min(np.linalg.norm(first - second), np.linalg.norm(first + second)) < 1e-5
+
+
+def one_rule_gives(results, whole_gradients):
+    """Whether any one rule in the graph of `results` turns a dout of ones into a multiple of one of these gradients.
+
+    The rule of a small operation cannot, since it knows only its own step.
+    """
+    known = [gradient for gradient in whole_gradients if gradient is not None]
+    waiting = list(results)
+    seen = set(results)
+    while waiting:
+        tensor = waiting.pop()
+        for parent, rule in tensor.edges:
+            share = rule(np.ones(tensor.shape))
+            if any(is_multiple(share, gradient) for gradient in known):
+                return True
+            if parent not in seen:
+                seen.add(parent)
+                waiting.append(parent)
+    return False
+
+
+def loss_has_one_rule(hw, scores, labels):
+    """Whether one rule gives the gradient of all the logits, or of a row of them."""
+    logits = hw.Tensor(scores)
+    gradients(hw, [hw.cross_entropy(logits, labels)], [1.0], {})
+    if logits.grad is None:
+        return False
+    fresh_loss = hw.cross_entropy(hw.Tensor(scores), labels)
+    return one_rule_gives([fresh_loss], [logits.grad, *logits.grad])
+
+
+def step_has_one_rule(hw, arrays):
+    """Whether one rule gives the gradient of Wx: for h_next, for c_next, or for an array that holds both."""
+    ones = np.ones(arrays["c"].shape)
+    whole_gradients = []
+    for douts in [(ones, 0 * ones), (0 * ones, ones), (ones, ones)]:
+        leaves = {name: hw.Tensor(array) for name, array in arrays.items()}
+        gradients(hw, hw.lstm_cell(*leaves.values()), douts, {})
+        whole_gradients.append(leaves["Wx"].grad)
+    fresh_results = hw.lstm_cell(*map(hw.Tensor, arrays.values()))
+    return one_rule_gives(fresh_results, whole_gradients)
+
+
 BACKWARD = when("backward is called on the result", 0.5, backward=True)
 COMPOSED = when("the result must be built from your Tensor operations", 0.4, composed=True, within=BACKWARD, alone=True)
 
@@ -480,6 +531,8 @@ def test_cross_entropy_handout_example(check):
     count=5,
 )
 def test_cross_entropy(check, rng, N=[2, 3, 5, 12], C=[3, 3, 4, 10], backward=False, composed=False, far=""):
+    if composed:
+        C = 10  # With few classes, a small operation's rule could match a row's gradient by chance.
     scores, labels, dout = rng.randn(N, C), rng.permutation(np.arange(1, N + 1) % C), rng.uniform(1, 2)
     if far == "columns":
         scores[0, labels[0] - 1] += 1000
@@ -492,6 +545,7 @@ def test_cross_entropy(check, rng, N=[2, 3, 5, 12], C=[3, 3, 4, 10], backward=Fa
         found = {"the loss": data_of(hw, loss)}
         if composed:
             found["the number of edges from the loss straight to the logits"] = loss.parents.count(logits)
+            found["whether one rule gives the whole gradient of the logits"] = loss_has_one_rule(hw, scores, labels)
         return found | (gradients(hw, [loss], [dout], {"logits": logits}) if backward else {})
 
     check(probe)
@@ -530,6 +584,7 @@ def test_lstm(check, rng, N=[2, 3, 4], D=[3, 3, 6], H=[4, 3, 5], bias=0, scale=1
         if composed:
             straight = sum(result.parents.count(leaves["Wx"]) for result in results)
             found["the number of edges from a result straight to Wx"] = straight
+            found["whether one rule gives the whole gradient of Wx"] = step_has_one_rule(hw, arrays)
         if not bias:
             del leaves["b"]  # Forgetting the biases costs once, not again for their gradient.
         return found | (gradients(hw, results, douts, leaves) if backward else {})

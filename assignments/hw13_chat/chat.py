@@ -266,7 +266,7 @@ def reply_log_probs(logits: Tensor, ids: Tensor, is_reply: Tensor) -> Tensor:
         is_reply: Bools of shape (B, T). True where the token of ids is to be scored, which is never at t = 0.
 
     Returns:
-        Shape (B,). Differentiable.
+        Shape (B,). Differentiable, if any token of the batch is marked.
     """
     raise NotImplementedError("reply_log_probs")
 
@@ -277,7 +277,8 @@ def assistant_loss(logits: Tensor, ids: Tensor, is_reply: Tensor) -> Tensor:
     The arguments are those of `reply_log_probs`.
 
     Returns:
-        A tensor of shape (), which is 0 if no token is marked. Differentiable.
+        A tensor of shape (), which is 0 if no token is marked. Differentiable, even then: a training loop
+        calls backward() on the loss of every batch.
     """
     raise NotImplementedError("assistant_loss")
 

@@ -439,9 +439,30 @@ def test_assistant_loss_example(check):
     check(lambda hw: hw.assistant_loss(*batch), example=1.39, within=0.005)
 
 
-@cases("assistant_loss", *SCORED, edge("nothing is marked", 0.15, rows=["... ...", ".... .... ...."]), knobs=BATCH)
+UNMARKED = edge("nothing is marked", 0.15, rows=["... ...", ".... .... ...."])
+
+
+@cases("assistant_loss", *SCORED, UNMARKED, knobs=BATCH)
 def test_assistant_loss(rng, **batch):
     return scored_batch(rng, **batch)
+
+
+@UNMARKED
+@cases("assistant_loss", always=GRADIENTS, count=1)
+def test_assistant_loss_can_be_trained_on_with_nothing_marked(check, rng):
+    logits = randn(rng, 2, 3, 5).requires_grad_()
+    ids = torch.from_numpy(rng.randint(1, 5, (2, 3))).long()
+    is_reply = torch.zeros(2, 3, dtype=torch.bool)
+
+    def probe(hw):
+        loss = hw.assistant_loss(logits, ids, is_reply)
+        can_go_back = torch.is_tensor(loss) and loss.requires_grad
+        if can_go_back:
+            loss.backward()
+        gradient = torch.zeros_like(logits) if logits.grad is None else logits.grad
+        return {"whether backward() can be called on the loss": can_go_back, "gradient of logits": gradient}
+
+    check(probe)
 
 
 SCALED = when("the rank or alpha is not 1", 0.35, scaling=[(2, 6.0), (3, 1), (4, 2), (1, 0.5)])

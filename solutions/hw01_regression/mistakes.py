@@ -193,6 +193,12 @@ edit(
 )
 edit(
     "gradient_descent",
+    "from_zero_and_stops_when_flat",
+    {"w = w0": "w = 0 * w0", "w - lr": "w - (np.linalg.norm(mse_gradient(X, y, w)) > 1e-6) * lr"},
+    "the descent ignores w0, and it also stops when the gradient is small. Start from w0 and take every step.",
+)
+edit(
+    "gradient_descent",
     "stops_when_worse",
     {"w - lr": "min(w - lr", "(X, y, w)": "(X, y, w), w, key=lambda v: mse_loss(X, y, v))"},
     "a step that raises the loss is refused. Take every step, even at too high a rate.",

@@ -104,6 +104,11 @@ def fixed_table(n):
     return reference.causal_mask(128)[:n, :n]
 
 
+@mistake("causal_mask", "the mask stops growing at 512 positions. Make it from n, not from a table.")
+def larger_fixed_table(n):
+    return reference.causal_mask(512)[:n, :n]
+
+
 @mistake("causal_mask", "the pattern is right, but it is made of floats. A mask has dtype torch.bool.")
 def floats(n):
     return torch.ones(n, n).tril()

@@ -284,6 +284,13 @@ def cross_entropy_by_one_hot(logits, labels):
     return (-np.eye(C)[labels] / N * (z - z.exp().sum(-1, keepdims=True).log())).sum()
 
 
+@alternative("cross_entropy")
+def cross_entropy_with_a_log_softmax_operation(logits, labels):
+    z = logits.data - np.logaddexp.reduce(logits.data, axis=1, keepdims=True)
+    log_probs = type(logits)(z, [(logits, lambda dout: dout - np.exp(z) * dout.sum(axis=1, keepdims=True))])
+    return -log_probs[np.arange(len(z)), labels].sum() / len(z)
+
+
 def own_sigmoid(z):
     value = np.exp(-np.logaddexp(0, -z.data))
     return type(z)(value, [(z, lambda dout: dout * value * (1 - value))])

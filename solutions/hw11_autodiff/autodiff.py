@@ -279,10 +279,10 @@ def topological_order(root: Tensor) -> list[Tensor]:
 def cross_entropy(logits: Tensor, labels: Labels) -> Tensor:
     """The mean, over N examples, of minus the natural logarithm of the softmax probability of the label.
 
-    Compose it of smaller operations, so that ``backward`` finds the gradient of the logits: one operation
-    from the logits straight to the loss, with a rule derived by hand, does not count. Value and gradient are
-    finite and right however large the logits, and however far apart within a row or between rows: the row
-    [0, 1000] with label 0 has loss 1000.
+    Compose it of smaller operations, so that ``backward`` finds the gradient of the logits. One operation
+    from the logits to the loss, or to the rows' losses, with a rule derived by hand, does not count, even if
+    others follow it. Value and gradient are finite and right however large the logits, and however far apart
+    within a row or between rows: the row [0, 1000] with label 0 has loss 1000.
 
     Args:
         logits: Scores before the softmax, shape (N, C).
@@ -314,8 +314,8 @@ def lstm_cell(x: Tensor, h: Tensor, c: Tensor, Wx: Tensor, Wh: Tensor, b: Tensor
 
     The 4H columns of Wx, Wh and b are four blocks of H: the input gate i, the forget gate f, the candidate g
     and the output gate o, in that order. Compose the step of smaller operations, so that ``backward`` finds the
-    gradients of all six arguments: one operation from the weights straight to a result, with a rule derived
-    by hand, does not count. Values and gradients are finite and right however large the input.
+    gradients of all six arguments. One operation from Wx to a result, or to both, with a rule derived by hand,
+    does not count, even if others follow it. Values and gradients are finite and right however large the input.
 
     Args:
         x: The input at this step, shape (N, D).

@@ -529,6 +529,14 @@ edit(
 )
 
 
+@mistake("cross_entropy", "one rule derived by hand gives the whole gradient. Compose each row's loss of operations.")
+def rows_derived_by_hand(logits, labels):
+    z = logits.data - np.logaddexp.reduce(logits.data, axis=1, keepdims=True)
+    marks = np.eye(z.shape[1])[labels]
+    losses = type(logits)(-(z * marks).sum(axis=1), [(logits, lambda dout: dout[:, None] * (np.exp(z) - marks))])
+    return losses.sum() / len(z)
+
+
 @mistake("cross_entropy", "the gradient is derived by hand, as in homework 2. Compose the loss of operations instead.")
 def derived_by_hand(logits, labels):
     z = logits.data - np.logaddexp.reduce(logits.data, axis=1, keepdims=True)
@@ -587,3 +595,31 @@ edit(
     "the sigmoid is made from exp, which overflows for a very negative score and turns the gradient into NaN.",
     where="_sigmoid",
 )
+
+
+@mistake("lstm_cell", "the gradients of the whole step are derived by hand. Compose the step of operations instead.")
+def step_derived_by_hand(x, h, c, Wx, Wh, b):
+    blocks = np.split(x.data @ Wx.data + h.data @ Wh.data + b.data, 4, axis=1)
+    i, f, _, o = (1 + np.tanh(np.array(blocks) / 2)) / 2
+    g = np.tanh(blocks[2])
+    c_next = f * c.data + i * g
+    shown = np.tanh(c_next)
+
+    def to_cell(dout):
+        return dout[1] + dout[0] * o * (1 - shown**2)
+
+    def to_scores(dout):
+        cell = to_cell(dout)
+        slopes = [i * (1 - i), f * (1 - f), 1 - g**2, o * (1 - o)]
+        return np.hstack([cell * g, cell * c.data, cell * i, dout[0] * shown]) * np.hstack(slopes)
+
+    edges = [
+        (x, lambda dout: to_scores(dout) @ Wx.data.T),
+        (h, lambda dout: to_scores(dout) @ Wh.data.T),
+        (c, lambda dout: to_cell(dout) * f),
+        (Wx, lambda dout: x.data.T @ to_scores(dout)),
+        (Wh, lambda dout: h.data.T @ to_scores(dout)),
+        (b, lambda dout: to_scores(dout).sum(axis=0)),
+    ]
+    both = type(x)([o * shown, c_next], edges)
+    return both[0], both[1]

@@ -226,7 +226,7 @@ def log_probs_by_cross_entropy(logits, ids, is_reply):
 @alternative("assistant_loss")
 def loss_by_selection(logits, ids, is_reply):
     if not is_reply.any():
-        return torch.tensor(0.0)
+        return torch.tensor(0.0, requires_grad=True)
     return F.cross_entropy(logits[:, :-1][is_reply[:, 1:]], ids[is_reply])
 
 

@@ -345,7 +345,7 @@ def reply_log_probs(logits: Tensor, ids: Tensor, is_reply: Tensor) -> Tensor:
         is_reply: Bools of shape (B, T). True where the token of ids is to be scored, which is never at t = 0.
 
     Returns:
-        Shape (B,). Differentiable.
+        Shape (B,). Differentiable, if any token of the batch is marked.
     """
     # BEGIN SOLUTION
     predictions = logits[:, :-1].log_softmax(dim=-1)  # (B, T - 1, V): the last position has nothing to predict
@@ -360,7 +360,8 @@ def assistant_loss(logits: Tensor, ids: Tensor, is_reply: Tensor) -> Tensor:
     The arguments are those of `reply_log_probs`.
 
     Returns:
-        A tensor of shape (), which is 0 if no token is marked. Differentiable.
+        A tensor of shape (), which is 0 if no token is marked. Differentiable, even then: a training loop
+        calls backward() on the loss of every batch.
     """
     # BEGIN SOLUTION
     num_marked = is_reply.sum().clamp(min=1)

@@ -495,6 +495,13 @@ edit(
 )
 
 
+@mistake("assistant_loss", "with nothing marked, the 0 is a new tensor that needs no gradient, so backward() raises.")
+def constant_zero(logits, ids, is_reply):
+    if not is_reply.any():
+        return torch.tensor(0.0)
+    return reference.assistant_loss(logits, ids, is_reply)
+
+
 @mistake("assistant_loss", "each row is averaged first, so a token counts for less in a long reply.")
 def mean_of_row_means(logits, ids, is_reply):
     return -(reference.reply_log_probs(logits, ids, is_reply) / is_reply.sum(-1).clamp(min=1)).mean()
