@@ -1,0 +1,157 @@
+"""Makes `written.html`. The page gets its facts as JSON, and `templates/written.js` does the rest."""
+
+from __future__ import annotations
+
+import base64
+import hashlib
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from markupsafe import Markup
+
+from autograder.build import page as handout
+from autograder.classes.grades import Grade
+from autograder.classes.output.folder import OutputFolder
+from autograder.classes.roster import by_handin
+from autograder.classes.written import marks, rendering
+from autograder.classes.written.marks import Mark, MarkState
+from autograder.classes.written.rubric import Rubric, WrittenQuestion
+from autograder.classes.written.sheet import SheetRow
+from autograder.course.course import Assignment
+from autograder.errors import GradeworkError
+from autograder.templating import TEMPLATES, render
+from hwkit.core.loading.writing import WrittenWork
+
+FOLDER = "written"  # Of the pictures and attached files.
+SCRIPTS = ("written-marks.js", "written.js")
+
+
+@dataclass(frozen=True)
+class WrittenAnswer:
+    """One submission's answer to one question, with what the sheets say of it."""
+
+    code: str
+    digest: str  # Empty if no answer was found.
+    mark: Mark
+    rows: list[SheetRow]  # The latest of each marker.
+    counted: list[SheetRow]  # Those that give the mark, or the stale one.
+    html: str = ""
+
+
+def possible(questions: Iterable[WrittenQuestion]) -> float | None:
+    """The sum of the questions' maxima, if the rubric gives them all."""
+    points = 0.0
+    for question in questions:
+        if question.maximum is None:
+            return None
+        points += question.maximum
+    return round(points, 2)
+
+
+class MarkingPage:
+    """Gathers what written.html shows."""
+
+    def __init__(
+        self, assignment: Assignment, rubric: Rubric, edits: dict[str, list[SheetRow]], out: OutputFolder
+    ) -> None:
+        self._assignment = assignment
+        self._rubric = rubric
+        self._edits = edits
+        self._out = out
+
+    def show(self, work: WrittenWork) -> dict[str, str]:
+        """The HTML of each answer, by its label. Pictures are staged at once, so that none stays in memory."""
+        if not self._rubric.questions:
+            return {}
+        rest = ""
+        if work.unplaced:
+            rest += "<h3>Text that is under no question</h3>" + self._staged(rendering.render(work.unplaced, FOLDER))
+        if work.attachments:
+            rest += "<h3>Attached files</h3>"
+        for attachment in work.attachments:
+            rest += self._staged(rendering.link(attachment, FOLDER))
+        shown = dict.fromkeys(self._rubric.questions, rest)
+        for label, writing in work.answers.items():
+            shown[label] = self._staged(rendering.render(writing, FOLDER)) + rest
+        return shown
+
+    def content(self, answers: list[WrittenAnswer], grades: list[Grade], class_id: str, notes: list[str]) -> bytes:
+        teams = {}
+        for handin, team in by_handin(grades).items():
+            if handin.path:
+                names = [grade.student.display_name for grade in team]
+                teams[handin.code] = {"names": " & ".join(names), "page": team[0].code_page}
+        facts = {
+            "assignment": self._assignment.name,
+            "classId": class_id,
+            "teams": teams,
+            "questions": [self._question(question, answers) for question in self._rubric.questions.values()],
+        }
+        script = "\n".join((TEMPLATES / name).read_text(encoding="utf-8") for name in SCRIPTS)
+        content = render(
+            "written.html",
+            title=f"{self._assignment.manifest.title}: written answers",
+            preamble=self._html(self._rubric.preamble),
+            notes=notes,
+            facts=facts,
+            script=Markup(script),
+            script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+        )
+        return content.encode(errors="replace")
+
+    def _staged(self, rendered: rendering.Rendered) -> str:
+        for name, content in rendered.files.items():
+            self._out.stage(name, content)
+        return str(rendered.html)
+
+    def _question(self, question: WrittenQuestion, answers: list[WrittenAnswer]) -> dict[str, Any]:
+        edits = self._edits[question.label]
+        edited = marks.with_edits(question, edits)
+        changed = {row.items[0].id: row.changed for row in edits}
+        return {
+            "label": question.label,
+            "html": self._html(question.text),
+            "guide": self._html(question.guide),
+            "maximum": question.maximum,
+            "items": [asdict(item) | {"changed": changed.get(item.id, "")} for item in edited.items],
+            "answers": [_answer(answer, edited) for answer in answers if answer.mark.label == question.label],
+        }
+
+    def _html(self, text: str) -> Markup:
+        """Only for the course's own text, since it is not sanitised."""
+        try:
+            return Markup(handout.body(text, self._assignment.public))
+        except GradeworkError:
+            return Markup("<pre>{}</pre>").format(text)
+
+
+def _answer(answer: WrittenAnswer, question: WrittenQuestion) -> dict[str, Any]:
+    mark = None
+    if answer.mark.state is MarkState.MARKED:
+        mark = _mark(answer.counted[0], answer.mark) | {"digest": answer.digest}
+    elif answer.mark.state is MarkState.STALE:
+        last = answer.counted[-1]
+        mark = _mark(last, marks.mark_of(last, question)) | {"digest": None}
+    return {
+        "code": answer.code,
+        "digest": answer.digest,
+        "html": answer.html,
+        "mark": mark,
+        "keys": [row.key for row in answer.counted],
+        "saved": [_mark(row, marks.mark_of(row, question)) for row in answer.rows if row.is_from_page],
+    }
+
+
+def _mark(row: SheetRow, mark: Mark) -> dict[str, Any]:
+    """A mark in the form that written-marks.js describes."""
+    follows_items = bool(mark.items) and mark.points == marks.total(mark.items, mark.maximum)
+    return {
+        "items": [asdict(item) for item in mark.items],
+        "typed": None if follows_items or row.points is None else mark.points,
+        "comment": mark.comment,
+        "digest": row.digest,
+        "marker": row.marker,
+        "changed": row.changed,
+        "replaces": row.replaces,
+    }

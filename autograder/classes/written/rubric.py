@@ -1,0 +1,116 @@
+"""Reads `rubric.md`: each written question's model answer, its items and its maximum."""
+
+from __future__ import annotations
+
+import hashlib
+import re
+from dataclasses import dataclass
+
+from markdown_it.tree import SyntaxTreeNode
+
+from autograder.build import markdown
+from autograder.course.course import Assignment
+
+FILE = "rubric.md"
+NUMBER = r"(?P<points>[-−+]?\d+(?:[.,]\d+)?)"
+UNIT = r"(?:points?|pts?|marks?)\b\.?"
+LABEL = re.compile(r"\W*(W\d+)\b", re.IGNORECASE)
+IN_HEADING = [
+    re.compile(rf"(?<![\w.,])(?P<points>\d+(?:[.,]\d+)?)\s*{UNIT}", re.IGNORECASE),
+    re.compile(rf"[(\[]{NUMBER}[)\]]\s*$"),
+]
+IN_ITEM = [
+    re.compile(rf"^[(\[]{NUMBER}\s*(?:{UNIT})?[)\]]:?\s", re.IGNORECASE),
+    re.compile(rf"^{NUMBER}\s*{UNIT}:?\s", re.IGNORECASE),
+    re.compile(rf"[(\[]{NUMBER}\s*{UNIT}[)\]]\.?$", re.IGNORECASE),
+]
+
+
+@dataclass(frozen=True)
+class RubricItem:
+    """Something that an answer may do, and the points for it."""
+
+    id: str  # Stays the same when a marker edits the item.
+    points: float
+    text: str
+
+
+@dataclass(frozen=True)
+class WrittenQuestion:
+    """A question that a person marks."""
+
+    label: str
+    text: str  # This and the guide are Markdown.
+    guide: str = ""  # All that the rubric says of it but the items.
+    items: tuple[RubricItem, ...] = ()
+    maximum: float | None = None  # None where the rubric gives none.
+
+
+@dataclass(frozen=True)
+class Rubric:
+    """An assignment's written questions, and what the rubric says of them all."""
+
+    preamble: str
+    questions: dict[str, WrittenQuestion]
+
+
+def read(assignment: Assignment) -> Rubric:
+    """The handout says which questions there are. The rubric may lack any of them."""
+    handout = (assignment.public / "README.md").read_text(encoding="utf-8-sig", errors="replace")
+    path = assignment.private / FILE
+    text = path.read_text(encoding="utf-8-sig", errors="replace") if path.exists() else ""
+    return parse(text, markdown.written_questions(handout))
+
+
+def parse(text: str, asked: dict[str, str]) -> Rubric:
+    preamble, *sections = markdown.sections(text)
+    questions = {label: WrittenQuestion(label, question) for label, question in asked.items()}
+    for section in sections:
+        match = LABEL.match(section.title)
+        label = match[1].upper() if match else ""
+        if label in asked:
+            questions[label] = _question(label, asked[label], section)
+    return Rubric(preamble.body, questions)
+
+
+def _question(label: str, text: str, section: markdown.Section) -> WrittenQuestion:
+    guide, lines = _split(section.body)
+    items = tuple(_item(line) for line in dict.fromkeys(lines))
+    maximum, _ = _stated_points(section.title, IN_HEADING)
+    earned = [item.points for item in items if item.points > 0]
+    if maximum is None and earned:
+        maximum = round(sum(earned), 2)
+    return WrittenQuestion(label=label, text=text, guide=guide, items=items, maximum=maximum)
+
+
+def _split(body: str) -> tuple[str, list[str]]:
+    """A section without its last bulleted list, and that list's entries. An earlier one is part of the answer."""
+    document = SyntaxTreeNode(markdown.parser().parse(body))
+    lists = [node for node in document.children if node.type == "bullet_list"]
+    if not lists:
+        return body, []
+    entries = []
+    for entry in lists[-1].children:
+        words = " ".join(node.content for node in entry.walk() if node.type == "inline").split()
+        if words:
+            entries.append(" ".join(words))
+    assert lists[-1].map
+    start, stop = lists[-1].map
+    lines = body.split("\n")
+    return "\n".join(lines[:start] + lines[stop:]), entries
+
+
+def _item(line: str) -> RubricItem:
+    points, text = _stated_points(line, IN_ITEM)
+    digest = hashlib.sha256(text.encode()).hexdigest()[:6]
+    return RubricItem(id=f"i{digest}", points=1 if points is None else points, text=text)
+
+
+def _stated_points(text: str, forms: list[re.Pattern[str]]) -> tuple[float | None, str]:
+    """The points that a line states, and the line without them."""
+    for form in forms:
+        match = form.search(text)
+        if match:
+            points = float(match["points"].replace(",", ".").replace("−", "-"))
+            return round(points, 2), form.sub("", text, count=1).strip()
+    return None, text

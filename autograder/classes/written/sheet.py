@@ -1,0 +1,210 @@
+"""Reads and writes sheets of marks: `marks.csv`, which is filled in by hand, and those that written.html saves."""
+
+from __future__ import annotations
+
+import hashlib
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from autograder.classes import numbers, tables
+from autograder.classes.output import sheets
+from autograder.classes.output.folder import OutputFolder
+from autograder.classes.written.rubric import RubricItem
+from autograder.errors import GradeworkError
+from autograder.files import write_whole
+from autograder.judge.headlines import UNPRINTABLE
+
+EXPECTED = "It needs the columns id, question, points and reason."
+COLUMNS = ["id", "question", "points", "reason", "answered", "out_of", "answer"]
+RUBRIC = "rubric"  # The id of a row that edits an item of the rubric.
+LABEL = re.compile(r"W\d+", re.IGNORECASE)
+ITEM = re.compile(r"\[(?P<id>\w+)\] (?P<points>-?\d+(\.\d+)?):(?P<text>.*)")
+BETWEEN_ITEMS = re.compile(r" \| (?=\[\w+\] -?[\d.]+:)")
+# Keeps a spreadsheet from taking a digest for a number.
+DIGEST_PREFIX = "a-"
+
+
+@dataclass(frozen=True)
+class SheetRow:
+    """A row about a written question. Only written.html fills the fields from `items` on."""
+
+    path: Path
+    line: int
+    id: str
+    label: str
+    points: float | None  # None if it is not filled in, or the marker took the mark back.
+    comment: str
+    is_unanswered: bool  # Whether the sheet says that no answer was found.
+    digest: str  # Of the answer. A row that was typed, or is from an older release, has none.
+    items: tuple[RubricItem, ...]  # As they stood when the sheet was saved.
+    marker: str
+    changed: str  # The time, in a form that sorts.
+    replaces: tuple[str, ...]  # The keys of the marks that the marker saw, and changed.
+
+    @property
+    def where(self) -> str:
+        return f"{self.path}, line {self.line}"
+
+    @property
+    def is_from_page(self) -> bool:
+        return bool(self.marker and self.changed)
+
+    @property
+    def key(self) -> str:
+        """Names this mark, in whichever copy of its sheet it stands."""
+        facts = ascii([self.marker, self.changed, self.points, self.digest])
+        return "m-" + hashlib.sha256(facts.encode()).hexdigest()[:8]
+
+
+@dataclass(frozen=True)
+class BlankRow:
+    """An answer, as a sheet offers it for marking."""
+
+    code: str
+    label: str
+    digest: str  # Empty if no answer was found.
+    maximum: float | None
+
+    @property
+    def cells(self) -> dict[str, str]:
+        return {
+            "id": self.code,
+            "question": self.label,
+            "answered": sheets.yes_or_no(bool(self.digest)),
+            "out_of": numbers.written(self.maximum),
+            "answer": DIGEST_PREFIX + self.digest if self.digest else "",
+        }
+
+
+def in_folder(out: OutputFolder) -> list[Path]:
+    """Every `marks*.csv` in the folder, but for a blank one that a run wrote."""
+    found = []
+    for path in sorted(out.path.iterdir()):
+        name = path.name.casefold()
+        if name.startswith("marks") and name.endswith(".csv") and out.is_edited(path.name):
+            found.append(path)
+    return found
+
+
+def read(path: Path) -> list[SheetRow]:
+    """The rows that name a written question. Any others are adjustments."""
+    table = _table(path)
+    points = [_signed(cell) for cell in table.texts("points")]
+    decimal_mark = numbers.decimal_mark(points)
+    titles = ("question", "reason", "answered", "answer", "items", "marker", "changed", "replaces")
+    columns = {title: table.texts(title) for title in titles}
+    rows = []
+    for index, typed_id in enumerate(table.ids("id")):
+        cells = {title: sheets.unescaped(column[index]) for title, column in columns.items()}
+        if not LABEL.fullmatch(cells["question"]):
+            continue
+        line = table.lines[index]
+        has_digest = cells["answer"].startswith(DIGEST_PREFIX)
+        row = SheetRow(
+            path=path,
+            line=line,
+            id=typed_id,
+            label=cells["question"].upper(),
+            points=_points(points[index], decimal_mark, f"{path}, line {line}"),
+            comment=_one_line(cells["reason"]),
+            is_unanswered=cells["answered"].casefold() == "no",
+            digest=cells["answer"].removeprefix(DIGEST_PREFIX) if has_digest else "",
+            items=_items(cells["items"]),
+            marker=cells["marker"],
+            changed=cells["changed"],
+            replaces=tuple(cells["replaces"].split()),
+        )
+        rows.append(row)
+    return rows
+
+
+def blank(rows: list[BlankRow]) -> bytes:
+    lines = [COLUMNS]
+    for row in rows:
+        lines.append([row.cells.get(title, "") for title in COLUMNS])
+    return sheets.table(lines)
+
+
+def extend(path: Path, rows: list[BlankRow]) -> None:
+    """Add rows to a sheet that a person has edited, and leave every line in which they typed as it is.
+
+    A new row takes the place of an untouched one for the same answer, which would be filled in by mistake.
+    """
+    table = _table(path)
+    if table.column("question") is None:
+        return
+    newline = table.newline.encode()
+    lines = path.read_bytes().splitlines(keepends=True)
+    if not lines[-1].endswith((b"\r", b"\n")):
+        lines[-1] += newline
+    untouched = _untouched_lines(table)
+    for row in rows:
+        line = _line(row, table).encode() + newline
+        number = untouched.get((row.code, row.label))
+        if number:
+            lines[number - 1] = line
+        else:
+            lines.append(line)
+    write_whole(path, b"".join(lines))
+
+
+def _line(row: BlankRow, table: tables.CsvTable) -> str:
+    """A row in the sheet's own order of columns. None of its cells needs quotes."""
+    cells = [""] * len(table.header)
+    for title, cell in row.cells.items():
+        column = table.column(title)
+        if column is not None:
+            cells[column] = cell
+    return table.separator.join(cells)
+
+
+def _untouched_lines(table: tables.CsvTable) -> dict[tuple[str, str], int]:
+    """The line of each row that holds nothing but what a run wrote, by its code and label."""
+    ours = {table.column(title) for title in ("id", "question", "answered", "out_of", "answer")}
+    places = zip(table.texts("id"), table.texts("question"), strict=True)
+    untouched = {}
+    for place, row, line in zip(places, table.rows, table.lines, strict=True):
+        if not any(cell for column, cell in enumerate(row) if column not in ours):
+            untouched[place] = line
+    return untouched
+
+
+def _table(path: Path) -> tables.CsvTable:
+    table, _ = tables.read(path, _has_columns, EXPECTED)
+    return table
+
+
+def _has_columns(table: tables.CsvTable) -> bool | None:
+    if table.column("id") is None or table.column("points") is None:
+        return None
+    return True
+
+
+def _signed(cell: str) -> str:
+    """The cell with its sign as Python writes it. A word processor makes a dash of a minus."""
+    cell = re.sub(r"^'?\+\s*(?=[\d.,])", "", cell)
+    return re.sub(r"^'?[-−–]\s*", "-", cell)
+
+
+def _points(cell: str, decimal_mark: str | None, where: str) -> float | None:
+    if not cell:
+        return None
+    points = numbers.parse(cell, decimal_mark)
+    if points is None:
+        raise GradeworkError(f"{where}: cannot tell how many points {cell} is. Write a number such as 2 or 1.5.")
+    return round(float(points), 2)
+
+
+def _items(cell: str) -> tuple[RubricItem, ...]:
+    """The page writes them as `[id] points: text | [id] points: text`."""
+    items = []
+    for part in BETWEEN_ITEMS.split(_one_line(cell)):
+        match = ITEM.fullmatch(part)
+        if match:
+            items.append(RubricItem(id=match["id"], points=float(match["points"]), text=match["text"].strip()))
+    return tuple(items)
+
+
+def _one_line(cell: str) -> str:
+    return " ".join(UNPRINTABLE.sub(" ", cell).split())
