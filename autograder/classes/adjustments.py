@@ -1,4 +1,7 @@
-"""Reads `--adjustments`: points added or taken, each with its reason. A filled sheet of marks is such a file."""
+"""Reads `--adjustments`: points added or taken, each with its reason.
+
+A row that names a written question is a mark, which `written/` checks and gives out.
+"""
 
 from __future__ import annotations
 
@@ -45,9 +48,7 @@ class AdjustmentRow:
 
     @property
     def adjustment(self) -> Adjustment:
-        about = f"Written answer {self.label}" if self.label else self.question
-        reason = ": ".join(filter(None, [about, self.reason]))
-        return Adjustment(self.points, reason, self.label)
+        return Adjustment(points=self.points, reason=self.subject)
 
 
 @dataclass(frozen=True)
@@ -57,14 +58,14 @@ class AdjustmentFile:
     path: Path
     rows: list[AdjustmentRow]
     notes: list[str]
-    is_own_sheet: bool  # Whether it is the output folder's marks.csv.
+    is_own_sheet: bool  # Whether it is one of the output folder's sheets of marks.
 
 
-def read_all(named: Sequence[Path], own_sheet: Path | None, most: float) -> list[AdjustmentFile]:
-    """Each file once, with the folder's own sheet whether or not it is named. No row may be worth more than `most`."""
+def read_all(named: Sequence[Path], own_sheets: Sequence[Path], most: float) -> list[AdjustmentFile]:
+    """Each file once, with the folder's own sheets whether or not they are named. No row may exceed `most`."""
     files: dict[Path, AdjustmentFile] = {}
-    if own_sheet:
-        files[own_sheet.resolve()] = _read(own_sheet, most, is_own_sheet=True)
+    for path in own_sheets:
+        files[path.resolve()] = _read(path, most, is_own_sheet=True)
     for path in named:
         if path.resolve() not in files:
             files[path.resolve()] = _read(path, most, is_own_sheet=False)
@@ -84,10 +85,8 @@ def assign(files: list[AdjustmentFile], students: list[Student]) -> list[Student
             if not _is_copy(row, first, own_sheets):
                 raise GradeworkError(
                     f"{row.where} repeats {first.where}: {student.person.label} would get points twice for "
-                    f"{row.label or 'the same reason'}. Keep one row."
+                    "the same reason. Keep one row."
                 )
-            if not first.reason:
-                counted[row.subject.casefold()] = row
         adjustments = tuple(row.adjustment for row in counted.values())
         adjusted.append(replace(student, adjustments=adjustments))
     return adjusted
@@ -97,7 +96,7 @@ def _is_copy(row: AdjustmentRow, first: AdjustmentRow, own_sheets: set[Path]) ->
     """Whether a row only repeats what a sheet of marks says in another file."""
     if row.path == first.path or row.points != first.points:
         return False
-    return bool(row.label) or first.path in own_sheets
+    return first.path in own_sheets
 
 
 def _rows_by_student(files: list[AdjustmentFile], students: list[Student]) -> list[list[AdjustmentRow]]:
@@ -110,6 +109,8 @@ def _rows_by_student(files: list[AdjustmentFile], students: list[Student]) -> li
     strangers = []
     for file in files:
         for row in file.rows:
+            if row.label:
+                continue
             meant = ids.find(row.id, row.where)
             team = teams[row.id.casefold()] if meant is None else [meant]
             if not team:
@@ -162,11 +163,18 @@ def _filled_rows(table: tables.CsvTable) -> Iterator[AdjustmentRow]:
 
 
 def _check(row: AdjustmentRow, most: float) -> None:
+    if row.reason.isdecimal():
+        raise GradeworkError(
+            f"{row.where}: the reason is only {row.reason}, which may be the decimals of the points. "
+            "Write the points with a full stop, as in 2.5, and the reason in words."
+        )
+    if row.label:
+        return
     if abs(row.points) > most:
         raise GradeworkError(f"{row.where}: {row.points:g} points is more than the whole assignment gives, {most:g}.")
     if not row.id:
         raise GradeworkError(f"{row.where} has points but no id.")
-    if not row.reason and not row.label:
+    if not row.reason:
         raise GradeworkError(f"{row.where} gives no reason. The student sees it beside the points.")
 
 

@@ -27,7 +27,8 @@ MAX_NAMED = 8  # Students in one note.
 class FeedbackZip:
     """Gathers one file for each student."""
 
-    def __init__(self, download: Download) -> None:
+    def __init__(self, download: Download, has_class_list: bool) -> None:
+        self._has_class_list = has_class_list
         self._system = download.system
         self._files: dict[str, bytes] = {}
         self._left_out: list[str] = []
@@ -57,14 +58,18 @@ class FeedbackZip:
     def notes(self) -> Iterator[str]:
         if self._left_out:
             yield (
-                f"{FILE} lacks {some_of(self._left_out, MAX_NAMED, '; ')}, since the download has no upload of their "
-                f"own to which {self._system.called} could attach feedback. Send them their page from feedback/."
+                f"{FILE} lacks {some_of(self._left_out, MAX_NAMED, '; ')}, since no file is sure to reach them through "
+                f"{self._system.called}. Send them their page from feedback/."
             )
+        if self._system is System.MOODLE and self._files and not self._has_class_list:
+            yield f"If students handed in as Moodle groups, give the worksheet to --gradebook before you upload {FILE}."
 
     def _name(self, student: Student) -> str:
         """The student's path in the zip. It is empty if there is none that is sure to reach them."""
         if self._system is System.MOODLE:
-            return _moodle_name(student)
+            # A number that the worksheet lacks may be a group's, which Moodle would take for some other student's.
+            is_unlisted = self._has_class_list and student.seat is None
+            return "" if is_unlisted else _moodle_name(student)
         upload = self._upload_of(student)
         if upload is None:
             return ""

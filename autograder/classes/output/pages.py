@@ -15,10 +15,13 @@ from autograder.classes.downloads import drafts
 from autograder.classes.downloads.handin import Fate, FileFate, Handin
 from autograder.classes.grades import Grade, names_of
 from autograder.classes.inputs import Inputs
-from autograder.classes.output import folder
+from autograder.classes.output import folder, handback
 from autograder.classes.output.folder import OutputFolder
+from autograder.classes.output.handback import FeedbackZip
 from autograder.classes.pool import Judged
 from autograder.classes.review import GradeStatus
+from autograder.classes.written import rubric
+from autograder.classes.written.marking import Marking
 from autograder.judge import headlines
 from autograder.templating import render
 from hwkit.core.model import scoring
@@ -31,17 +34,25 @@ MAX_CHARACTERS = 200_000  # Of one listing.
 class PageWriter:
     """Stages the pages of one run, each under a name of its own."""
 
-    def __init__(self, inputs: Inputs, out: OutputFolder) -> None:
+    def __init__(self, inputs: Inputs, out: OutputFolder, marking: Marking) -> None:
         self._inputs = inputs
         self._out = out
         self._taken: set[str] = set()
-        self._has_slip_days = bool(inputs.assignment.course.config.term.slip_days)
+        self._marking = marking
+        self._zip = FeedbackZip(inputs.download, has_class_list=bool(inputs.gradebook))
         # A page could be passed on to someone who may still hand in.
         self._held_until = None
         if inputs.manifest.hidden_visibility not in ("visible", "hidden"):
             self._held_until = inputs.deadline.open_until()
 
-    def notes(self) -> Iterator[str]:
+    def finish(self) -> list[str]:
+        """Stage feedback.zip. Returns notes on the whole class."""
+        content = self._zip.content()
+        if content:
+            self._out.stage(handback.FILE, content)
+        return [*self._notes(), *self._zip.notes()]
+
+    def _notes(self) -> Iterator[str]:
         if self._held_until:
             yield (
                 f"Work can be handed in until {self._held_until}, so the feedback pages give the hidden tests' points "
@@ -52,11 +63,16 @@ class PageWriter:
         """Partners share a page, unless it would show one of them something of the other's. Returns their grades."""
         sharing: dict[tuple[object, ...], list[Grade]] = {}
         for grade in sorted(team, key=lambda grade: grade.score or 0):
-            sharing.setdefault(_how_it_is_made(grade), []).append(grade)
+            marks = self._marking.marks_of(grade.student)
+            sharing.setdefault((*_how_it_is_made(grade), *marks), []).append(grade)
         written = []
         for grades in sharing.values():
             page = f"{folder.FEEDBACK}/{self._new_name(grades[0].handin)}"
-            self._out.stage(page, self._feedback(grades, judged))
+            content = self._feedback(grades, judged)
+            self._out.stage(page, content)
+            if self._zip.is_possible and grades[0].handin.path:
+                for grade in grades:  # What is sent to a student does not name their partners.
+                    self._zip.add(grade.student, content if len(grades) == 1 else self._feedback([grade], judged))
             written += [replace(grade, feedback_page=page) for grade in grades]
         return written
 
@@ -70,9 +86,10 @@ class PageWriter:
         for title, text in itertools.islice(self._listings(judged, files), MAX_LISTINGS):
             shown = headlines.UNPRINTABLE.sub("?", text[:MAX_CHARACTERS].rstrip())
             listings.append((title, shown.split("\n"), len(text) > MAX_CHARACTERS))
+        names = " & ".join(grade.student.display_name for grade in team)
         content = render(
             "code.html",
-            title=f"{self._inputs.manifest.title}: the code of {names_of(team)}",
+            title=f"{self._inputs.manifest.title}: the code of {names}",
             grade=team[0],
             concerns=list(dict.fromkeys(concerns)),
             files=[(self._inputs.download.name_of(file), file) for file in files],
@@ -95,17 +112,25 @@ class PageWriter:
 
     def _feedback(self, grades: list[Grade], judged: Judged | None) -> bytes:
         manifest = self._inputs.manifest
+        grade = grades[0]
         report = judged.report if judged else None
-        if grades[0].status is GradeStatus.ERROR:
+        if grade.status is GradeStatus.ERROR:
             report = headlines.grader_error(manifest, "")
+        if grade.is_over_limit:  # Its verdicts would be a free try.
+            report = None
+        has_written = self._marking.counts and (grade.handin.path or grade.score is not None)
+        worked_out = (grade.autograded or 0) - grade.penalty + (grade.student.adjustment or 0)
         content = render(
             "feedback.html",
             title=f"{manifest.title}: {names_of(grades)}",
             manifest=manifest,
-            grade=grades[0],
+            names=names_of(grades),
+            grade=grade,
             out_of=self._inputs.out_of,
             written_points=self._inputs.written_points,
-            has_slip_days=self._has_slip_days,
+            marks=self._marking.marks_of(grade.student) if has_written else [],
+            possible=rubric.possible(self._marking.questions.values()),
+            below_zero=max(0, -round(worked_out, 2)),
             holds_back_hidden=bool(self._held_until),
             report=report,
             verdicts=_shown_verdicts(report),
@@ -137,9 +162,7 @@ class PageWriter:
 
 def _how_it_is_made(grade: Grade) -> tuple[object, ...]:
     """All that a feedback page shows of a grade, beyond the report."""
-    lateness = grade.student.lateness
-    extension = lateness.due if lateness.is_extended else None
-    return grade.score, extension, grade.penalty, grade.student.adjustments
+    return grade.score, grade.about_score, grade.about_lateness, grade.penalty, grade.student.adjustments
 
 
 def _shown_verdicts(report: Report | None) -> list[Verdict]:

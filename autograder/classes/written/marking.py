@@ -14,7 +14,7 @@ from autograder.classes.inputs import Inputs
 from autograder.classes.output import folder
 from autograder.classes.output.folder import OutputFolder
 from autograder.classes.roster import Adjustment, Student
-from autograder.classes.written import marks, memory, page, rubric, sheet
+from autograder.classes.written import marks, memory, rubric, sheet
 from autograder.classes.written.marks import Mark, MarkState
 from autograder.classes.written.memory import Memory
 from autograder.classes.written.page import MarkingPage, WrittenAnswer
@@ -172,7 +172,7 @@ class Marking:
 
     def _about_total(self) -> Iterator[str]:
         counted = self._inputs.written_points
-        possible = page.possible(self.questions.values())
+        possible = rubric.possible(self.questions.values())
         if not counted:
             value = "" if possible is None else f" = {possible:g}"
             yield (

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import base64
 import hashlib
-from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -37,16 +36,6 @@ class WrittenAnswer:
     rows: list[SheetRow]  # The latest of each marker.
     counted: list[SheetRow]  # Those that give the mark, or the stale one.
     html: str = ""
-
-
-def possible(questions: Iterable[WrittenQuestion]) -> float | None:
-    """The sum of the questions' maxima, if the rubric gives them all."""
-    points = 0.0
-    for question in questions:
-        if question.maximum is None:
-            return None
-        points += question.maximum
-    return round(points, 2)
 
 
 class MarkingPage:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from markdown_it.tree import SyntaxTreeNode
@@ -71,6 +72,16 @@ def parse(text: str, asked: dict[str, str]) -> Rubric:
         if label in asked:
             questions[label] = _question(label, asked[label], section)
     return Rubric(preamble.body, questions)
+
+
+def possible(questions: Iterable[WrittenQuestion]) -> float | None:
+    """The sum of the questions' maxima, if the rubric gives them all."""
+    points = 0.0
+    for question in questions:
+        if question.maximum is None:
+            return None
+        points += question.maximum
+    return round(points, 2)
 
 
 def _question(label: str, text: str, section: markdown.Section) -> WrittenQuestion:
