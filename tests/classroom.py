@@ -240,6 +240,7 @@ prerequisites = "None."
 hours = 1
 questions = [{{name = "center", points = 20}}, {{name = "spread", points = 30}}, {{name = "clip", points = 50}}]
 """
+TINY_RUBRIC = "## W1 (5 points)\n\n- (3) Names the mean.\n- (2) Says why.\n\n## W2 (5 points)\n\n- (5) Signs.\n"
 
 
 def tiny_course(folder, *names):
@@ -248,5 +249,5 @@ def tiny_course(folder, *names):
         public |= {"README.md": "**W1.** Why *centre* first?\n\n**W2.** What does $x^2$ do?\n"}
         write(folder / "assignments" / name, public | {"test_public.py": TINY_SUITE})
         private = {"answers.py": TINY_REFERENCE, "test_hidden.py": TINY_SUITE}
-        write(folder / "solutions" / name, private | {"rubric.md": "## W1\n\n- Names the mean.\n\n## W2\n\n- Signs.\n"})
+        write(folder / "solutions" / name, private | {"rubric.md": TINY_RUBRIC})
     return folder

@@ -8,11 +8,12 @@ from autograder.classes import grading, inputs, rerun
 from autograder.classes.grading import GradedClass
 from autograder.classes.inputs import Inputs
 from autograder.classes.options import Options
-from autograder.classes.output import folder, migration, report, sheets, written
+from autograder.classes.output import folder, migration, report, sheets
 from autograder.classes.output.console import closing_lines, say
 from autograder.classes.output.folder import OutputFolder
 from autograder.classes.pool import Pool
 from autograder.classes.review import GradeStatus
+from autograder.classes.written.marking import Marking
 from autograder.course import seeds
 from autograder.course.course import Assignment
 from autograder.course.seeds import Seed
@@ -35,15 +36,17 @@ def grade_class(assignment: Assignment, options: Options, console: Console) -> N
         given, students, about_inputs = inputs.read(assignment, options, seed, out, last)
         about_rerun = rerun.check(last, given, students)
         students, about_times = inputs.apply_decisions(given, students)
+        marking = Marking(given, students, out)
         say(console, [f"{label}: {fact}" for label, fact in given.facts.items()])
 
         with _pool(assignment, options, seed) as pool:
-            graded = grading.grade_all(given, students, pool, out, console)
+            graded = grading.grade_all(given, students, marking, pool, out, console)
 
         about_folder = migration.adopt_files(out, last)
         graded.notes += about_inputs + about_times + about_rerun + about_folder
-        _stage_class_files(given, graded, out)
+        _stage_class_files(given, graded, marking, out)
         names = out.publish()
+        marking.extend_sheet()
 
     say(console, closing_lines(given, graded, names))
     if any(grade.status is GradeStatus.ERROR for grade in graded.grades):
@@ -77,7 +80,7 @@ def _pool(assignment: Assignment, options: Options, seed: Seed) -> Pool:
     )
 
 
-def _stage_class_files(given: Inputs, graded: GradedClass, out: OutputFolder) -> None:
+def _stage_class_files(given: Inputs, graded: GradedClass, marking: Marking, out: OutputFolder) -> None:
     """Make the files that are about the whole class."""
     if given.gradebook:
         filled = given.gradebook.fill(graded.grades, given.options.keep_higher)
@@ -87,15 +90,8 @@ def _stage_class_files(given: Inputs, graded: GradedClass, out: OutputFolder) ->
     elif out.is_edited(folder.GRADEBOOK):
         graded.notes.append(f"{folder.GRADEBOOK} is not as a run wrote it, so it was left. It lacks these scores.")
 
-    answers = written.answers(given, graded.grades)
-    unmarked = written.unmarked(given, graded.grades, answers)
-    if answers:
-        graded.notes += written.cautions(given, graded.grades, unmarked)
-        out.stage(folder.WRITTEN, written.page(given.assignment, answers))
-        if not out.is_edited(folder.MARKS):  # Once it holds marks, it is the instructor's.
-            out.stage(folder.MARKS, written.sheet(answers))
-
+    graded.notes += marking.stage(graded.grades)
     out.stage(folder.GRADES, sheets.grades(given.manifest, graded.grades))
     out.stage(folder.FILES, sheets.files(given.download, graded.files))
-    out.stage(folder.RECORD, rerun.record_of(given, graded.grades, len(unmarked)).dumped())
-    out.stage(folder.REPORT, report.page(given, graded, has_written=bool(answers)))
+    out.stage(folder.RECORD, rerun.record_of(given, graded.grades, marking.unmarked).dumped())
+    out.stage(folder.REPORT, report.page(given, graded, has_written=bool(marking.questions)))

@@ -20,7 +20,10 @@ from autograder.classes.output.folder import OutputFolder
 from autograder.classes.output.pages import PageWriter
 from autograder.classes.pool import Pool
 from autograder.classes.roster import Student, by_handin
+from autograder.classes.written import finding
+from autograder.classes.written.marking import Marking
 from autograder.judge import headlines
+from hwkit.core.loading.writing import WrittenWork
 
 
 @dataclass
@@ -41,17 +44,21 @@ class GradedClass:
         return sorted(changes, key=lambda change: (not change.falls, change.grade.name.casefold()))
 
 
-def grade_all(inputs: Inputs, students: list[Student], pool: Pool, out: OutputFolder, console: Console) -> GradedClass:
+def grade_all(
+    inputs: Inputs, students: list[Student], marking: Marking, pool: Pool, out: OutputFolder, console: Console
+) -> GradedClass:
     """Each submission's pages are written as its report arrives, so that no report stays in memory."""
     graded = GradedClass(_copies(inputs))
-    pages = PageWriter(inputs, out)
+    pages = PageWriter(inputs, out, marking)
+    handed = finding.handed_out(inputs.assignment)
     teams = by_handin(students)
     reports = pool.grade([handin.path for handin in teams if handin.path], inputs.download.drafts)
     for handin, team in track(list(teams.items()), "Grading", console=console, refresh_per_second=2):
         judged = next(reports) if handin.path else None
         summary = review.summarise(handin, judged)
         files = list(review.fates_of(handin, judged))
-        grades = [scores.grade_of(inputs, student, summary) for student in team]
+        work = finding.in_upload(handin.path, handed) if handin.path else WrittenWork()
+        grades = [scores.grade_of(inputs, student, summary) for student in marking.add(team, work)]
         grades = pages.write_feedback(grades, judged)
         if judged:
             grades = pages.write_code(grades, judged, files)
@@ -66,7 +73,7 @@ def grade_all(inputs: Inputs, students: list[Student], pool: Pool, out: OutputFo
     graded.files += _unused_files(inputs, students)
     graded.suspects = mistakes.suspects(graded.grades)
     graded.grades = [mistakes.with_suspects(grade, graded.suspects) for grade in graded.grades]
-    graded.notes += pages.notes()
+    graded.notes += pages.finish()
     graded.notes += _about_options(inputs, graded.grades)
     return graded
 

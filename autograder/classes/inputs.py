@@ -16,9 +16,10 @@ from autograder.classes.gradebooks.book import Gradebook
 from autograder.classes.identity import seating
 from autograder.classes.late import Deadline
 from autograder.classes.options import Options
-from autograder.classes.output.folder import MARKS, OutputFolder
+from autograder.classes.output.folder import OutputFolder
 from autograder.classes.output.record import RunRecord
 from autograder.classes.roster import Student, ids_of
+from autograder.classes.written import sheet
 from autograder.course.course import COURSE_FILE, Assignment
 from autograder.course.seeds import Seed
 from hwkit.core.model.manifest import Manifest
@@ -93,8 +94,7 @@ def read(
     if gradebook and gradebook.worksheet:
         download = gradebook.worksheet.complete(download)
 
-    own_sheet = out.path / MARKS if out.is_edited(MARKS) else None
-    adjustment_files = adjustments.read_all(options.adjustments, own_sheet, manifest.most + written_points)
+    adjustment_files = adjustments.read_all(options.adjustments, sheet.in_folder(out), manifest.most + written_points)
     earlier_terms = []
     for index, path in enumerate(options.earlier):
         earlier_terms.append(earlier.read(path, out.scratch / f"earlier-{index}", manifest))
