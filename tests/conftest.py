@@ -9,6 +9,7 @@ import pytest
 import yaml
 from filelock import FileLock
 
+from browser import browser, open_page  # noqa: F401  (fixtures)
 from support import (
     COURSE,
     HW01,

@@ -7,8 +7,8 @@ from autograder.errors import GradeworkError
 from classroom import ANA, BO, saved, team
 
 
-def adjusted(folder, text, own_sheet=None):
-    files = adjustments.read_all([saved(folder, text)], own_sheet, 100)
+def adjusted(folder, text, own_sheets=()):
+    files = adjustments.read_all([saved(folder, text)], own_sheets, 100)
     students = adjustments.assign(files, team(ANA, BO, code="sub-1"))
     return [[(each.points, each.reason) for each in student.adjustments] for student in students], files[-1].notes
 
@@ -16,10 +16,9 @@ def adjusted(folder, text, own_sheet=None):
 def test_a_copy_of_the_own_sheet_counts_once_and_one_that_differs_stops(tmp_path):
     text = "id,question,points,reason\nsub-1,W1,3,\n8,,-2,No name\n"
     sheet = saved(tmp_path, text, "marks.csv")
-    ana, bo = adjusted(tmp_path, text.replace("3,", "3,Good"), sheet)[0]
-    assert ana == [(3, "Written answer W1: Good")] and bo == [*ana, (-2, "No name")]
-    with pytest.raises(GradeworkError, match=r"book.csv, line 2 repeats .*marks.csv, line 2"):
-        adjusted(tmp_path, text.replace("3,", "2,"), sheet)
+    assert adjusted(tmp_path, text, [sheet])[0] == [[], [(-2, "No name")]]
+    with pytest.raises(GradeworkError, match=r"book.csv, line 3 repeats .*marks.csv, line 3"):
+        adjusted(tmp_path, text.replace("-2,", "-1,"), [sheet])
 
 
 @pytest.mark.parametrize(
@@ -34,9 +33,9 @@ def test_adjustments_read_alike_however_saved(tmp_path, text):
     assert adjusted(tmp_path, text) == ([[(2.5, "Fair")], [(-1, "Copy")]], [])
 
 
-def test_a_mark_goes_to_the_whole_group_and_an_empty_row_is_no_zero(tmp_path):
-    found, notes = adjusted(tmp_path, "id,question,points,reason\nSUB-1,w1,0,\nsub-1,W2,,\n8,,,To decide\n")
-    assert found == [[(0, "Written answer W1")]] * 2 and "line 4 has no points" in notes[0]
+def test_a_code_goes_to_the_whole_group_and_an_empty_row_is_no_zero(tmp_path):
+    found, notes = adjusted(tmp_path, "id,question,points,reason\nSUB-1,clip,0,Seen\nsub-1,W2,,\n8,,,To decide\n")
+    assert found == [[(0, "clip: Seen")]] * 2 and "line 4 has no points" in notes[0]
 
 
 @pytest.mark.parametrize(
@@ -50,7 +49,7 @@ def test_a_mark_goes_to_the_whole_group_and_an_empty_row_is_no_zero(tmp_path):
         ("8,,nan,Why", "how many points"),
         ("8,,46023,Why", "more than the whole"),
         ("8,,1,Why\nbo@example.edu,,2,why", "line 3 repeats .*line 2"),
-        ("sub-1,W1,1,\n8,W1,2,Better", "twice for W1"),
+        ("8,,2,5", "the reason is only 5"),
     ],
 )
 def test_adjustments_that_cannot_be_trusted_name_the_cause(tmp_path, rows, cause):

@@ -1,0 +1,163 @@
+"""written.html in a real browser."""
+
+import base64
+import io
+import shutil
+
+import pytest
+from PIL import Image
+
+from browser import scrolls_sideways
+from marked_class import facts, feedback, grade, hand_in, make_class, scores
+from support import replace_in
+
+ATTACKS = """</script><script>document.title = "ran"</script> <img src=x onerror="document.title = 'ran'">
+[a link](javascript:document.title='ran') [another](https://example.invalid/) ![far](https://example.invalid/x.png)
+<a href="https://example.invalid/" onclick="document.title = 'ran'">raw</a> <style>body {display: none}</style>
+$\\href{javascript:document.title='ran'}{x}$ <meta http-equiv="refresh" content="0; url=https://example.invalid/">
+"""
+
+
+def picture():
+    content = io.BytesIO()
+    Image.new("RGB", (900, 300), "teal").save(content, "PNG")
+    return f"![plot](data:image/png;base64,{base64.b64encode(content.getvalue()).decode()})"
+
+
+@pytest.fixture(scope="module")
+def first_run(tmp_path_factory):
+    home = make_class(tmp_path_factory.mktemp("first"))
+    hand_in(home, "bo", f"Bo does not know.\n\n{ATTACKS}\n{picture()}\n\n{'long' * 60}", "Bo squares it.")
+    grade(home)
+    return home
+
+
+@pytest.fixture
+def home(first_run, tmp_path):
+    return shutil.copytree(first_run, tmp_path / "home")
+
+
+def press(page, keys):
+    for key in keys.split():
+        page.keyboard.press(key)
+
+
+def go_to(page, words):
+    """Show the answer to the present question that holds these words."""
+    press(page, "k k k k")
+    for _ in range(4):
+        if words in page.inner_text("#answer"):
+            return
+        press(page, "j")
+    raise AssertionError(f"No answer holds {words}.")
+
+
+def save(page, home, name=None):
+    with page.expect_download() as download:
+        press(page, "s")
+    download.value.save_as(home / "out" / (name or download.value.suggested_filename))
+
+
+def test_a_class_is_marked_by_keyboard_across_a_reload_and_a_rerun(home, open_page):
+    page = open_page(home / "out/written.html")
+    assert page.inner_text("#names") == "" and page.inner_text("#progress") == "0 of 5 marked"
+    go_to(page, "Ana")
+    press(page, "1 2 c")
+    page.keyboard.type('=1 "fine", née <b>')
+    press(page, "Enter")
+    go_to(page, "Bo")
+    press(page, "1")
+
+    page.reload()
+    assert page.inner_text("#progress") == "2 of 5 marked" and "Bo" in page.inner_text("#answer")
+    press(page, "n p 9 Enter")
+    assert "from 0 to 5" in page.inner_text("#message") and page.inner_text("#state") == "Not marked"
+    press(page, "4 Enter n p 4 Enter Enter p 4 Enter n")
+    assert "Everything is marked" in page.inner_text("#message")
+    press(page, "[ e")
+    page.locator("#editor input").first.fill("1.5")
+    press(page, "Escape")
+    save(page, home)
+
+    assert "no mark" not in grade(home)
+    assert scores(home) == {"ana": 107.5, "bo": 105.5, "cy": 104}
+    assert 'W1 Names the mean. (+1.5) Says why. (+2) =1 "fine", née <b> 3.5 / 5' in feedback(home, "ana")
+    for each in (page, open_page(home / "out/written.html")):
+        each.reload()
+        assert each.inner_text("#progress") == "5 of 5 marked" and "+1.5" in each.inner_text("#items")
+
+    hand_in(home, "ana", "Ana thinks again.", "Ana says that signs go.")
+    hand_in(home, "di", "Di is late.")
+    grade(home)
+    page.reload()
+    assert page.inner_text("#progress") == "4 of 6 marked" and scores(home)["ana"] == 104
+    go_to(page, "Ana")
+    assert page.inner_text("#state") == "Stale"
+    press(page, "y n f")
+    save(page, home, "marks (1).csv")
+    assert "stale" not in grade(home)
+    assert scores(home) == {"ana": 107.5, "bo": 105.5, "cy": 104, "di": 105}
+
+
+def test_two_markers_share_a_class(home, open_page):
+    first = open_page(home / "out/written.html")
+    second = open_page(home / "out/written.html")
+    go_to(first, "Ana")
+    press(first, "1")
+    save(first, home)
+    go_to(second, "Bo")
+    press(second, "1")
+    go_to(second, "Ana")
+    press(second, "2")
+    save(second, home, "marks (1).csv")
+    said = grade(home, stops=True)
+    assert "two marks for W1" in said and "marks (1).csv, line" in said and "marks-hw1_a-marker-" in said
+
+    # A later save takes that mark back. The first marker's new price for an item reaches the second's marks.
+    press(second, "u")
+    save(second, home, "marks (2).csv")
+    press(first, "e")
+    first.locator("#editor input").first.fill("1")
+    press(first, "Escape")
+    save(first, home)
+    grade(home)
+    assert scores(home) == {"ana": 101, "bo": 101, "cy": 100}
+
+    # To change a mark that one has seen is no clash.
+    second.reload()
+    assert "Marked 1 by marker-" in second.inner_text("#state")
+    press(second, "2")
+    save(second, home, "marks (3).csv")
+    grade(home)
+    first.reload()
+    assert scores(home)["ana"] == 103 and "Marked 3 by" in first.inner_text("#state")
+
+
+def test_another_class_in_the_same_browser_starts_unmarked(home, open_page):
+    page = open_page(home / "out/written.html")
+    press(page, "f")
+    hand_in(home, "di", "Di is in the other section.")
+    grade(home, out="other")
+    page.goto((home / "other/written.html").as_uri())
+    assert page.inner_text("#progress") == "0 of 6 marked"
+
+
+def test_an_answer_does_nothing_and_fits_a_phone(home, open_page):
+    page = open_page(home / "out/written.html", viewport={"width": 390, "height": 800}, color_scheme="dark")
+    go_to(page, "Bo")
+    page.locator("#answer img").scroll_into_view_if_needed()
+    page.wait_for_load_state("networkidle")
+    assert page.locator("#answer img").evaluate("image => image.decode().then(() => image.naturalWidth)") == 900
+    assert page.locator("#answer :is(script, style, meta, [href], [onerror], [onclick])").count() == 0
+    assert "<script>" in page.inner_text("#answer") and page.title() != "ran"
+    assert not scrolls_sideways(page)
+
+
+def test_the_policy_alone_stops_a_script_that_got_past_the_sanitiser(home, open_page):
+    assert "Bo does not know." in str(facts(home / "out"))
+    handler = "<img id=planted src=x onerror=document.title='ran'>"
+    replace_in(home / "out/written.html", "Bo does not know.", f"Bo {handler}")
+    page = open_page(home / "out/written.html")
+    go_to(page, "Bo")
+    page.locator("#planted").evaluate("image => image.decode().catch(() => {})")
+    assert page.title() != "ran"
