@@ -57,7 +57,7 @@ def grade_all(
         judged = next(reports) if handin.path else None
         summary = review.summarise(handin, judged)
         files = list(review.fates_of(handin, judged))
-        work = finding.in_upload(handin.path, handed) if handin.path else WrittenWork()
+        work = _written_work(handin, handed)
         grades = [scores.grade_of(inputs, student, summary) for student in marking.add(team, work)]
         grades = pages.write_feedback(grades, judged)
         if judged:
@@ -76,6 +76,13 @@ def grade_all(
     graded.notes += pages.finish()
     graded.notes += _about_options(inputs, graded.grades)
     return graded
+
+
+def _written_work(handin: Handin, handed: finding.HandedOut) -> WrittenWork:
+    if not handin.path:
+        return WrittenWork()
+    earlier = (finding.in_upload(path, handed) for path in handin.unused_files)
+    return finding.with_earlier(finding.in_upload(handin.path, handed), earlier)
 
 
 def _copies(inputs: Inputs) -> Copies[Handin]:

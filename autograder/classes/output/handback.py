@@ -14,9 +14,9 @@ from autograder.classes.concerns import some_of
 from autograder.classes.downloads import brightspace, canvas
 from autograder.classes.downloads.handin import Download, Handin, System
 from autograder.classes.identity.person import Key
+from autograder.classes.output.folder import FEEDBACK_ZIP
 from autograder.classes.roster import Student
 
-FILE = "feedback.zip"
 PAGE = "feedback.html"
 SYSTEMS = (System.MOODLE, System.CANVAS, System.BRIGHTSPACE)
 # The types in which Canvas can be sent feedback, the best first.
@@ -58,11 +58,11 @@ class FeedbackZip:
     def notes(self) -> Iterator[str]:
         if self._left_out:
             yield (
-                f"{FILE} lacks {some_of(self._left_out, MAX_NAMED, '; ')}, since no file is sure to reach them through "
+                f"{FEEDBACK_ZIP} lacks {some_of(self._left_out, MAX_NAMED, '; ')}, since no file is sure to reach them through "
                 f"{self._system.called}. Send them their page from feedback/."
             )
         if self._system is System.MOODLE and self._files and not self._has_class_list:
-            yield f"If students handed in as Moodle groups, give the worksheet to --gradebook before you upload {FILE}."
+            yield f"If Moodle groups handed in, give the worksheet to --gradebook before uploading {FEEDBACK_ZIP}."
 
     def _name(self, student: Student) -> str:
         """The student's path in the zip. It is empty if there is none that is sure to reach them."""

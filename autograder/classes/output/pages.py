@@ -11,11 +11,10 @@ from dataclasses import replace
 from pathlib import PurePosixPath
 
 from autograder.classes.concerns import Concern
-from autograder.classes.downloads import drafts
 from autograder.classes.downloads.handin import Fate, FileFate, Handin
 from autograder.classes.grades import Grade, names_of
 from autograder.classes.inputs import Inputs
-from autograder.classes.output import folder, handback
+from autograder.classes.output import folder
 from autograder.classes.output.folder import OutputFolder
 from autograder.classes.output.handback import FeedbackZip
 from autograder.classes.pool import Judged
@@ -49,7 +48,7 @@ class PageWriter:
         """Stage feedback.zip. Returns notes on the whole class."""
         content = self._zip.content()
         if content:
-            self._out.stage(handback.FILE, content)
+            self._out.stage(folder.FEEDBACK_ZIP, content)
         return [*self._notes(), *self._zip.notes()]
 
     def _notes(self) -> Iterator[str]:
@@ -86,10 +85,9 @@ class PageWriter:
         for title, text in itertools.islice(self._listings(judged, files), MAX_LISTINGS):
             shown = headlines.UNPRINTABLE.sub("?", text[:MAX_CHARACTERS].rstrip())
             listings.append((title, shown.split("\n"), len(text) > MAX_CHARACTERS))
-        names = " & ".join(grade.student.display_name for grade in team)
         content = render(
             "code.html",
-            title=f"{self._inputs.manifest.title}: the code of {names}",
+            title=f"{self._inputs.manifest.title}: the code of {names_of(team)}",
             grade=team[0],
             concerns=list(dict.fromkeys(concerns)),
             files=[(self._inputs.download.name_of(file), file) for file in files],
@@ -118,13 +116,14 @@ class PageWriter:
             report = headlines.grader_error(manifest, "")
         if grade.is_over_limit:  # Its verdicts would be a free try.
             report = None
+        names = " & ".join(each.name for each in grades)
         has_written = self._marking.counts and (grade.handin.path or grade.score is not None)
         worked_out = (grade.autograded or 0) - grade.penalty + (grade.student.adjustment or 0)
         content = render(
             "feedback.html",
-            title=f"{manifest.title}: {names_of(grades)}",
+            title=f"{manifest.title}: {names}",
             manifest=manifest,
-            names=names_of(grades),
+            names=names,
             grade=grade,
             out_of=self._inputs.out_of,
             written_points=self._inputs.written_points,
@@ -153,7 +152,7 @@ class PageWriter:
             return ""
         try:
             if file.path.suffix.lower() != ".py":
-                return drafts.text_of(file.path, self._inputs.manifest)
+                return self._inputs.download.drafts.take(file.path).text
             with file.path.open(encoding="utf-8-sig", errors="replace") as opened:
                 return opened.read(MAX_CHARACTERS + 1)
         except (OSError, MemoryError) as error:

@@ -10,8 +10,8 @@ from typing import Any
 from markupsafe import Markup
 
 from autograder.build import page as handout
-from autograder.classes.grades import Grade
-from autograder.classes.output.folder import OutputFolder
+from autograder.classes.grades import Grade, names_of
+from autograder.classes.output.folder import WRITTEN_FILES, OutputFolder
 from autograder.classes.roster import by_handin
 from autograder.classes.written import marks, rendering
 from autograder.classes.written.marks import Mark, MarkState
@@ -22,7 +22,6 @@ from autograder.errors import GradeworkError
 from autograder.templating import TEMPLATES, render
 from hwkit.core.loading.writing import WrittenWork
 
-FOLDER = "written"  # Of the pictures and attached files.
 SCRIPTS = ("written-marks.js", "written.js")
 
 
@@ -55,22 +54,22 @@ class MarkingPage:
             return {}
         rest = ""
         if work.unplaced:
-            rest += "<h3>Text that is under no question</h3>" + self._staged(rendering.render(work.unplaced, FOLDER))
+            rest += "<h3>Text that is under no question</h3>"
+            rest += self._staged(rendering.render(work.unplaced, WRITTEN_FILES))
         if work.attachments:
             rest += "<h3>Attached files</h3>"
         for attachment in work.attachments:
-            rest += self._staged(rendering.link(attachment, FOLDER))
+            rest += self._staged(rendering.link(attachment, WRITTEN_FILES))
         shown = dict.fromkeys(self._rubric.questions, rest)
         for label, writing in work.answers.items():
-            shown[label] = self._staged(rendering.render(writing, FOLDER)) + rest
+            shown[label] = self._staged(rendering.render(writing, WRITTEN_FILES)) + rest
         return shown
 
     def content(self, answers: list[WrittenAnswer], grades: list[Grade], class_id: str, notes: list[str]) -> bytes:
         teams = {}
         for handin, team in by_handin(grades).items():
             if handin.path:
-                names = [grade.student.display_name for grade in team]
-                teams[handin.code] = {"names": " & ".join(names), "page": team[0].code_page}
+                teams[handin.code] = {"names": names_of(team), "page": team[0].code_page}
         facts = {
             "assignment": self._assignment.name,
             "classId": class_id,

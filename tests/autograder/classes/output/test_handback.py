@@ -12,7 +12,8 @@ from marked_class import grade
 from support import write
 
 NOTEBOOK = json.dumps(nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(TINY_REFERENCE)]))
-WORKSHEET = """Identifier,Full name,Email address,Status,Group,Grade,Maximum Grade,Last modified (grade),Feedback comments
+WORKSHEET = """\
+Identifier,Full name,Email address,Status,Group,Grade,Maximum Grade,Last modified (grade),Feedback comments
 Participant 11,Ana_Ruiz,ana@example.edu,Submitted,Red,,100.00,-,
 Participant 12,Bo Wang,bo@example.edu,Submitted,Red,,100.00,-,
 """
