@@ -274,6 +274,13 @@ function openEditor() {
   ui.editor.showModal();
 }
 
+// Leaving the field first enters what was typed in it, and keeps the next key from going to it.
+function closeDialogs() {
+  document.activeElement.blur();
+  ui.editor.close();
+  ui.help.close();
+}
+
 function addItem() {
   const row = editorRow(newItem());
   ui["editor-rows"].append(row);
@@ -372,7 +379,10 @@ function onKeyInField(event) {
 }
 
 function onKey(event) {
-  if (ui.editor.open || ui.help.open) return;
+  if (ui.editor.open || ui.help.open) {
+    if (event.key === "Escape") closeDialogs();
+    return;
+  }
   const key = event.key.toLowerCase();
   if (event.ctrlKey || event.metaKey || event.altKey) {
     if (key === "s" && !event.altKey) {
@@ -404,8 +414,8 @@ function listen() {
   ui.points.addEventListener("change", typePoints);
   ui.comment.addEventListener("input", typeComment);
   ui["add-item"].addEventListener("click", addItem);
-  ui["close-editor"].addEventListener("click", () => ui.editor.close());
-  ui["close-help"].addEventListener("click", () => ui.help.close());
+  ui["close-editor"].addEventListener("click", closeDialogs);
+  ui["close-help"].addEventListener("click", closeDialogs);
   ui["choose-folder"].addEventListener("click", chooseFolder);
   ui["show-names"].addEventListener("change", showAnswer);
   ui.name.addEventListener("input", () => store.set("name", ui.name.value.trim()));
