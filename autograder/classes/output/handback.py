@@ -62,7 +62,7 @@ class FeedbackZip:
                 f"{self._system.called}. Send them their page from feedback/."
             )
         if self._system is System.MOODLE and self._files and not self._has_class_list:
-            yield f"If Moodle groups handed in, give the worksheet to --gradebook before uploading {FEEDBACK_ZIP}."
+            yield f"If Moodle groups handed in, give --gradebook the worksheet before you use {FEEDBACK_ZIP}."
 
     def _name(self, student: Student) -> str:
         """The student's path in the zip. It is empty if there is none that is sure to reach them."""
