@@ -58,8 +58,8 @@ class FeedbackZip:
     def notes(self) -> Iterator[str]:
         if self._left_out:
             yield (
-                f"{FEEDBACK_ZIP} lacks {some_of(self._left_out, MAX_NAMED, '; ')}, since no file is sure to reach them through "
-                f"{self._system.called}. Send them their page from feedback/."
+                f"{FEEDBACK_ZIP} lacks {some_of(self._left_out, MAX_NAMED, '; ')}, since no file is sure to reach "
+                f"them through {self._system.called}. Send them their page from feedback/."
             )
         if self._system is System.MOODLE and self._files and not self._has_class_list:
             yield f"If Moodle groups handed in, give --gradebook the worksheet before you use {FEEDBACK_ZIP}."
