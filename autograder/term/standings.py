@@ -151,14 +151,23 @@ def _obstacles(student: TermStudent, scores: list[TermScore]) -> Iterator[str]:
 
 def _remarks(scores: list[TermScore]) -> Iterator[str]:
     """Where the term counts something other than what the tests gave their upload."""
+    by_hand = []
+    over_limit = []
+    unassigned = []
     for score in scores:
         grade = score.grade
         if score.is_entered_by_hand:
-            yield f"{score.name} counts as {written(score.score)}, which was entered by hand in the gradebook."
+            by_hand.append(f"{written(score.score)} in {score.name}")
         elif grade and grade.status is GradeStatus.OVER_LIMIT and score.score is not None:
-            yield f"{score.name} was over the limit on submissions, so the score that Gradescope kept counts."
+            over_limit.append(score.name)
         elif grade and grade.has_upload and score.is_unassigned:
-            yield f"They handed in {score.name}, which does not count: the gradebook says it is not assigned to them."
+            unassigned.append(score.name)
+    if by_hand:
+        yield f"What was entered by hand in the gradebook counts: {', '.join(by_hand)}."
+    if over_limit:
+        yield f"They were over the limit on submissions in {', '.join(over_limit)}, so what Gradescope kept counts."
+    if unassigned:
+        yield f"Their work in {', '.join(unassigned)} does not count: the gradebook says it is not assigned to them."
 
 
 def _with_slip_days(scores: list[TermScore], policy: TermPolicy) -> Iterator[TermScore]:

@@ -14,6 +14,7 @@ from autograder.classes.gradebooks.export import Export
 from autograder.classes.gradebooks.seats import seat_grades
 from autograder.classes.grades import Grade
 from autograder.classes.output.record import RunRecord, StoredGrade
+from autograder.course.course import COURSE_FILE
 from hwkit.core.model.manifest import Manifest
 
 
@@ -96,6 +97,8 @@ class Gradebook:
         return FilledGradebook(self._export.with_cells(texts), reviewed, changes)
 
     def _new_cell(self, seat: int, grade: Grade, keep_higher: bool) -> NewCell:
+        if grade.student.excused_in_course and not grade.student.excused_in_gradebook:
+            return NewCell(reason=f"{COURSE_FILE} excuses them, so their cell was left. Excuse them in {self.system}.")
         if grade.has_slip_days_in_gradebook:
             return NewCell(reason=f"{self.cell(seat).text} is their score with slip days, and was left as it is.")
         return self._cells.enter(seat, grade.score, keep_unread=keep_higher or grade.lacks_work)

@@ -1,6 +1,7 @@
 """Whose row, and which column. Nothing is graded here."""
 
 import codecs
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -124,6 +125,14 @@ def test_a_score_that_was_rounded_into_the_gradebook_is_not_higher_than_itself(b
 def test_an_excused_student_is_left(book):
     result = filled(book(with_columns("HW1", cell="EX")), Person("Ana Ruiz"))
     assert not result.changes and "excused" in result.grades[0].review
+
+
+def test_someone_whom_the_course_excuses_is_left_too(book):
+    gradebook = book(with_columns("HW1"))
+    (student,) = seated(gradebook.people, Person("Ana Ruiz"))
+    summary = ReportSummary(GradeStatus.GRADED)
+    result = gradebook.fill([Grade(replace(student, excused_in_course=True), summary, summary.status, 70)], False)
+    assert not result.changes and "Excuse them in Canvas" in result.grades[0].review
 
 
 def test_nothing_but_the_grade_changes(book):
