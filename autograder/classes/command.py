@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from rich.console import Console
 
+from autograder.build.grader import seed_changes
 from autograder.classes import grading, inputs, rerun
 from autograder.classes.grading import GradedClass
 from autograder.classes.inputs import Inputs
@@ -15,7 +16,7 @@ from autograder.classes.pool import Pool
 from autograder.classes.review import GradeStatus
 from autograder.classes.written.marking import Marking
 from autograder.course import seeds
-from autograder.course.course import Assignment
+from autograder.course.course import PARTS, Assignment, Course
 from autograder.course.seeds import Seed
 from autograder.errors import GradeworkError
 from autograder.judge.client import Judge, cores
@@ -25,7 +26,7 @@ __all__ = ["Options", "grade_class"]
 
 def grade_class(assignment: Assignment, options: Options, console: Console) -> None:
     """Grade a download into the folder `options.out`. A run that stops leaves that folder's files as they were."""
-    _check_paths(options)
+    _check_paths(assignment.course, options)
     rerun.last_run(options.out, assignment)  # Another assignment's folder is refused before even a lock is put in it.
     if not options.unconfined:
         _require_confinement(assignment, options)
@@ -44,6 +45,7 @@ def grade_class(assignment: Assignment, options: Options, console: Console) -> N
 
         about_folder = migration.adopt_files(out, last)
         graded.notes += about_inputs + about_times + about_rerun + about_folder
+        graded.notes += seed_changes([assignment.name], assignment.course.default_out, seed.value)
         _stage_class_files(given, graded, marking, out)
         names = out.publish()
         marking.extend_sheet()
@@ -53,10 +55,13 @@ def grade_class(assignment: Assignment, options: Options, console: Console) -> N
         raise GradeworkError("The grader failed on some submissions, which have no score. Run it again to retry them.")
 
 
-def _check_paths(options: Options) -> None:
+def _check_paths(course: Course, options: Options) -> None:
     out = options.out.resolve()
     if out.is_relative_to(options.export.resolve()):
         raise GradeworkError("--out lies inside the download, where it would be taken for a submission.")
+    for part in PARTS:
+        if out.is_relative_to((course.root / part).resolve()):
+            raise GradeworkError(f"--out lies in the course's {part}/, which goes into its zips. Choose another.")
     replaced = [out / name for name in (folder.GRADES, folder.GRADEBOOK, folder.FILES)]
     for path in options.tables:
         if path.resolve() in replaced:

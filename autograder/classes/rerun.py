@@ -15,8 +15,9 @@ from autograder.classes.inputs import Inputs
 from autograder.classes.output import folder, migration
 from autograder.classes.output.record import Given, GivenFile, RunRecord, StoredGrade
 from autograder.classes.roster import Student
-from autograder.course.course import Assignment
+from autograder.course.course import COURSE_FILE, Assignment
 from autograder.errors import GradeworkError
+from autograder.judge.job import PACKAGED
 
 MAX_NAMED = 10  # Students or rows in one message.
 
@@ -81,7 +82,7 @@ def record_of(inputs: Inputs, grades: list[Grade], unmarked: int) -> RunRecord:
         plan=course.plan(manifest.name).stamp,
         written_points=inputs.written_points,
         adjustments=[str(path) for path in inputs.options.adjustments],
-        questions={each.name: each.points for each in manifest.questions if not each.extra_credit},
+        questions=_points(inputs),
         mistakes=mistakes.commonest(grades),
         unmarked=unmarked,
         given=_given(inputs),
@@ -184,6 +185,8 @@ def _lacking_options(last: RunRecord, inputs: Inputs) -> Iterator[str]:
     given = last.given
     options = inputs.options
     gradebook = inputs.gradebook
+    if _has_lost_its_course(last, inputs):
+        yield f"--course {last.course}"
     if given.groups is not None and not options.groups:
         yield f"--groups {given.groups}".strip()
     if given.gradebook is not None and not gradebook:
@@ -202,6 +205,23 @@ def _lacking_options(last: RunRecord, inputs: Inputs) -> Iterator[str]:
         yield f"--seed {last.seed}"
     for term in _unmatched(given.earlier, _earlier_terms(inputs)):
         yield f"--earlier {term.path}"
+
+
+def _has_lost_its_course(last: RunRecord, inputs: Inputs) -> bool:
+    """Outside any course the command falls back on the one in the package, which has nobody's points or policy."""
+    course = inputs.assignment.course
+    if not course.is_packaged or last.course in ("", str(course.root)):
+        return False
+    before = Path(last.course)
+    if not before.is_dir():  # It may have been an older installation, so only what the run recorded can tell.
+        has_lost_policy = last.late is not None and inputs.deadline.policy is None
+        return has_lost_policy or last.questions != _points(inputs) or last.written_points != inputs.written_points
+    is_an_installation = before.name == Path(PACKAGED).name or (before / "autograder").is_dir()
+    return not is_an_installation or (before / COURSE_FILE).exists()
+
+
+def _points(inputs: Inputs) -> dict[str, float]:
+    return {each.name: each.points for each in inputs.manifest.questions if not each.extra_credit}
 
 
 def _is_due_as_before(last: RunRecord, inputs: Inputs) -> bool:

@@ -3,8 +3,8 @@
 import pytest
 import yaml
 
-from classroom import TINY_REFERENCE, as_csv, saved, table, tiny_course
-from support import gradework, write
+from classroom import TINY_REFERENCE, as_csv, contents, saved, table, tiny_course
+from support import HW01, gradework, write
 
 POLICY = """[late]
 percent_per_day = 10
@@ -75,3 +75,21 @@ def test_an_id_that_lost_its_zeros_and_fits_another_student_stops_the_run(grade,
     result = grade(files, "--gradebook", book, "--adjustments", changes)
     assert result.exit_code == 1 and "sis:0002" in result.output
     assert not (tmp_path / "out/grades.csv").exists()
+
+
+def test_the_output_may_not_lie_among_the_courses_files(grade, tmp_path):
+    inside = tmp_path / "course/assignments/hw01_first/data"
+    result = grade({"ana.py": TINY_REFERENCE}, "--out", inside)
+    assert result.exit_code == 1 and "assignments/" in result.output and not inside.exists()
+
+
+def test_a_rerun_outside_the_course_does_not_fall_back_on_the_one_in_the_package(tmp_path, monkeypatch):
+    course = tiny_course(tmp_path / "course", HW01.name)
+    write(tmp_path, {"export/ana.pdf": ""})
+    monkeypatch.chdir(tmp_path)
+    command = ["grade-class", "hw01", "export", "--out", "out", "--seed", 1]
+    assert gradework("--course", course, *command).exit_code == 0
+    before = contents(tmp_path / "out")
+    result = gradework(*command)
+    assert result.exit_code == 1 and "--course" in result.output
+    assert contents(tmp_path / "out") == before
