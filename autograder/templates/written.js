@@ -185,7 +185,7 @@ function changed() {
   saveSoon();
 }
 
-function mark(change) {
+function giveMark(change) {
   if (!answer) return;
   say("");
   changeMark(question, answer, change);
@@ -197,7 +197,7 @@ function toggleItem(index) {
   if (!item || !answer) return;
   const given = new Set(markOf(question, answer).items.map((each) => each.id));
   if (!given.delete(item.id)) given.add(item.id);
-  mark({ items: visibleItems().filter((each) => given.has(each.id)), typed: null });
+  giveMark({ items: visibleItems().filter((each) => given.has(each.id)), typed: null });
 }
 
 // Items that a marker added are often alternatives, so they are no part of a full answer.
@@ -205,7 +205,7 @@ function giveFullMarks() {
   if (question.maximum === null) return;
   const items = visibleItems().filter((item) => item.points > 0 && !item.id.startsWith("n"));
   const addsUp = pointsOf(question, { items, typed: null }) === question.maximum;
-  mark({ items, typed: addsUp ? null : question.maximum });
+  giveMark({ items, typed: addsUp ? null : question.maximum });
 }
 
 // Returns whether what is typed can stand.
@@ -219,7 +219,7 @@ function typePoints() {
     showMark();
     return false;
   }
-  if (points !== pointsOf(question, shown)) mark({ typed: points });
+  if (points !== pointsOf(question, shown)) giveMark({ typed: points });
   return true;
 }
 
@@ -235,7 +235,7 @@ function commentDigest() {
 }
 
 function keepStaleMark() {
-  if (answer && stateOf(question, answer) === "stale") mark({});
+  if (answer && stateOf(question, answer) === "stale") giveMark({});
 }
 
 // Editing the rubric
@@ -357,9 +357,9 @@ const ACTIONS = {
   previous: { keys: ["arrowleft", "k"], run: () => step(-1) },
   next: { keys: ["arrowright", "j"], run: () => step(1) },
   "next-unmarked": { keys: ["n", "enter"], run: nextUnmarked },
-  zero: { keys: ["0"], run: () => mark({ items: [], typed: 0 }) },
+  zero: { keys: ["0"], run: () => giveMark({ items: [], typed: 0 }) },
   full: { keys: ["f"], run: giveFullMarks },
-  unmark: { keys: ["u"], run: () => mark({ items: [], typed: null }) },
+  unmark: { keys: ["u"], run: () => giveMark({ items: [], typed: null }) },
   keep: { keys: ["y"], run: keepStaleMark },
   edit: { keys: ["e"], run: openEditor },
   save: { keys: ["s"], run: save },

@@ -53,7 +53,9 @@ class SheetRow:
     @property
     def key(self) -> str:
         """Names this mark, in whichever copy of its sheet it stands."""
-        facts = ascii([self.marker, self.changed, self.points, self.digest])
+        facts = ascii([self.points, self.digest])
+        if self.is_from_page:  # Its points may change with an item's.
+            facts = ascii([self.marker, self.changed])
         return "m-" + hashlib.sha256(facts.encode()).hexdigest()[:8]
 
 

@@ -133,6 +133,31 @@ def test_two_markers_share_a_class(home, open_page):
     assert scores(home)["ana"] == 103 and "Marked 3 by" in first.inner_text("#state")
 
 
+# No test can press the browser's own dialog, so this stands in for the folder that it returns.
+FOLDER = """files => {
+    window.files = files;
+    const handle = name => ({
+        name,
+        getFile: async () => new Blob([files[name]]),
+        createWritable: async () => ({write: async text => { files[name] = text; }, close: async () => {}}),
+    });
+    const folder = {getFileHandle: async name => handle(name), keys: () => Object.keys(files)};
+    window.showDirectoryPicker = async () => folder;
+}"""
+
+
+def test_a_chosen_folder_gets_every_change_and_loses_no_sheet(home, open_page):
+    page = open_page(home / "out/written.html")
+    page.fill("#name", "Tia")
+    theirs = {"written.html": (home / "out/written.html").read_text(), "marks-hw1_a-tia.csv": "from elsewhere"}
+    page.evaluate(FOLDER, theirs)
+    page.click("#choose-folder")
+    press(page, "f")
+    page.get_by_text("Saved in marks-hw1_a-tia (1).csv").wait_for()
+    files = page.evaluate("files")
+    assert ",W1,5," in files.pop("marks-hw1_a-tia (1).csv") and files == theirs
+
+
 def test_another_class_in_the_same_browser_starts_unmarked(home, open_page):
     page = open_page(home / "out/written.html")
     press(page, "f")
