@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 
 from rich.console import Console
 from rich.progress import track
@@ -23,7 +24,7 @@ from autograder.classes.roster import Student, by_handin
 from autograder.classes.written import finding
 from autograder.classes.written.marking import Marking
 from autograder.judge import headlines
-from hwkit.core.loading.writing import WrittenWork
+from hwkit.core.loading.writing import Attachment, WrittenWork
 
 
 @dataclass
@@ -57,7 +58,7 @@ def grade_all(
         judged = next(reports) if handin.path else None
         summary = review.summarise(handin, judged)
         files = list(review.fates_of(handin, judged))
-        work = _written_work(handin, handed)
+        work = _written_work(team, handed)
         grades = [scores.grade_of(inputs, student, summary) for student in marking.add(team, work)]
         grades = pages.write_feedback(grades, judged)
         if judged:
@@ -78,11 +79,26 @@ def grade_all(
     return graded
 
 
-def _written_work(handin: Handin, handed: finding.HandedOut) -> WrittenWork:
+def _written_work(team: list[Student], handed: finding.HandedOut) -> WrittenWork:
+    """What these partners wrote, in the upload that counts or else in any other of theirs."""
+    handin = team[0].handin
     if not handin.path:
         return WrittenWork()
-    earlier = (finding.in_upload(path, handed) for path in handin.unused_files)
-    return finding.with_earlier(finding.in_upload(handin.path, handed), earlier)
+    others = handin.unused_files
+    for student in team:
+        if student.own_handin and student.own_handin.path:
+            others += [student.own_handin.path, *student.own_handin.unused_files]
+    elsewhere = (_written_in(path, handed) for path in others)
+    return finding.with_earlier(_written_in(handin.path, handed), elsewhere)
+
+
+def _written_in(path: Path, handed: finding.HandedOut) -> WrittenWork:
+    """One file that the machine cannot read must neither stop the class nor pass for no answer."""
+    try:
+        return finding.in_upload(path, handed)
+    except OSError as error:
+        problem = f"The machine could not read it ({error.strerror}). Run the command again."
+        return WrittenWork(attachments=(Attachment(name=path.name, data=None, problem=problem),))
 
 
 def _copies(inputs: Inputs) -> Copies[Handin]:

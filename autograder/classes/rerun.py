@@ -216,7 +216,7 @@ def _has_lost_its_course(last: RunRecord, inputs: Inputs) -> bool:
     if not before.is_dir():  # It may have been an older installation, so only what the run recorded can tell.
         has_lost_policy = last.late is not None and inputs.deadline.policy is None
         return has_lost_policy or last.questions != _points(inputs) or last.written_points != inputs.written_points
-    is_an_installation = before.name == Path(PACKAGED).name or (before / "autograder").is_dir()
+    is_an_installation = before.name == PACKAGED or (before / "autograder").is_dir()
     return not is_an_installation or (before / COURSE_FILE).exists()
 
 

@@ -24,17 +24,6 @@ class Lateness:
     is_extended: bool = False
     concerns: tuple[Concern, ...] = ()
 
-    def in_words(self) -> str:
-        what = "the extension until" if self.is_extended else "the due time,"
-        due = f"{what} {self.due:%Y-%m-%d %H:%M %Z}"
-        if not self.days:
-            return f"No penalty, with {due}."
-        how = "Marked late"
-        if self.hours is not None:
-            how = f"Handed in {round(self.hours, 2):g} hours after {due}"
-        days = "1 day" if self.days == 1 else f"{self.days} days"
-        return f"{how}. That counts as {days}: {self.percent:g}% of the tests' points."
-
 
 @dataclass(frozen=True, slots=True)
 class Adjustment:
@@ -58,6 +47,7 @@ class Student:
     adjustments: tuple[Adjustment, ...] = ()
     excused_in_gradebook: bool = False
     excused_in_course: bool = False  # By course.toml.
+    own_handin: Handin | None = None  # What they uploaded themselves, where their group's counts in its place.
     name_with_id: str = ""  # Only where a classmate has the same name.
 
     @property

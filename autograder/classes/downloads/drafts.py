@@ -109,11 +109,6 @@ class Drafts:
         return draft
 
 
-def text_of(path: Path, manifest: Manifest) -> str:
-    """The answer file that the grader would find there, or nothing."""
-    return _read(path, manifest).text
-
-
 def _read(path: Path, manifest: Manifest) -> Draft:
     try:
         return Draft(manifest, uploads.find(path, manifest))

@@ -150,7 +150,8 @@ class _Seating:
         student = self.students[index]
         if student.handin not in work:
             concern = Concern(Topic.FILES, f"Their own upload holds no answers, so that of {group.name} counts.")
-            self.students[index] = replace(student, handin=work[0]).with_concern(concern)
+            student = replace(student, handin=work[0], own_handin=student.handin)
+            self.students[index] = student.with_concern(concern)
 
     def _split(self, group: _Group, count: int) -> None:
         doubt = f"{group.name} handed in {count} submissions that differ. Each counts only for whoever handed it in."

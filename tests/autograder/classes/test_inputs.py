@@ -93,3 +93,11 @@ def test_a_rerun_outside_the_course_does_not_fall_back_on_the_one_in_the_package
     result = gradework(*command)
     assert result.exit_code == 1 and "--course" in result.output
     assert contents(tmp_path / "out") == before
+
+
+def test_what_a_partner_wrote_in_an_upload_without_code_reaches_the_marker(grade, tmp_path):
+    groups = saved(tmp_path, "id,group\nana,A\nbo,A\n")
+    files = {"ana/answers.py": TINY_REFERENCE, "bo/answers.md": "**W1.** So that the offset cancels."}
+    result = grade(files, "--groups", groups)
+    assert result.exit_code == 0, result.output
+    assert "So that the offset cancels." in (tmp_path / "out/written.html").read_text()
