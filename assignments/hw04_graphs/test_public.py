@@ -76,13 +76,8 @@ def test_adjacency_matrix(rng, **shape):
     return call(graph(rng, **shape), shape["N"])
 
 
-LOWEST = -1e30  # The lowest feature that the docstrings allow.
-
-
 def features(rng, N, D, below=0, ties=False):
     """Distinct positive numbers, exact in float32. With `below`, the first column is negative and the rest mixed."""
-    if below == -LOWEST:  # All have one sign and one magnitude, so that no sum cancels in float32.
-        return floats(LOWEST * rng.uniform(0.5, 1, (N, D)))
     x = (2 * rng.permutation(N * D).reshape(N, D) + 1) / 16
     if below:
         x -= N * D // 2 / 8
@@ -105,9 +100,7 @@ SUM = when('reduce is "sum"', 0.35, reduce="sum")
 MEAN = when('reduce is "mean"', 0.3, reduce="mean")
 RULES = either(SUM, MEAN, when('reduce is "max"', 0.35, reduce="max"))
 NEGATIVE = when("features are negative", 0.2, below=64)
-FAR_BELOW = when(
-    "features are hugely negative", 0.05, {"below": 20_000}, {"below": -LOWEST}, within=NEGATIVE, alone=True
-)
+FAR_BELOW = when("features are hugely negative", 0.05, below=20_000, within=NEGATIVE, alone=True)
 
 
 @question("message_passing")

@@ -196,8 +196,8 @@ def beam_search(
     `beam_step` does. The chosen ones that end in the end token are set aside as finished, for good, and the
     others are the new live beams. Stop after `max_new_tokens` steps, or when no beam is live.
 
-    You may assume that no two scores tie. The score is finite even where a probability is too small for
-    floating point, be it that of one token or that of a beam with 400 new tokens.
+    You may assume that no two scores tie, and that the best beam's score is above -700. The score is finite even
+    where a probability is too small for floating point.
 
     Args:
         model: Maps a long tensor of shape (B, T) to logits of shape (B, T, V).

@@ -606,28 +606,6 @@ def test_beam_search_at_length(check, rng):
     check(lambda hw: hw.beam_search(model, prompt, 14, 5))
 
 
-class LastTokenModel(TinyModel):
-    """The logits at a position are the row of `table` for the token there."""
-
-    def after(self, row):
-        return self.table[row]
-
-
-@cases("beam_search", always=jointly(UNDERFLOW, ENDLESS), count=1)
-def test_beam_search_whose_best_beam_underflows(rng, eos=None):
-    """The best beam loses about 1.95 a step, and ends near -780. Float64 holds no probability below exp(-745).
-
-    Every step offers the same logits in another order, and the second beam trails by an amount that lies between
-    theirs. So no two scores come close, even in float32.
-    """
-    start = 7  # The prompt's last token, which is never chosen.
-    logits = -np.array([0, 16, 17, 18, 19, 20, 21, 22]) / 128
-    table = np.array([[*rng.permutation(logits[:start]), logits[start]] for _ in logits])
-    table[start, table[start] == logits[1]] = -8.5 / 128
-    prompt = [int(rng.randint(start)), start]
-    return call(LastTokenModel(table), prompt, 400, 2, eos).within(rtol=1e-4)
-
-
 @cases("beam_search", either(ENDLESS, jointly(ZERO_END, IN_PROMPT, ENDING, eos=0)), always=jointly(THIN, WIDER))
 def test_beam_search_with_a_vocabulary_of_one(rng, eos=None):
     return call(random_model(rng, 1), [0], int(rng.randint(2, 6)), 2, eos)

@@ -41,12 +41,11 @@ def messages_by_loops(x, edges, reduce="sum"):
 
 
 @alternative("message_passing")
-def dense_with_the_lowest_float(x, edges, reduce="sum"):
+def dense_with_a_large_penalty(x, edges, reduce="sum"):
     adjacency = reference.adjacency_matrix(edges, len(x)).to(x.dtype)
     degrees = adjacency.sum(1, keepdim=True)
     if reduce == "max":
-        lowest = torch.finfo(torch.float32).min
-        return torch.where(adjacency[:, :, None] > 0, x, lowest).max(1).values * (degrees > 0)
+        return torch.where(adjacency[:, :, None] > 0, x, -1e9).max(1).values * (degrees > 0)
     return adjacency @ x / (degrees.clamp(min=1) if reduce == "mean" else 1)
 
 

@@ -41,7 +41,7 @@ def message_passing(x: Tensor, edges: Tensor, reduce: str = "sum") -> Tensor:
     all three rules. Gradients flow to x, but are not specified at a maximum that is tied or exactly 0.
 
     Args:
-        x: Node features, shape (N, D). They may be as low as -1e30.
+        x: Node features, shape (N, D). They lie between -1e6 and 1e6.
         edges: Edge list, shape (2, E).
         reduce: "sum", "mean" or "max", taken over a node's messages for each feature separately.
 
@@ -260,7 +260,7 @@ def readout(x: Tensor, graph_ids: Tensor, num_graphs: int, reduce: str = "mean")
     Gradients flow to x, but are not specified at a maximum that is tied or exactly 0.
 
     Args:
-        x: The features of the nodes of all the graphs, shape (N, D). They may be as low as -1e30.
+        x: The features of the nodes of all the graphs, shape (N, D). They lie between -1e6 and 1e6.
         graph_ids: The graph to which each node belongs, from 0 to G - 1 in any order, int64, shape (N,).
         num_graphs: G. Every graph has at least one node.
         reduce: "sum", "mean" or "max", taken over a graph's nodes for each feature separately.

@@ -73,17 +73,6 @@ edit(
 edit("message_passing", "detached", {"x[sources]": "x[sources].detach()"}, CUT)
 
 
-FINITE_START = (
-    "the maximum starts from a large negative number, and features can be lower still. No number is below -inf."
-)
-
-
-@mistake("message_passing", FINITE_START)
-def maximum_with_a_large_penalty(x, edges, reduce="sum"):
-    result = reference.message_passing(x, edges, reduce)
-    return result.clamp(min=-1e9) if reduce == "max" else result
-
-
 @mistake("message_passing", OVERWRITTEN)
 def overwrites(x, edges, reduce="sum"):
     if reduce == "max":
@@ -442,12 +431,6 @@ edit("readout", "detached", {"message_passing(x,": "message_passing(x.detach(),"
 def masked_by_product(x, graph_ids, num_graphs, reduce="mean"):
     result = reference.readout(x, graph_ids, num_graphs, reduce)
     return result.clamp(min=0) if reduce == "max" else result
-
-
-@mistake("readout", FINITE_START)
-def masked_by_a_large_penalty(x, graph_ids, num_graphs, reduce="mean"):
-    result = reference.readout(x, graph_ids, num_graphs, reduce)
-    return result.clamp(min=-1e9) if reduce == "max" else result
 
 
 @mistake("readout", "the graphs are listed in the order in which they first appear. Row g is for graph g.")

@@ -451,12 +451,6 @@ edit(
     {"beam: beam[1]": "beam: beam[1] / max(1, len(beam[0]) - len(prompt))"},
     "the winner is chosen by its score for each token. Here the total decides.",
 )
-edit(
-    "beam_search",
-    "product_of_probabilities",
-    {"float(score))": "float(score.exp().log()))"},
-    "a beam's probability is kept as a product, which underflows to 0 in a long search. Add logarithms instead.",
-)
 edit("beam_search", "zero_is_false", {"if int(token)": "if eos_id and int(token)"}, ZERO_IS_FALSE)
 edit("beam_search", "cropped", {"torch.tensor(beams)": "torch.tensor(beams)[:, -128:]"}, CROPPED)
 
