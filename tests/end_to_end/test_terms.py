@@ -166,8 +166,6 @@ def grade_and_check(homework, term, home, rng):
     for pupil, row in zip(pupils, after[-len(pupils) :], strict=True):
         story = homework.stories[pupil]
         where = (homework.system, pupil, story)
-        if story.excused_by == "course.toml":
-            continue
         if story.excused_by or story.tests is None:
             assert row[column] == cell_before(story), where
         else:
@@ -188,11 +186,12 @@ def check_page(page, pupil, homework):
     """It holds their own adjustment, and nothing of another student's but a partner's name."""
     own = homework.stories[pupil]
     assert (f"#{pupil.number}#" in page) == bool(own.adjustment)
-    for other, story in homework.stories.items():
+    teams_names = {other.name for other, story in homework.stories.items() if story.team == own.team}
+    for other in homework.stories:
         if other == pupil:
             continue
         assert f"#{other.number}#" not in page and other.sis not in page and f" {other.email}" not in page
-        if story.team != own.team and other.name != pupil.name:
+        if other.name not in teams_names:
             assert other.name not in page and f"{other.last}, {other.first}" not in page
 
 
