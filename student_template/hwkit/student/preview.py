@@ -35,7 +35,7 @@ def show(folder: Path, work: Path, manifest: Manifest) -> list[Path]:
         sys.stdout.reconfigure(errors="replace")  # An answer may hold letters that this terminal lacks.
     _print(found, list(handed.questions))
 
-    names = []
+    names = list[str]()
     for writing in [*found.answers.values(), found.unplaced]:
         if writing:
             names += writing.files
