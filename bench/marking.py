@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 from PIL import Image
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import CDPSession, sync_playwright
 
 STUDENTS = 300
 ANSWER = (
@@ -50,14 +50,25 @@ def make_page(home: Path) -> Path:
     return home / "out" / "written.html"
 
 
+def processor_time(session: CDPSession) -> float:
+    """What the page's own thread has used so far, in milliseconds."""
+    metrics = {metric["name"]: metric["value"] for metric in session.send("Performance.getMetrics")["metrics"]}
+    return 1000 * metrics["ThreadTime"]
+
+
 def main(home: Path) -> None:
     path = make_page(home)
     with sync_playwright() as playwright:
         page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+        session = page.context.new_cdp_session(page)
+        session.send("Performance.enable", {"timeDomain": "threadTicks"})
         page.goto(path.as_uri())
         opening = page.evaluate("performance.getEntriesByType('navigation')[0].loadEventStart")
+        to_open = processor_time(session)
         times = [page.evaluate(PRESS, key) for key in "12n" * STUDENTS]
+        for_each_key = (processor_time(session) - to_open) / len(times)
         print(f"{path.stat().st_size / 1e6:.1f} MB, opened in {opening:.0f} ms; {page.inner_text('#progress')}")
+    print(f"Processor time: {to_open:.0f} ms to open, and {for_each_key:.1f} ms a key")
     slow = statistics.quantiles(times, n=100)[-1]
     print(f"{len(times)} keys: median {statistics.median(times):.1f} ms, 99th percentile {slow:.1f} ms")
 

@@ -2,6 +2,8 @@
 
 // Looked up before any student's text is in the page.
 const ui = Object.fromEntries([...document.querySelectorAll("[id]")].map((element) => [element.id, element]));
+const NARROW = window.matchMedia("(max-width: 50rem)");
+const FIRST_HINT = "Press the number of each item that the answer earns, and then N.";
 const NUMBER_KEYS = 9;
 const AUTOSAVE_DELAY = 1000; // Milliseconds.
 const STATE_WORDS = { marked: "Marked", unmarked: "Not marked", stale: "Stale", empty: "No answer" };
@@ -56,7 +58,9 @@ function go(toQuestion, toAnswer) {
   if (isNewQuestion) showQuestion();
   showAnswer();
   showMark();
-  window.scrollTo(0, 0);
+  // A narrow page has one column, in which the question would push the answer out of view.
+  if (NARROW.matches && !isNewQuestion) ui.whose.scrollIntoView();
+  else window.scrollTo(0, 0);
 }
 
 function openQuestion(toQuestion) {
@@ -172,7 +176,7 @@ function showProgress() {
 }
 
 function showSaved() {
-  let words = store.get("saved as") ?? "";
+  let words = store.get("saved as") || FIRST_HINT;
   if (store.get("unsaved")) words = sheetFile ? "Saving…" : "Kept in this browser, but not yet saved for grade-class.";
   if (store.get("unsaved") && !store.works) words = "This browser keeps nothing. Save before you close the page.";
   ui.saved.textContent = words;
@@ -272,6 +276,7 @@ function openEditor() {
   ui["editor-rows"].replaceChildren(...visibleItems().map(editorRow));
   ui["editor-message"].textContent = "";
   ui.editor.showModal();
+  ui.editor.querySelector("input")?.select();
 }
 
 // Leaving the field first enters what was typed in it, and keeps the next key from going to it.
@@ -384,7 +389,8 @@ function onKey(event) {
     return;
   }
   const key = event.key.toLowerCase();
-  if (event.ctrlKey || event.metaKey || event.altKey) {
+  const isShortcut = event.ctrlKey || event.metaKey || event.altKey;
+  if (isShortcut && !event.getModifierState("AltGraph")) {
     if (key === "s" && !event.altKey) {
       event.preventDefault();
       save();
