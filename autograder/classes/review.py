@@ -44,7 +44,6 @@ class ReportSummary:
     points: dict[str, float] = field(default_factory=dict)  # By question.
     causes: dict[str, str] = field(default_factory=dict)  # Of each wrong answer, or else what its feedback says.
     metrics: dict[str, float] = field(default_factory=dict)  # Of each measured question, on its hidden tests.
-    written: dict[str, str] = field(default_factory=dict)  # The written answers, by label.
     concerns: tuple[Concern, ...] = ()
 
 
@@ -65,7 +64,6 @@ def summarise(handin: Handin, judged: Judged | None) -> ReportSummary:
         points={name: scoring.score(report, question=name) for name in report.manifest.names},
         causes=_causes(report),
         metrics=_metrics(report),
-        written=report.written,
         concerns=tuple(_concerns(judged)),
     )
 

@@ -46,7 +46,7 @@ def grade_of(inputs: Inputs, student: Student, summary: ReportSummary) -> Grade:
         grade = replace(grade, about_lateness=penalties.in_words(student.lateness, points, slip_days))
         if _is_about_to_fall(grade, cell):
             grade = _with_higher_cell(grade, cell, points.scores_with_slip_days(slip_days), has_run=last is not None)
-    doubts = _doubts(grade, inputs.written_points)
+    doubts = _doubts(grade)
     return grade.with_concerns(Concern(Topic.ADJUSTED, doubt) for doubt in doubts)
 
 
@@ -161,7 +161,7 @@ def _is_higher(one: float | None, other: float | None) -> bool:
     return other is None or one > other
 
 
-def _doubts(grade: Grade, written_points: float) -> Iterator[str]:
+def _doubts(grade: Grade) -> Iterator[str]:
     if grade.is_entered_by_hand:
         return
     adjustments = grade.student.adjustments
@@ -170,5 +170,3 @@ def _doubts(grade: Grade, written_points: float) -> Iterator[str]:
     has_deduction = grade.penalty or any(each.points < 0 for each in adjustments)
     if has_deduction and grade.is_from_gradebook:
         yield "Points were to be taken, but the gradebook's score is kept."
-    if grade.marks > written_points > 0:
-        yield f"Their written marks add up to {grade.marks:g}, of {written_points:g}."

@@ -78,6 +78,8 @@ def _facts(course: Course, assignments: list[GradedAssignment], gradebook: TermG
         "Dropped": f"up to {policy.drop_lowest}, where that raises the total most" if policy.drop_lowest else "none",
         "Slip days": f"{policy.slip_days} a student" if policy.slip_days else "none",
     }
+    if len({each.plan.weight for each in assignments}) == 1:
+        facts["Weights"] = f"equal, over {len(assignments)} assignment(s)"
     if policy.most_slip_days < policy.slip_days:
         facts["Slip days"] += f", and at most {policy.most_slip_days} for one assignment"
     if gradebook:
