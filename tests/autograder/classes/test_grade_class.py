@@ -52,7 +52,10 @@ def test_a_gradescope_export(tmp_path):
     assert rows["'=SUM(A1)"]["score"] == "90" and rows["<script>Bo</script>"]["late"] == "no"
     assert (rows["Cy Absent"]["status"], rows["Cy Absent"]["score"]) == ("missing", "")
     assert "stray.txt" in report and "up.py" in report
-    assert not any("<script" in page.read_text() for page in out.rglob("*.html"))
+    scripts = {page.name: page.read_text().count("</script") for page in out.rglob("*.html")}
+    assert {name: count for name, count in scripts.items() if count} == {"written.html": 2}  # Its data and its code.
+    assert not any("<script" in page.read_text() for page in out.rglob("*.html") if page.name != "written.html")
+    assert "<script>Bo" not in (out / "written.html").read_text()
     mistakes, changed = section(report, "class made"), section(report, "that changed")
     assert "squared errors are summed" in mistakes and "Zoë" in mistakes and "Bo" not in mistakes
     assert "95" in changed and "40" in changed and "Like the reference" in report
@@ -78,7 +81,7 @@ def test_keep_higher_with_a_gradebook_and_a_later_run_without(tmp_path):
         "Ana": ("95", "kept higher", "95"),
         "Bo": ("90", "graded", ""),
         "Cy": ("90", "graded", "20"),
-        "Di": ("150", "missing", "150"),
+        "Di": ("150", "entered by hand", "150"),
     }
     assert [row["Homework 1 (501)"] for row in table(out / "gradebook.csv")] == ["20", "19", "B+", "18", "30", ""]
     assert "B+ in the gradebook" in report and "Has the total changed?" in report
@@ -138,7 +141,7 @@ def test_the_report_opens_with_what_needs_a_person(tmp_path):
     mistakes = section(report, "class made")
     assert 95 < float(rows["partly"]["score"]) < 100
     assert "Right except when an axis has size 1" in mistakes.partition(">partly<")[0].rpartition("<tr>")[2]
-    assert mistakes.index("mse_loss") < mistakes.index("test may be wrong") < mistakes.index("add_bias")
+    assert mistakes.index("mse_loss") < mistakes.index("Raised NameError") < mistakes.index("add_bias")
     alike, _, left_out = section(report, "Similar code").partition("Not compared")
     assert ">right<" in alike and ">blank<" in left_out and ">pdf<" in left_out
     for fact in (str(course), f"version {HW01.manifest.version}", "5 (from --seed)"):
