@@ -11,6 +11,7 @@ from types import ModuleType
 from typing import Any, Literal, TypeVar
 
 from autograder.errors import GradeworkError
+from hwkit.core.model.conditions import LEAST_COST
 
 Answer = TypeVar("Answer", bound=Callable[..., Any])
 Role = Literal["mistake", "alternative", "banned"]
@@ -30,19 +31,31 @@ class Variant:
     function: Callable[..., Any] | None = None
     edits: Mapping[str, str] = field(default_factory=dict)
     where: str = ""
+    cost: float | None = None  # The share of the points that a mistake loses, in place of `slip_cost`.
+
+    def __post_init__(self) -> None:
+        if self.cost is None:
+            return
+        if type(self.cost) not in (int, float) or not LEAST_COST <= self.cost <= 1:
+            raise ValueError(f"the cost of {self.name} must be a share of the points, from {LEAST_COST} to 1.")
 
 
 _declared: list[Variant] = []
 
 
-def mistake(question: str, sentence: str) -> Callable[[Answer], Answer]:
-    """Mark a wrong answer. `sentence` follows "Likely cause: " and points the way without giving code."""
-    return _declare("mistake", question, sentence)
+def mistake(question: str, sentence: str, *, cost: float | None = None) -> Callable[[Answer], Answer]:
+    """Mark a wrong answer. `sentence` follows "Likely cause: " and points the way without giving code.
+
+    `cost` is the share of the points that it loses: the assignment's `slip_cost` if left out, and 1 for a wrong method.
+    """
+    return _declare("mistake", question, sentence, cost)
 
 
-def edit(question: str, name: str, edits: Mapping[str, str], sentence: str, where: str = "") -> None:
+def edit(
+    question: str, name: str, edits: Mapping[str, str], sentence: str, where: str = "", *, cost: float | None = None
+) -> None:
     """Declare a mistake as replacements in the text of the reference, or of its helper `where`."""
-    variant = Variant("mistake", question, name, sentence=sentence, edits=edits, where=where or question)
+    variant = Variant("mistake", question, name, sentence=sentence, edits=edits, where=where or question, cost=cost)
     _declared.append(variant)
 
 
@@ -81,9 +94,10 @@ def _are_confusable(first: Variant, second: Variant) -> bool:
     return first.name == second.name
 
 
-def _declare(role: Role, question: str, sentence: str = "") -> Callable[[Answer], Answer]:
+def _declare(role: Role, question: str, sentence: str = "", cost: float | None = None) -> Callable[[Answer], Answer]:
     def register(function: Answer) -> Answer:
-        _declared.append(Variant(role, question, function.__name__, sentence=sentence, function=function))
+        variant = Variant(role, question, function.__name__, sentence=sentence, function=function, cost=cost)
+        _declared.append(variant)
         return function
 
     return register

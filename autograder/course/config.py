@@ -131,6 +131,7 @@ class Config(Settings):
     total: Positive = 100
     public_share: Annotated[float, Field(ge=0, le=1)] = 0.3
     partial_credit: bool = False
+    slip_cost: Cost = 1
     mutates_objects: bool = False
     point_at_lines: bool = True
     costs: dict[Text, Cost] = {}

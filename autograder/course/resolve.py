@@ -45,6 +45,7 @@ def resolve(name: str, config: Config, solution: Solution, public: Path, handed_
         deadline_seconds=config.limits.deadline_seconds,
         hidden_visibility=config.hidden_visibility,
         point_at_lines=config.point_at_lines,
+        slip_cost=config.slip_cost,
         given=_given_code(solution, handed_out),
         classes=_classes(config, solution),
         files=_files(public, config),
@@ -93,6 +94,7 @@ def _question(question: QuestionConfig, config: Config, solution: Solution, wort
         cpu_seconds=question.cpu_seconds,
         extra_credit=question.extra_credit,
         measure=_measure(question),
+        docstring=solution.docstring(question.name),
     )
 
 

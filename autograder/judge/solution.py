@@ -103,6 +103,11 @@ class Solution:
         arguments = stripped(copy.deepcopy(node.args))
         return f"{name}({ast.unparse(arguments)})"
 
+    def docstring(self, name: str) -> str:
+        """The docstring of a definition. That of a class has those of its methods after it."""
+        parts = [ast.get_docstring(self.nodes[part]) for part in [name, *self.methods_of(name)]]
+        return "\n\n".join(part for part in parts if part)
+
     def uses(self, name: str) -> set[str]:
         """The definitions that `name` can reach, itself included. A method that is a question is reached by none."""
         return names.reachable([name], self._direct_uses) & self.nodes.keys()

@@ -48,6 +48,7 @@ class Question:
     cpu_seconds: float | None = None  # In place of the assignment's.
     extra_credit: bool = False
     measure: Measure | None = None
+    docstring: str = ""  # As it is handed out. That of a class has those of its methods after it.
 
     @property
     def is_class(self) -> bool:
@@ -104,6 +105,7 @@ class Manifest:
     hidden_visibility: str
     python: str = "3.13"  # The version that the handout promises.
     point_at_lines: bool = True
+    slip_cost: float = 1.0  # The share of a question's points that a slip loses. At 1, no price or mend is paid.
     given: list[str] = field(default_factory=list)  # The functions that are written for the student.
     classes: dict[str, dict[str, list[str]]] = field(default_factory=dict)  # With questions: their methods' parameters.
     files: dict[str, str] = field(default_factory=dict)  # The given modules and data, with their SHA-256.
@@ -132,6 +134,10 @@ class Manifest:
                 name = f"{owner}.{method}"
                 targets.append(Target(name, f"{name}({', '.join(parameters)})", parameters))
         return targets
+
+    @property
+    def pays_for_slips(self) -> bool:
+        return self.slip_cost < 1
 
     @property
     def has_data(self) -> bool:

@@ -65,6 +65,16 @@ class WrongStep:
 
 
 @dataclass(frozen=True)
+class Mend:
+    """Small edits with which a wrong answer earns points, on its public or its hidden cases. It holds no edit."""
+
+    places: list[str]  # Of the edits, such as "line 12".
+    cost: float  # Of all the edits, as a share of the points.
+    when: dict[str, float] = field(default_factory=dict)  # The conditions under which it is wrong even so.
+    of_result: list[str] = field(default_factory=list)  # Those of them that describe the result, and not the case.
+
+
+@dataclass(frozen=True)
 class Verdict:
     """The facts about one question's public or hidden tests. `wording` puts them into words."""
 
@@ -75,6 +85,8 @@ class Verdict:
     # What decides the points, beside the state.
     when: dict[str, float] = field(default_factory=dict)  # The conditions under which it is wrong, and their costs.
     of_result: list[str] = field(default_factory=list)  # Those of them that describe the result, and not the case.
+    price: float | None = None  # The cost of the catalogued mistake that the answer is. A wrong method costs 1.
+    mend: Mend | None = None  # None too if the mended answer earns nothing on these cases.
     lent: list[str] = field(default_factory=list)  # The reference's answers that stood in for the student's.
 
     # What was run, and what failed.

@@ -7,6 +7,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterable, Sequence
+from enum import StrEnum
 
 from hwkit.core.model.conditions import CHANGED, EXAMPLE, FREE, Condition, Conditions
 from hwkit.core.model.manifest import Manifest, Question
@@ -17,6 +18,14 @@ from hwkit.core.model.result import Result
 ORDINARY_NEEDED = 3  # Random cases that must remain and pass, for any partial credit.
 MAX_SLOW_FAULTS = 3  # Each may cost the whole time limit, and a new worker.
 UNFORGIVEN = {Kind.BANNED, Kind.DEADLINE}
+
+
+class Credit(StrEnum):
+    """What a wrong answer's points come from."""
+
+    CONDITIONS = "conditions"
+    PRICE = "price"
+    MEND = "mend"
 
 
 def deductions(question: Question, results: Sequence[Result]) -> list[Condition]:
@@ -133,9 +142,31 @@ def share(verdict: Verdict) -> float:
     """The part of its points that a verdict earns."""
     if verdict.state.is_right:
         return 1.0
-    if not verdict.when:
-        return 0.0
-    return round(1 - sum(verdict.when.values()), 6)
+    return max(_offers(verdict).values(), default=0.0)
+
+
+def credit(verdict: Verdict) -> Credit | None:
+    """What gives a wrong answer its points, or None if it has none. In a tie, the conditions do."""
+    offers = _offers(verdict)
+    if verdict.state.is_right or not offers:
+        return None
+    return max(offers, key=lambda source: offers[source])
+
+
+def _offers(verdict: Verdict) -> dict[Credit, float]:
+    """The shares that a wrong answer can choose from: that of its conditions, and that of its price or else its mend.
+
+    A price of 1 marks a wrong method, which therefore earns nothing by a mend either.
+    """
+    costs = {}
+    if verdict.when:
+        costs[Credit.CONDITIONS] = sum(verdict.when.values())
+    if verdict.price is not None:
+        costs[Credit.PRICE] = verdict.price
+    elif verdict.mend:
+        costs[Credit.MEND] = verdict.mend.cost + sum(verdict.mend.when.values())
+    shares = {source: round(1 - cost, 6) for source, cost in costs.items()}
+    return {source: part for source, part in shares.items() if part > 0}
 
 
 def worth(manifest: Manifest, verdict: Verdict) -> float:
