@@ -109,6 +109,8 @@ def _looks_like_a_row(line: str, separator: str, width: int, numeric: list[int],
     is_wide_enough = len(cells) >= width
     inside_quotes = line.replace('""', "").partition('"')[0].rstrip("\r\n")
     is_spaced_as_prose = not is_spaced and _is_spaced_as_prose(inside_quotes, separator)
+    if not is_wide_enough:  # What follows the closing quote is then the rest of the record, in other columns.
+        cells = inside_quotes.split(separator)
     figures = [cells[column].strip() for column in numeric if column < len(cells)]
     if any(NUMBER.fullmatch(figure) for figure in figures):
         starts_with_one_word = " " not in cells[0].strip()

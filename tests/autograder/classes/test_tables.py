@@ -71,6 +71,8 @@ def test_a_reason_of_several_lines_is_read(tmp_path, reason):
     assert table.lines == [2, 3 + reason.count("\n")]
     table = read(tmp_path, f'id,reason,points\nana,"{reason}",3\n')
     assert table.texts("reason") == [reason]
+    table = read(tmp_path, f'id,question,points,reason,answered,out_of\nana,W1,3,"{reason}\nBo",yes,3\n')
+    assert table.texts("reason") == [f"{reason}\nBo"]
 
 
 def test_a_table_pasted_from_markdown_or_typed_in_full_width_is_read(tmp_path):
