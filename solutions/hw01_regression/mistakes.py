@@ -4,28 +4,43 @@ import numpy as np
 
 from autograder.catalog import banned, edit, mistake, reference
 
-edit("add_bias", "ones_last", {"[ones, X]": "[X, ones]"}, "the ones are the last column; they belong first.")
-edit("add_bias", "zeros", {"np.ones": "np.zeros"}, "the new column holds zeros, so the bias would have no effect.")
+edit("add_bias", "ones_last", {"[ones, X]": "[X, ones]"}, "the ones are the last column; they belong first.", cost=0.4)
+edit(
+    "add_bias",
+    "zeros",
+    {"np.ones": "np.zeros"},
+    "the new column holds zeros, so the bias would have no effect.",
+    cost=0.6,
+)
 edit(
     "add_bias",
     "row_of_ones",
     {"(len(X), 1)": "(1, X.shape[1])", "axis=1": "axis=0"},
     "a row of ones is added. Each example is a row, and it needs one more feature.",
+    cost=0.8,
 )
 
-edit("mse_loss", "sum_for_mean", {"np.mean": "np.sum"}, "the squared errors are summed, and the loss is their mean.")
+edit(
+    "mse_loss",
+    "sum_for_mean",
+    {"np.mean": "np.sum"},
+    "the squared errors are summed, and the loss is their mean.",
+    cost=0.4,
+)
 edit("mse_loss", "half", {"np.mean": "0.5 * np.mean"}, "there is a factor of 1/2, which this loss does not have.")
 edit(
     "mse_loss",
     "broadcast_square",
     {"X @ w - y": "X @ w[:, None] - y"},
-    "a column minus a flat vector broadcasts to an N x N square. Check the shape of your residuals.",
+    "the loss is that of every prediction against every target. Do your residuals broadcast to N x N?",
+    cost=0.4,
 )
 edit(
     "mse_loss",
     "square_of_mean",
     {"np.mean(residuals**2)": "np.mean(residuals) ** 2"},
     "the residuals are averaged before they are squared, so errors of opposite sign cancel.",
+    cost=0.6,
 )
 edit("mse_loss", "root", {"np.mean(residuals**2)": "np.mean(residuals**2) ** 0.5"}, "this is the root of the loss.")
 edit(
@@ -39,6 +54,7 @@ edit(
     "mean_over_features",
     {"np.mean(residuals**2)": "np.sum(residuals**2) / len(w)"},
     "the sum is divided by the number of features, not of examples.",
+    cost=0.4,
 )
 
 edit(
@@ -46,9 +62,13 @@ edit(
     "no_constant",
     {"0.5 * np.log(2 * np.pi * variance) + ": ""},
     "the term from the density's normalising constant is missing.",
+    cost=0.5,
 )
 edit(
-    "gaussian_nll", "sigma_as_variance", {"sigma**2": "sigma"}, "sigma is used as the variance; it is its square root."
+    "gaussian_nll",
+    "sigma_as_variance",
+    {"sigma**2": "sigma"},
+    "sigma stands where the variance belongs. The variance is its square.",
 )
 edit("gaussian_nll", "summed", {"return ": "return len(y) * "}, "the examples' terms are summed, not averaged.")
 edit("gaussian_nll", "not_negated", {"return ": "return -"}, "this is the log-likelihood itself, not its negative.")
@@ -56,7 +76,7 @@ edit(
     "gaussian_nll",
     "lost_root",
     {"0.5 * np.log": "np.log"},
-    "the normalising constant has a square root, which was lost on taking the logarithm.",
+    "the term from the normalising constant is twice too large. The constant has a square root.",
 )
 
 
@@ -68,13 +88,19 @@ edit(
 )
 
 
-@mistake("gaussian_nll", "the density underflows to 0 for a distant target. Take the logarithm on paper first.")
+@mistake(
+    "gaussian_nll",
+    "the result is not finite for a distant target. If you compute the density, take its logarithm on paper first.",
+)
 def log_of_density(X, y, w, sigma):
     density = np.exp(-((y - X @ w) ** 2) / (2 * sigma**2)) / (sigma * np.sqrt(2 * np.pi))
     return -np.log(density).mean()
 
 
-@mistake("gaussian_nll", "a product over all the examples overflows or underflows. Add up logarithms instead.")
+@mistake(
+    "gaussian_nll",
+    "the result is not finite for many examples. A product over them overflows or underflows; add up logarithms.",
+)
 def log_of_product(X, y, w, sigma):
     constants = np.full(len(y), sigma * np.sqrt(2 * np.pi))
     return np.log(constants.prod()) / len(y) + reference.mse_loss(X, y, w) / (2 * sigma**2)
@@ -90,12 +116,14 @@ def column(X, y):
     return reference.fit_closed_form(X, y)[:, None]
 
 
-@mistake("fit_closed_form", "the matrix is inverted element by element, which is not its inverse.")
+@mistake("fit_closed_form", "the matrix is inverted element by element, which is not its inverse.", cost=0.7)
 def elementwise_inverse(X, y):
     return (X.T @ X) ** -1 @ X.T @ y
 
 
-@mistake("fit_closed_form", "X itself is inverted, which works only when there are as many examples as features.")
+@mistake(
+    "fit_closed_form", "it works only when there are as many examples as features, as inverting X itself would.", cost=1
+)
 def inverts_x(X, y):
     return np.linalg.solve(X, y)
 
@@ -113,7 +141,9 @@ def jitter(X, y):
     return np.linalg.solve(X.T @ X + 1e-3 * np.eye(X.shape[1]), X.T @ y)
 
 
-@mistake("fit_closed_form", "a small determinant is taken to mean a singular matrix, but small features give one too.")
+@mistake(
+    "fit_closed_form", "a matrix of small features is refused. It has full rank, however small its determinant is."
+)
 def determinant_guard(X, y):
     if abs(np.linalg.det(X.T @ X)) < 1e-10:
         raise ValueError("singular matrix")
@@ -136,7 +166,10 @@ def with_sklearn(X, y):
 edit("mse_gradient", "lost_two", {"2 / len": "1 / len"}, "the factor 2 from differentiating the square is missing.")
 edit("mse_gradient", "not_averaged", {"2 / len(y)": "2"}, "this is the gradient of the sum, and the loss is a mean.")
 edit(
-    "mse_gradient", "sign", {"X @ w - y": "y - X @ w"}, "the residual is the wrong way round, so this points downhill."
+    "mse_gradient",
+    "sign",
+    {"X @ w - y": "y - X @ w"},
+    "the gradient has the wrong sign, so it points downhill. Is the residual the wrong way round?",
 )
 edit(
     "mse_gradient",
@@ -148,7 +181,8 @@ edit(
     "mse_gradient",
     "broadcast_square",
     {"X @ w - y": "X @ w[:, None] - y"},
-    "a column minus a flat vector broadcasts to an N x N square. Check the shape of your residuals.",
+    "every prediction is compared with every target. Do your residuals broadcast to N x N?",
+    cost=0.4,
 )
 
 
@@ -175,16 +209,19 @@ edit(
     {"mse_gradient(X, y, w)": "np.clip(mse_gradient(X, y, w), -1000, 1000)"},
     "a large gradient is clipped, so the weights hardly move. Use it as it is.",
 )
-edit("gradient_descent", "ascent", {"w - lr": "w + lr"}, "the steps go up the gradient, not down it.")
+edit("gradient_descent", "ascent", {"w - lr": "w + lr"}, "the steps go up the gradient, not down it.", cost=0.4)
 edit(
     "gradient_descent",
     "stale_gradient",
     {"(X, y, w)": "(X, y, w0)"},
     "every step uses the gradient at the starting weights, not at the current ones.",
+    cost=0.5,
 )
 edit("gradient_descent", "one_more", {"range(steps)": "range(steps + 1)"}, "the loop takes one step too many.")
 edit("gradient_descent", "one_fewer", {"range(steps)": "range(1, steps)"}, "the loop takes one step too few.")
-edit("gradient_descent", "from_zero", {"w = w0": "w = 0 * w0"}, "the descent starts from zeros and ignores w0.")
+edit(
+    "gradient_descent", "from_zero", {"w = w0": "w = 0 * w0"}, "the descent starts from zeros and ignores w0.", cost=0.4
+)
 edit(
     "gradient_descent",
     "stops_when_flat",
@@ -196,6 +233,7 @@ edit(
     "from_zero_and_stops_when_flat",
     {"w = w0": "w = 0 * w0", "w - lr": "w - (np.linalg.norm(mse_gradient(X, y, w)) > 1e-6) * lr"},
     "the descent ignores w0, and it also stops when the gradient is small. Start from w0 and take every step.",
+    cost=0.6,
 )
 edit(
     "gradient_descent",
@@ -213,11 +251,15 @@ edit(
     "gradient_descent",
     "in_place",
     {"w = w - lr": "w -= lr"},
-    "the update writes into w0 itself: giving an array a second name does not copy it.",
+    "w0 itself is changed. Giving an array a second name does not copy it.",
 )
 
 edit(
-    "polynomial_features", "no_constant", {"(degree + 1)\n": "(1, degree + 1)\n"}, "the column for power 0 is missing."
+    "polynomial_features",
+    "no_constant",
+    {"(degree + 1)\n": "(1, degree + 1)\n"},
+    "the column for power 0 is missing.",
+    cost=0.4,
 )
 edit(
     "polynomial_features",
@@ -252,6 +294,7 @@ edit(
     "normalised",
     {"distances**2)": "distances**2) / (width * np.sqrt(2 * np.pi))"},
     "the bumps are scaled as probability densities; each should have height 1.",
+    cost=0.4,
 )
 edit(
     "gaussian_basis",
@@ -272,7 +315,13 @@ edit(
     "each centre is a row. A design matrix has one row for each input.",
 )
 
-edit("fit_ridge", "penalised_bias", {"[0, 0] = 0": "[0, 0] = 1"}, "the bias is penalised along with the other weights.")
+edit(
+    "fit_ridge",
+    "penalised_bias",
+    {"[0, 0] = 0": "[0, 0] = 1"},
+    "the bias is penalised along with the other weights.",
+    cost=0.4,
+)
 edit(
     "fit_ridge", "last_is_bias", {"[0, 0] = 0": "[-1, -1] = 0"}, "the last weight is spared, but the bias is the first."
 )
@@ -287,6 +336,7 @@ edit(
     "textbook_formula",
     {"N * lam * penalised": "lam * np.eye(d)"},
     "this is ridge for a summed loss with every weight penalised. Here the loss is a mean and the bias is free.",
+    cost=0.5,
 )
 edit(
     "fit_ridge",
@@ -315,6 +365,7 @@ edit(
     "added_everywhere",
     {"N * lam * penalised": "N * lam * penalised.diagonal()"},
     "the penalty is broadcast over every row of the matrix; it belongs on the diagonal alone.",
+    cost=0.5,
 )
 
 edit(
@@ -322,6 +373,7 @@ edit(
     "training_error",
     {"(x_val, degree), y_val": "(x_train, degree), y_train"},
     "the candidates are judged on the training data, where a higher degree always wins.",
+    cost=1,
 )
 edit(
     "choose_degree",
@@ -335,7 +387,7 @@ edit(
     {"min(degrees,": "min([k for k in degrees if k + 1 < len(x_train)],"},
     "a candidate with as many weights as training points is skipped. Its fit is determined, and it may win.",
 )
-edit("choose_degree", "worst", {"min(": "max("}, "the degree with the highest validation error is chosen.")
+edit("choose_degree", "worst", {"min(": "max("}, "the degree with the highest validation error is chosen.", cost=0.5)
 edit(
     "choose_degree",
     "penalised",
@@ -347,6 +399,7 @@ edit(
     "fits_everything",
     {"(x_train, degree), y_train": "(np.r_[x_train, x_val], degree), np.r_[y_train, y_val]"},
     "the validation data take part in the fit, so they are no longer held out.",
+    cost=0.6,
 )
 
 

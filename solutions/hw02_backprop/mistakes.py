@@ -33,11 +33,15 @@ edit(
     "train_perceptron",
     "in_place",
     {"w = w + lr": "w += lr"},
-    "the update writes into w0 itself: giving an array a second name does not copy it.",
+    "w0 itself is changed. Giving an array a second name does not copy it.",
 )
 
 
-@mistake("train_perceptron", "a whole epoch is scored at once. Each update must come before the next example's score.")
+@mistake(
+    "train_perceptron",
+    "a whole epoch is scored at once. Each update must come before the next example's score.",
+    cost=0.6,
+)
 def batch_update(X, y, w0, b0, lr, epochs):
     w, b = w0, b0
     for _ in range(epochs):
@@ -46,12 +50,19 @@ def batch_update(X, y, w0, b0, lr, epochs):
     return w, b
 
 
-@mistake("sigmoid", "e^z overflows for a large z. Infinity over infinity is NaN, even if a mask multiplies it by 0.")
+@mistake(
+    "sigmoid",
+    "a large z gives NaN. If e^z overflows, infinity over infinity is NaN, even where a mask multiplies it by 0.",
+)
 def overflows(z):
     return np.exp(z) / (1 + np.exp(z))
 
 
-@mistake("sigmoid", "the exponent has the wrong sign, so the curve falls where it should rise.")
+@mistake(
+    "sigmoid",
+    "this is the sigmoid of -z, so the curve falls where it should rise. Check the exponent's sign.",
+    cost=0.5,
+)
 def mirrored(z):
     return 1 / (1 + np.exp(z))
 
@@ -61,14 +72,18 @@ def clipped(z):
     return 1 / (1 + np.exp(-np.clip(z, -10, 10)))
 
 
-@mistake("sigmoid", "one `if` decides for the whole array, but each element needs its own choice.")
+@mistake(
+    "sigmoid",
+    "an array of several elements raises an error. Does one `if` decide for all? Each needs its own choice.",
+    cost=0.6,
+)
 def one_branch(z):
     if z >= 0:
         return 1 / (1 + np.exp(-z))
     return np.exp(z) / (1 + np.exp(z))
 
 
-@mistake("sigmoid", "the denominator has lost its parentheses, so the result is never below 1.")
+@mistake("sigmoid", "this is 1 + e^-z, which is never below 1. Does your denominator need parentheses?", cost=0.6)
 def precedence(z):
     return 1 / 1 + np.exp(-z)
 
@@ -78,6 +93,7 @@ edit(
     "one_side",
     {"np.where(z >= 0, 1, small)": "1"},
     "this is the sigmoid of |z|. A negative z needs another numerator.",
+    cost=0.5,
 )
 
 
@@ -98,19 +114,19 @@ edit(
     "binary_cross_entropy",
     "log_of_probability",
     {BINARY_LOSSES: "-(targets * np.log(sigmoid(logits)) + (1 - targets) * np.log(1 - sigmoid(logits)))"},
-    "the sigmoid rounds to 0 or 1 for a large logit, and its logarithm is lost. Work from the logit itself.",
+    "the loss is not finite for a large logit, whose sigmoid rounds to 0 or 1. Work from the logit itself.",
 )
 edit(
     "binary_cross_entropy",
     "overflows",
     {"np.logaddexp(0, logits)": "np.log(1 + np.exp(logits))"},
-    "e^z overflows inside log(1 + e^z). Rewrite it so that the exponent is never positive.",
+    "the loss is infinite for a large positive logit, where e^z overflows. Keep every exponent at or below 0.",
 )
 edit(
     "binary_cross_entropy",
     "minus_on_one_term",
     {BINARY_LOSSES: "targets * np.logaddexp(0, -logits) - (1 - targets) * np.logaddexp(0, logits)"},
-    "the minus sign covers only the first term of the loss; it belongs to both.",
+    "the losses of the examples with target 0 have the wrong sign. The minus sign belongs to both terms.",
 )
 edit("binary_cross_entropy", "summed", {"losses.mean()": "losses.sum()"}, "the losses are summed, not averaged.")
 edit(
@@ -123,7 +139,7 @@ edit(
     "binary_cross_entropy",
     "broadcast_square",
     {"sigmoid(logits) - targets": "sigmoid(logits)[:, None] - targets"},
-    "a column minus a flat vector broadcasts to an N x N square. Keep both of them flat.",
+    "dlogits is an N x N square. A column minus a flat vector broadcasts to that; keep both of them flat.",
 )
 
 ROW_MAXIMUM = "logits.max(axis=1, keepdims=True)"
@@ -137,19 +153,19 @@ edit(
     "softmax_cross_entropy",
     "global_maximum",
     {ROW_MAXIMUM: "logits.max()"},
-    "one maximum is subtracted from the whole batch, so a row far below it underflows. Each row needs its own.",
+    "a row far below the rest of the batch is not finite. Each row needs a shift by its own maximum.",
 )
 edit(
     "softmax_cross_entropy",
     "log_of_probability",
     {"-log_probs[rows, labels]": "-np.log(np.exp(log_probs)[rows, labels])"},
-    "the label's probability underflows to 0 before its logarithm is taken. Take the logarithm on paper first.",
+    "the loss is infinite when the label's logit is far below another. Look for an exp that overflows or gives 0.",
 )
 edit(
     "softmax_cross_entropy",
     "epsilon",
     {"-log_probs[rows, labels]": "-np.log(np.exp(log_probs)[rows, labels] + 1e-12)"},
-    "a small constant keeps the probability off 0, which caps the loss. Take the logarithm on paper instead.",
+    "the loss is capped, as it is when a small constant keeps a probability off 0. Take the logarithm on paper.",
 )
 edit("softmax_cross_entropy", "summed", {"losses.mean()": "losses.sum()"}, "the losses are summed, not averaged.")
 edit(
@@ -168,11 +184,23 @@ def with_log_softmax(logits, labels):
     return -(log_probs * chosen).sum() / len(labels), (np.exp(log_probs) - chosen) / len(labels)
 
 
-edit("linear_forward", "no_bias", {" + b": ""}, "the bias is left out.")
-edit("linear_forward", "transposed", {"@ W": "@ W.T"}, "W is transposed, but here it is already (D_in, D_out).")
-edit("linear_forward", "column_bias", {"+ b": "+ b[:, None]"}, "the bias is added by example; it belongs to an output.")
+edit("linear_forward", "no_bias", {" + b": ""}, "the bias is left out.", cost=0.4)
 edit(
-    "linear_forward", "activated", {"x @ W + b": "np.maximum(x @ W + b, 0)"}, "a ReLU is applied; this layer has none."
+    "linear_forward", "transposed", {"@ W": "@ W.T"}, "W is transposed, but here it is already (D_in, D_out).", cost=0.5
+)
+edit(
+    "linear_forward",
+    "column_bias",
+    {"+ b": "+ b[:, None]"},
+    "the bias is added by example; it belongs to an output.",
+    cost=0.4,
+)
+edit(
+    "linear_forward",
+    "activated",
+    {"x @ W + b": "np.maximum(x @ W + b, 0)"},
+    "a ReLU is applied; this layer has none.",
+    cost=0.4,
 )
 
 edit(
@@ -180,6 +208,7 @@ edit(
     "averaged",
     {"x.T @ dout": "x.T @ dout / len(x)", "dout.sum": "dout.mean"},
     "dW and db are divided by N. If the loss is a mean, that factor is already in dout.",
+    cost=0.4,
 )
 edit(
     "linear_backward",
@@ -218,20 +247,29 @@ edit(
     "gated_on_gradient",
     {"z > 0": "dout > 0"},
     "the sign of dout decides what passes. It is z that says whether a unit was on.",
+    cost=0.7,
 )
 edit("relu_backward", "passes_at_zero", {"z > 0": "z >= 0"}, "the gradient passes at z = 0, where the slope is 0.")
-edit("relu_backward", "slope_alone", {"dout, 0.0": "1.0, 0.0"}, "this is the slope alone, not yet multiplied by dout.")
+edit(
+    "relu_backward",
+    "slope_alone",
+    {"dout, 0.0": "1.0, 0.0"},
+    "this is the slope alone, not yet multiplied by dout.",
+    cost=0.8,
+)
 edit(
     "relu_backward",
     "times_output",
     {"dout, 0.0": "dout * z, 0.0"},
     "dout is multiplied by the ReLU's output, where the chain rule needs its slope.",
+    cost=0.7,
 )
 edit(
     "relu_backward",
     "gated_on_both",
     {"z > 0": "(z > 0) & (dout > 0)"},
     "negative gradients are blocked too. A unit that is on passes dout whatever its sign.",
+    cost=0.5,
 )
 
 
@@ -254,10 +292,15 @@ edit(
     "one_sided",
     {"f(x - step)) / (2 * h)": "f(x)) / h"},
     "this is a one-sided difference. A central one steps both ways.",
+    cost=0.5,
 )
 
 
-@mistake("numerical_gradient", "an entry stays lowered after its turn, so later entries are measured at another point.")
+@mistake(
+    "numerical_gradient",
+    "an entry stays lowered after its turn, so later entries are measured at another point.",
+    cost=0.4,
+)
 def never_restored(f, x, h=1e-5):
     point, gradient = x.copy(), np.zeros(x.shape)
     for index in np.ndindex(x.shape):
@@ -280,7 +323,10 @@ def restored_by_arithmetic(f, x, h=1e-5):
     return gradient
 
 
-@mistake("numerical_gradient", "flattening a transposed array makes a copy, so what you write into it is lost.")
+@mistake(
+    "numerical_gradient",
+    "the result is wrong for a transposed x. Flattening such an array makes a copy, so writes into it are lost.",
+)
 def writes_into_a_flat_copy(f, x, h=1e-5):
     gradient = np.zeros_like(x)
     for i, step in enumerate(h * np.eye(x.size)):
@@ -315,12 +361,14 @@ edit(
     "relu_on_output",
     {LAST_LAYER: f"np.maximum({LAST_LAYER}, 0)"},
     "the last layer has a ReLU too, so no output can be negative.",
+    cost=0.4,
 )
 edit(
     "mlp_forward",
     "no_relu",
     {"np.maximum(linear_forward(a, weights[k], biases[k]), 0)": "linear_forward(a, weights[k], biases[k])"},
     "no ReLU takes effect between the layers, so the whole network is linear.",
+    cost=0.6,
 )
 edit(
     "mlp_forward",
@@ -328,12 +376,19 @@ edit(
     {"biases[k]), 0)": "biases[k]), 0).clip(max=6)"},
     "large activations are cut off, but a ReLU has no upper limit.",
 )
-edit("mlp_forward", "relu_on_input", {"a = x": "a = np.maximum(x, 0)"}, "a ReLU is applied to x, before any layer.")
+edit(
+    "mlp_forward",
+    "relu_on_input",
+    {"a = x": "a = np.maximum(x, 0)"},
+    "a ReLU is applied to x, before any layer.",
+    cost=0.4,
+)
 edit(
     "mlp_forward",
     "stale_input",
     {"(a, weights[k]": "(x, weights[k]"},
     "every hidden layer receives x, not the output of the layer before it.",
+    cost=0.4,
 )
 edit("mlp_forward", "no_last_bias", {"biases[-1])": "0 * biases[-1])"}, "the last layer's bias is left out.")
 
@@ -365,24 +420,28 @@ edit(
     "no_gate",
     {"relu_backward(upstream, hidden[k - 1])": "upstream"},
     "the gradient goes back through the linear layers but skips the ReLUs.",
+    cost=0.6,
 )
 edit(
     "mlp_backward",
     "input_before_relu",
     {"upstream, inputs[k]": "upstream, [x, *hidden][k]"},
     "a layer's input is taken from before the ReLU, but the layer received what came out of it.",
+    cost=0.4,
 )
 edit(
     "mlp_backward",
     "gated_output",
     {"= dout, []": "= relu_backward(dout, mlp_forward(x, weights, biases)), []"},
     "dout goes back through a ReLU first, but the last layer has none.",
+    cost=0.4,
 )
 edit(
     "mlp_backward",
     "gated_input",
     {"k > 0": "True", "hidden[k - 1]": "inputs[k]"},
     "dx goes back through a ReLU, but none comes before the first layer.",
+    cost=0.4,
 )
 edit(
     "mlp_backward",
@@ -391,7 +450,7 @@ edit(
     "the gradient passes through a ReLU whose input is exactly 0, where the slope is 0.",
 )
 
-edit("sgd_step", "ascent", {"param - lr": "param + lr"}, "the step goes up the gradient, not down it.")
+edit("sgd_step", "ascent", {"param - lr": "param + lr"}, "the step goes up the gradient, not down it.", cost=0.5)
 edit(
     "sgd_step",
     "small_gradients_skipped",
@@ -399,7 +458,7 @@ edit(
     "a parameter with a tiny gradient does not move. Every gradient counts, however small.",
 )
 edit("sgd_step", "clipped", {"lr * grad": "lr * grad.clip(-100, 100)"}, "a large gradient is clipped. Use it as it is.")
-edit("sgd_step", "no_rate", {"lr * grad": "grad"}, "the learning rate is not used.")
+edit("sgd_step", "no_rate", {"lr * grad": "grad"}, "the learning rate is not used.", cost=0.5)
 
 
 @mistake("sgd_step", "the step is written into params or its arrays. A copy of the list still holds the same arrays.")
@@ -410,7 +469,11 @@ def shallow_copy(params, grads, lr):
     return updated
 
 
-@mistake("sgd_step", "the parameters come back as they were. Assigning to a loop variable does not change a list.")
+@mistake(
+    "sgd_step",
+    "the parameters come back as they were. Is each updated array put into the list that you return?",
+    cost=1,
+)
 def rebinds(params, grads, lr):
     for param, grad in zip(params, grads):
         param = param - lr * grad

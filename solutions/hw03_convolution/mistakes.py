@@ -9,6 +9,7 @@ edit(
     "first_window_lost",
     {" + 1": ""},
     "the steps are counted, but not the window that stands there before the first step.",
+    cost=0.4,
 )
 edit(
     "conv_output_size", "padded_once", {"2 * padding": "padding"}, "the padding is counted once; an axis has two ends."
@@ -35,7 +36,7 @@ edit(
     "conv_output_size",
     "true_division",
     {"room // stride": "room / stride"},
-    "`/` gives a float, and keeps the fraction of a step that does not fit.",
+    "the division keeps the fraction of a step that does not fit. The count is an integer.",
 )
 
 edit(
@@ -43,30 +44,35 @@ edit(
     "no_biases",
     {"C * H * W + 1": "C * H * W", "C * KH * KW + 1": "C * KH * KW"},
     "the biases are not counted.",
+    cost=0.4,
 )
 edit(
     "parameter_counts",
     "one_channel",
     {"C * KH * KW": "KH * KW"},
     "a filter is counted as one channel deep, but it has weights for all C channels.",
+    cost=0.4,
 )
 edit(
     "parameter_counts",
     "not_shared",
     {"KW + 1) * filters": "KW + 1) * filters * positions"},
     "each position is given its own copy of the filters, but all positions share one.",
+    cost=0.5,
 )
 edit(
     "parameter_counts",
     "dense_per_filter",
     {" * positions": ""},
     "the dense layer has only F outputs. It needs one for every position of every map.",
+    cost=0.5,
 )
 edit(
     "parameter_counts",
     "stride_and_padding_ignored",
     {"KH, stride, padding": "KH", "KW, stride, padding": "KW"},
     "the size of the output is worked out without the stride and the padding.",
+    cost=0.4,
 )
 edit(
     "parameter_counts",
@@ -100,6 +106,7 @@ edit(
     "stride_ignored",
     {"H_out, stride)": "H_out, 1)", "W_out, stride)": "W_out, 1)"},
     "the output has the right size, but the windows move one pixel at a time whatever the stride.",
+    cost=0.4,
 )
 edit(
     "conv2d_forward",
@@ -117,7 +124,7 @@ edit(
     {"b[:, None, None]": "x.shape[1] * b[:, None, None]"},
     "the bias is added once for each input channel, and it belongs once in each output.",
 )
-edit("conv2d_forward", "no_bias", {" + b[:, None, None]": ""}, "the bias is never added.")
+edit("conv2d_forward", "no_bias", {" + b[:, None, None]": ""}, "the bias is never added.", cost=0.4)
 edit(
     "conv2d_forward",
     "padded_at_the_end",
@@ -151,13 +158,14 @@ edit(
     "conv2d_backward",
     "negative_slice",
     {"padding : padding + H, padding : padding + W": "padding:-padding, padding:-padding"},
-    "the padding is removed with a slice that is empty when padding is 0.",
+    "dx is empty when padding is 0. A slice that ends at -0 is empty.",
 )
 edit(
     "conv2d_backward",
     "stride_forgotten",
     {"H_out, stride)": "H_out, 1)", "W_out, stride)": "W_out, 1)"},
     "the windows move one pixel at a time. They must stand where they stood in the forward pass, a stride apart.",
+    cost=0.4,
 )
 edit(
     "conv2d_backward",
@@ -169,13 +177,15 @@ edit(
     "conv2d_backward",
     "overwrites",
     {"columns] += ": "columns] = "},
-    "dx is assigned where it should be added to, so a pixel in several windows keeps only one of its shares.",
+    "a pixel in several windows keeps only one of its shares of dx. They should add up.",
+    cost=0.4,
 )
 edit(
     "conv2d_backward",
     "flipped",
     {"dout, w[:, :, u, v]": "dout, w[:, :, -1 - u, -1 - v]"},
     "the filter is the wrong way round in dx. Spreading dout over the windows needs no flip; correlating needs one.",
+    cost=0.4,
 )
 edit(
     "conv2d_backward",
@@ -197,7 +207,11 @@ edit(
 )
 
 
-@mistake("conv2d_backward", "dx is assigned window by window, so each window erases what its neighbours left.")
+@mistake(
+    "conv2d_backward",
+    "in dx, each window erases what its neighbours left. The shares of overlapping windows add up.",
+    cost=0.4,
+)
 def overwrites_windows(dout, x, w, stride=1, padding=0):
     _, dw, db = reference.conv2d_backward(dout, x, w, stride, padding)
     dpadded = np.zeros_like(reference._pad(x, padding))
@@ -211,26 +225,34 @@ edit(
     "max_pool2d_forward",
     "starts_from_zero",
     {"max(axis=0)": "max(axis=0, initial=0)"},
-    "the search for the maximum starts from 0, so a window of negative numbers gives 0.",
+    "a window of negative numbers gives 0. Does the search for the maximum start from 0?",
 )
 edit(
     "max_pool2d_forward",
     "finite_start",
     {"max(axis=0)": "max(axis=0, initial=-1e9)"},
-    "the search for the maximum starts from a fixed number, and the pixels may all lie below it.",
+    "very low pixels are missed. Does the search for the maximum start from a fixed number?",
 )
-edit("max_pool2d_forward", "mean", {".max(": ".mean("}, "each window is averaged; this layer keeps its maximum.")
+edit(
+    "max_pool2d_forward",
+    "mean",
+    {".max(": ".mean("},
+    "each window is averaged; this layer keeps its maximum.",
+    cost=0.8,
+)
 edit(
     "max_pool2d_forward",
     "stride_is_size",
     {"_, _, H, W = x.shape": "_, _, H, W = x.shape; stride = size"},
     "the windows move by their size. The stride is a separate argument, and may be smaller or larger.",
+    cost=0.5,
 )
 edit(
     "max_pool2d_forward",
     "across_channels",
     {"max(axis=0)": "max(axis=(0, 2))[:, None].repeat(x.shape[1], 1)"},
     "the maximum runs over the channels too. Each channel is pooled by itself.",
+    cost=0.5,
 )
 edit(
     "max_pool2d_forward",
@@ -257,7 +279,7 @@ def pool_by_windows(dout, x, size, stride, write):
     return dx
 
 
-@mistake("max_pool2d_backward", "dx is assigned, not added to, so a pixel that wins several windows keeps one share.")
+@mistake("max_pool2d_backward", "a pixel that wins several windows keeps only one share. They should add up.", cost=0.4)
 def overwrites(dout, x, size, stride):
     def write(target, window, gradient):
         target.flat[window.argmax()] = gradient
@@ -266,13 +288,15 @@ def overwrites(dout, x, size, stride):
 
 
 @mistake(
-    "max_pool2d_backward", "the search for the maximum starts from a fixed number, and the pixels may all lie below it."
+    "max_pool2d_backward", "very low pixels are missed. Does the search for the maximum start from a fixed number?"
 )
 def finite_start(dout, x, size, stride):
     return reference.max_pool2d_backward(dout, np.maximum(x, -1e9), size, stride)
 
 
-@mistake("max_pool2d_backward", "each window of dx is assigned whole, which erases what overlapping windows left.")
+@mistake(
+    "max_pool2d_backward", "each window of dx is assigned whole, which erases what overlapping windows left.", cost=0.4
+)
 def erases_neighbours(dout, x, size, stride):
     def write(target, window, gradient):
         target[:] = 0
@@ -310,6 +334,7 @@ edit(
     "stride_forgotten",
     {"H_out, stride)": "H_out, 1)", "W_out, stride)": "W_out, 1)"},
     "the windows move one pixel at a time. They must stand where they stood in the forward pass, a stride apart.",
+    cost=0.4,
 )
 
 edit(
@@ -317,6 +342,7 @@ edit(
     "not_normalised",
     {"kernel /= kernel.sum()": "pass"},
     "the weights are not divided by their sum, so the blur brightens the image.",
+    cost=0.5,
 )
 edit(
     "gaussian_blur",
@@ -331,12 +357,14 @@ edit(
     "off_centre",
     {"np.arange(-radius, radius + 1)": "np.arange(size)"},
     "distances are measured from the filter's corner, not from its centre.",
+    cost=0.5,
 )
 edit(
     "gaussian_blur",
     "edge_padding",
     {"image[None, None]": "np.pad(image, radius, 'edge')[None, None]", ", padding=radius": ""},
     "the border repeats the outermost pixels, but pixels outside the image count as 0.",
+    cost=0.4,
 )
 
 
@@ -360,12 +388,14 @@ edit(
     "absolute_sum",
     {"np.hypot(gx, gy)": "abs(gx) + abs(gy)"},
     "the two absolute responses are added, which overrates diagonal edges. Take the length of the vector.",
+    cost=0.4,
 )
 edit(
     "sobel_magnitude",
     "same_filter_twice",
     {"across.T": "across"},
-    "the same filter is used twice, so horizontal edges are missed.",
+    "only gx counts, so horizontal edges are missed. Is the same filter used twice?",
+    cost=0.5,
 )
 edit(
     "sobel_magnitude",
@@ -383,7 +413,7 @@ edit(
     "sobel_magnitude",
     "squeezed",
     {"np.hypot(gx, gy)": "np.hypot(gx, gy).squeeze()"},
-    "squeeze removes every axis of size 1, even the height or the width.",
+    "a height or a width of 1 is dropped, as a bare squeeze() would do. The result always has two axes.",
 )
 
 edit(
@@ -391,30 +421,35 @@ edit(
     "over_channels",
     {"max(axis=(2, 3))": "max(axis=1)", "mean(axis=(2, 3))": "mean(axis=1)"},
     "the channels are pooled and the positions kept; it should be the other way round.",
+    cost=0.8,
 )
 edit(
     "global_pool",
     "finite_start",
     {"max(axis=(2, 3))": "max(axis=(2, 3), initial=-1e9)"},
-    "the search for the maximum starts from a fixed number, and the pixels may all lie below it.",
+    "very low pixels are missed. Does the search for the maximum start from a fixed number?",
 )
 edit("global_pool", "sum_for_mean", {"x.mean": "x.sum"}, "the positions are summed, not averaged.")
-edit("global_pool", "mode_ignored", {"x.mean": "x.max"}, "the maximum is taken whatever the mode.")
+edit("global_pool", "mode_ignored", {"x.mean": "x.max"}, "the maximum is taken whatever the mode.", cost=0.5)
 edit(
     "global_pool",
     "starts_from_zero",
     {"max(axis=(2, 3))": "max(axis=(2, 3), initial=0)"},
-    "the search for the maximum starts from 0, so a map of negative numbers gives 0.",
+    "a map of negative numbers gives 0. Does the search for the maximum start from 0?",
 )
 edit(
     "global_pool",
     "squeezed",
     {"max(axis=(2, 3))": "max(axis=(2, 3)).squeeze()", "mean(axis=(2, 3))": "mean(axis=(2, 3)).squeeze()"},
-    "squeeze removes every axis of size 1, even a batch of one image.",
+    "an axis of size 1 is dropped, as a bare squeeze() would do. The result always has two axes.",
 )
 
 
-@mistake("shift_images", "what leaves the frame comes back on the other side. It should be lost, and zeros come in.")
+@mistake(
+    "shift_images",
+    "what leaves the frame comes back on the other side. It should be lost, and zeros come in.",
+    cost=0.7,
+)
 def wraps_around(x, down, right):
     return np.roll(x, (down, right), axis=(2, 3))
 
@@ -433,7 +468,7 @@ edit(
 )
 
 
-@mistake("shift_images", "a shift of 0 clears the image: a slice that starts at -0 is the whole axis.")
+@mistake("shift_images", "a shift of 0 clears the image. A slice that starts at -0 is the whole axis.")
 def minus_zero(x, down, right):
     moved = np.roll(x, (down, right), axis=(2, 3))
     moved[:, :, slice(down) if down > 0 else slice(down, None)] = 0
@@ -441,7 +476,9 @@ def minus_zero(x, down, right):
     return moved
 
 
-@mistake("shift_images", "a negative index counts from the far end, so pixels come back in at the top and the left.")
+@mistake(
+    "shift_images", "pixels come back in at the top and the left. A negative index counts from the far end.", cost=0.5
+)
 def negative_index(x, down, right):
     moved = np.zeros_like(x)
     H, W = x.shape[2:]
@@ -456,39 +493,57 @@ edit(
     "output_not_shifted",
     {"shift_images(layer(x), down // stride, right // stride)": "layer(x)"},
     "the output for x is never shifted, so this measures invariance.",
+    cost=0.7,
 )
 edit(
     "equivariance_error",
     "stride_ignored",
     {"down // stride, right // stride": "down, right"},
     "the output is shifted as far as the input, but one of its steps stands for `stride` pixels.",
+    cost=0.4,
 )
 edit(
     "equivariance_error",
     "signed",
     {"np.abs(shifted_before - shifted_after)": "(shifted_before - shifted_after)"},
     "the differences keep their sign, so a large negative one is overlooked.",
+    cost=0.5,
 )
-edit("equivariance_error", "mean", {".max()": ".mean()"}, "the differences are averaged; the largest is asked for.")
+edit(
+    "equivariance_error",
+    "mean",
+    {".max()": ".mean()"},
+    "the differences are averaged; the largest is asked for.",
+    cost=0.4,
+)
 
 edit(
     "invariance_error",
     "signed",
     {"np.abs(changes)": "np.array(changes)"},
     "the differences keep their sign, so a large negative one is overlooked.",
+    cost=0.5,
 )
-edit("invariance_error", "mean", {".max()": ".mean()"}, "the differences are averaged; the largest is asked for.")
+edit(
+    "invariance_error",
+    "mean",
+    {".max()": ".mean()"},
+    "the differences are averaged; the largest is asked for.",
+    cost=0.4,
+)
 edit(
     "invariance_error",
     "last_shift_only",
     {"np.abs(changes)": "np.abs(changes[-1])"},
     "only the last shift counts. Keep the worst over all of them.",
+    cost=0.5,
 )
 edit(
     "invariance_error",
     "shifts_pile_up",
     {"model(shift_images(x, down, right))": "model(x := shift_images(x, down, right))"},
     "each shift is applied to the result of the one before, not to the original images.",
+    cost=0.5,
 )
 
 
@@ -538,6 +593,7 @@ edit(
     "first_image_only",
     {".max()": "[0].max()"},
     "only the first image is compared. The whole batch counts.",
+    cost=0.4,
 )
 edit(
     "invariance_error",

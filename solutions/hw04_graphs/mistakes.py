@@ -6,21 +6,27 @@ from autograder.catalog import banned, edit, mistake, reference
 
 CUT = "the values are right, but no gradient arrives. detach(), item(), numpy and torch.tensor(...) all lose it."
 BACKWARDS = "the messages travel backwards. Row 0 of the edge list holds the sources, and row 1 the targets."
-OVERWRITTEN = "only one message reaches each node: += through repeated indices keeps just one of them. See the primer."
+OVERWRITTEN = (
+    "only one message reaches each node. Both = and += keep just one through repeated indices. See the primer."
+)
 SWAP = {"sources, targets = edges": "targets, sources = edges"}
 
-edit("adjacency_matrix", "transposed", SWAP, "rows and columns are swapped. Here the row is the edge's target.")
+edit(
+    "adjacency_matrix", "transposed", SWAP, "rows and columns are swapped. Here the row is the edge's target.", cost=0.4
+)
 edit(
     "adjacency_matrix",
     "both_ways",
     {"return adjacency": "return torch.maximum(adjacency, adjacency.T)"},
     "each edge is entered in both directions, but the edges are directed.",
+    cost=0.4,
 )
 edit(
     "adjacency_matrix",
     "self_loops_added",
     {"return adjacency": "return adjacency.fill_diagonal_(1)"},
     "every node gets a self-loop. Enter only the edges that are listed.",
+    cost=0.4,
 )
 edit(
     "adjacency_matrix",
@@ -39,12 +45,12 @@ def with_networkx(edges, num_nodes):
     return torch.tensor(networkx.to_numpy_array(graph).T)
 
 
-edit("message_passing", "backwards", SWAP, BACKWARDS)
+edit("message_passing", "backwards", SWAP, BACKWARDS, cost=0.4)
 edit(
     "message_passing",
     "maximum_with_zero",
     {"include_self=False": 'include_self=reduce == "max"'},
-    "the maximum starts from 0, so it is wrong where every message is negative.",
+    "the maximum is 0 where every message is negative. Does it start from 0?",
 )
 edit(
     "message_passing",
@@ -69,11 +75,12 @@ edit(
     "hears_itself",
     {"torch.zeros_like(x)": "x", "include_self=False": "include_self=True"},
     "every node's own features are combined with its messages, even when it has no edge to itself.",
+    cost=0.5,
 )
 edit("message_passing", "detached", {"x[sources]": "x[sources].detach()"}, CUT)
 
 
-@mistake("message_passing", OVERWRITTEN)
+@mistake("message_passing", OVERWRITTEN, cost=0.6)
 def overwrites(x, edges, reduce="sum"):
     if reduce == "max":
         return reference.message_passing(x, edges, reduce)
@@ -123,13 +130,15 @@ edit(
     "grid_graph",
     "wraps_round",
     {INSIDE: "(source_r * width + source_c >= 0) & (source_r * width + source_c < height * width)"},
-    "only the source's node number is tested, so the end of one row is joined to the start of the next.",
+    "the end of one row is joined to the start of the next. Test the source's row and column separately.",
+    cost=0.5,
 )
 edit(
     "grid_graph",
     "no_self_loops",
     {INSIDE: f"{INSIDE} & ((source_r != r) | (source_c != c))"},
     "the centre of the kernel has no edge. Each pixel hears itself too.",
+    cost=0.4,
 )
 edit(
     "grid_graph",
@@ -154,25 +163,33 @@ edit(
     "not_centred",
     {" - kernel_height // 2": "", " - kernel_width // 2": ""},
     "the kernel's top left corner is put on the pixel, where its centre belongs.",
+    cost=0.4,
 )
 edit(
     "grid_graph", "pairs_as_rows", {"edges[:, inside]": "edges.T[inside]"}, "each edge is a row; it should be a column."
 )
 
 TYPED = "typed_message_passing"
-edit(TYPED, "backwards", SWAP, BACKWARDS)
+edit(TYPED, "backwards", SWAP, BACKWARDS, cost=0.4)
 edit(
     TYPED,
     "kinds_renumbered",
     {"offers[kinds, ": "offers[kinds.unique(return_inverse=True)[1], "},
     "the kinds that occur are numbered afresh. Kind k uses weights[k], even if a lower kind has no edge.",
 )
-edit(TYPED, "one_matrix", {"offers[kinds, ": "offers[0, "}, "every edge uses the first matrix, whatever its kind.")
+edit(
+    TYPED,
+    "one_matrix",
+    {"offers[kinds, ": "offers[0, "},
+    "every edge uses the first matrix, whatever its kind.",
+    cost=0.7,
+)
 edit(
     TYPED,
     "target_features",
     {"offers[kinds, sources]": "offers[kinds, targets]"},
     "a message is made from the target's features. It should carry the source's.",
+    cost=0.5,
 )
 edit(
     TYPED,
@@ -183,7 +200,7 @@ edit(
 edit(TYPED, "detached", {"x @ weights": "(x @ weights).detach()"}, CUT)
 
 
-@mistake(TYPED, OVERWRITTEN)
+@mistake(TYPED, OVERWRITTEN, cost=0.5)
 def typed_overwrites(x, edges, kinds, weights):
     total = x.new_zeros(len(x), weights.shape[2])
     total[edges[1]] += (x @ weights)[kinds, edges[0]]
@@ -197,18 +214,21 @@ edit(
     "image_reshaped",
     {"image.flatten(1).T": "image.reshape(H * W, -1)"},
     "the image is reshaped straight to (H * W, C), so a node gets neighbouring pixels, not one pixel's channels.",
+    cost=0.4,
 )
 edit(
     CONV,
     "kernel_reshaped",
     {"kernel.flatten(2).permute(2, 1, 0)": "kernel.reshape(KH * KW, -1, F)"},
     "the kernel is reshaped straight to (KH * KW, C, F). Its axes must be reordered too.",
+    cost=0.4,
 )
 edit(
     CONV,
     "result_reshaped",
     {"received.T": "received"},
     "the (H * W, F) result is reshaped straight to (F, H, W), which mixes the filters with the pixels.",
+    cost=0.4,
 )
 edit(
     CONV,
@@ -266,8 +286,15 @@ edit(
     "both_inverted",
     {"x[old_labels], new_labels[edges]": "x[new_labels], old_labels[edges]"},
     "the whole relabelling runs backwards: node new_labels[i] becomes node i.",
+    cost=0.5,
 )
-edit("relabel", "edges_kept", {"new_labels[edges]": "edges"}, "the features move, but the edges keep the old numbers.")
+edit(
+    "relabel",
+    "edges_kept",
+    {"new_labels[edges]": "edges"},
+    "the features move, but the edges keep the old numbers.",
+    cost=0.4,
+)
 
 
 @mistake("relabel", "the rows are moved inside x itself, which changes the caller's tensor. Fill a new one.")
@@ -276,7 +303,7 @@ def moves_in_place(x, edges, new_labels):
     return x, new_labels[edges]
 
 
-@mistake("relabel", "a tensor made from empty lists is float32, so it cannot index. Give new_edges an integer dtype.")
+@mistake("relabel", "with no edges, new_edges holds floats, which cannot index. Give it an integer dtype.")
 def edges_from_lists(x, edges, new_labels):
     new_edges = torch.tensor([[int(new_labels[node]) for node in ends] for ends in edges])
     return reference.relabel(x, edges, new_labels)[0], new_edges
@@ -288,21 +315,24 @@ edit(
     "invariance",
     {"relabel(layer(x, edges), edges, new_labels)": "layer(x, edges), edges"},
     "the layer's original output is not relabelled, so this measures invariance.",
+    cost=0.7,
 )
 edit(
     ERROR,
     "old_edges",
     {"*relabel(x, edges, new_labels)": "relabel(x, edges, new_labels)[0], edges"},
     "the layer gets the relabelled features with the old edges, which is a different graph.",
+    cost=0.5,
 )
 edit(
     ERROR,
     "output_fetched",
     {"relabel(layer(x, edges), edges, new_labels)": "layer(x, edges)[new_labels], edges"},
     "the output's rows are moved by the inverse of the relabelling that the input gets.",
+    cost=0.4,
 )
-edit(ERROR, "mean", {".max()": ".mean()"}, "the differences are averaged, and the largest is wanted.")
-edit(ERROR, "signed", {".abs()": ""}, "the differences keep their signs, so a large negative one is missed.")
+edit(ERROR, "mean", {".max()": ".mean()"}, "the differences are averaged, and the largest is wanted.", cost=0.4)
+edit(ERROR, "signed", {".abs()": ""}, "the differences keep their signs, so a large negative one is missed.", cost=0.5)
 
 NORMALIZE = "normalize_adjacency"
 DIVISOR = "(roots[:, None] * roots)"
@@ -311,12 +341,13 @@ edit(
     "no_self_loops",
     {" + torch.eye(len(adjacency))": "", "sum(dim=1)": "sum(dim=1).clamp(min=1)"},
     "the self-loops are missing, so the diagonal stays 0.",
+    cost=0.5,
 )
 edit(
     NORMALIZE,
     "degrees_first",
     {"looped.sum": "adjacency.sum"},
-    "the degrees are counted before the self-loops are added, so an isolated node divides by 0.",
+    "the degrees leave out the self-loops, so an isolated node divides by 0.",
 )
 edit(
     NORMALIZE, "column_sums", {"dim=1": "dim=0"}, "the degrees are column sums. A node's degree is the sum of its row."
@@ -327,12 +358,14 @@ edit(
     "rows_only",
     {DIVISOR: "roots[:, None] ** 2"},
     "each row is divided by its own degree, which is a mean. The source's degree counts as much as the target's.",
+    cost=0.5,
 )
 edit(
     NORMALIZE,
     "columns_twice",
     {DIVISOR: "(roots * roots)"},
-    "both factors scale the columns: a flat vector broadcasts as a row. One of them must be a column.",
+    "each entry is divided by its column's degree alone. A flat vector broadcasts as a row; one must be a column.",
+    cost=0.4,
 )
 edit(
     NORMALIZE,
@@ -353,28 +386,55 @@ edit(
     "bias_first",
     {LAYER: "a_hat @ (x @ w + b)"},
     "the bias is added before the neighbours are summed, so it is scaled by the sum of a row of a_hat.",
+    cost=0.4,
 )
-edit("gcn_layer", "no_bias", {" + b": ""}, "the bias is never added.")
+edit("gcn_layer", "no_bias", {" + b": ""}, "the bias is never added.", cost=0.4)
 edit("gcn_layer", "transposed", {"a_hat @": "a_hat.T @"}, "a_hat is transposed. Row i lists what node i receives.")
-edit("gcn_layer", "activated", {LAYER: f"torch.relu({LAYER})"}, "a ReLU is applied, and this layer has no activation.")
+edit(
+    "gcn_layer",
+    "activated",
+    {LAYER: f"torch.relu({LAYER})"},
+    "a ReLU is applied, and this layer has no activation.",
+    cost=0.4,
+)
 edit(
     "gcn_layer",
     "normalised_again",
     {"a_hat @": "normalize_adjacency(a_hat) @"},
     "a_hat is normalised again. Use it as given.",
+    cost=0.4,
 )
 edit("gcn_layer", "detached", {LAYER: f"({LAYER}).detach()"}, CUT)
 
 NETWORK, LAST = "two_layer_gcn", "gcn_layer(a_hat, hidden, w2, b2)"
-edit(NETWORK, "raw", {"normalize_adjacency(adjacency)": "adjacency"}, "the adjacency matrix is never normalised.")
-edit(NETWORK, "linear", {"torch.relu": ""}, "there is no ReLU between the layers.")
-edit(NETWORK, "last_relu", {LAST: f"{LAST}.relu()"}, "a ReLU follows the second layer too, but logits may be negative.")
-edit(NETWORK, "probabilities", {LAST: f"{LAST}.softmax(1)"}, "a softmax is applied. Return logits: the loss does that.")
+edit(
+    NETWORK,
+    "raw",
+    {"normalize_adjacency(adjacency)": "adjacency"},
+    "the adjacency matrix is never normalised.",
+    cost=0.5,
+)
+edit(NETWORK, "linear", {"torch.relu": ""}, "there is no ReLU between the layers.", cost=0.5)
+edit(
+    NETWORK,
+    "last_relu",
+    {LAST: f"{LAST}.relu()"},
+    "a ReLU follows the second layer too, but logits may be negative.",
+    cost=0.4,
+)
+edit(
+    NETWORK,
+    "probabilities",
+    {LAST: f"{LAST}.softmax(1)"},
+    "a softmax is applied. Return logits: the loss does that.",
+    cost=0.4,
+)
 edit(
     NETWORK,
     "one_hop",
     {LAST: "hidden @ w2 + b2"},
     "the second layer does not use the graph, so a node hears only its direct neighbours.",
+    cost=0.5,
 )
 edit(
     NETWORK,
@@ -389,6 +449,7 @@ edit(
     "every_node",
     {SELECTED: "logits, labels"},
     "every node is in the loss, so the network would train on labels that it is meant to predict.",
+    cost=0.8,
 )
 edit(LOSS, "summed", {SELECTED: f'{SELECTED}, reduction="sum"'}, "the known nodes' losses are summed, not averaged.")
 edit(
@@ -401,23 +462,30 @@ edit(
     LOSS,
     "softmax_twice",
     {"logits[known]": "logits[known].softmax(1)"},
-    "cross_entropy is given probabilities. It takes logits, and applies the softmax itself.",
+    "the softmax is applied twice. cross_entropy takes logits, and applies it itself.",
+    cost=0.4,
 )
 edit(
     LOSS,
     "selected_last",
     {f"{SELECTED})": 'logits, labels, reduction="none")[known].mean()'},
-    "the unknown nodes are dropped too late: their meaningless labels have already been used as classes.",
+    "an unknown node's meaningless label is used as a class. Select the known nodes first.",
 )
 edit(LOSS, "a_float", {f"{SELECTED})": f"{SELECTED}).item()"}, CUT)
 
 
-@mistake(LOSS, "a probability underflows to 0 before its logarithm is taken. Stay with logarithms, as in homework 2.")
+@mistake(LOSS, "the loss is not finite for logits that lie far apart. Stay with logarithms, as in homework 2.")
 def log_of_softmax(logits, labels, known):
     return -logits[known].softmax(1).gather(1, labels[known, None]).log().mean()
 
 
-edit("readout", "ignores_reduce", {", reduce)[": ', "mean")['}, "reduce is ignored, and the mean is always taken.")
+edit(
+    "readout",
+    "ignores_reduce",
+    {", reduce)[": ', "mean")['},
+    "reduce is ignored, and the mean is always taken.",
+    cost=0.7,
+)
 edit(
     "readout",
     "assumes_sorted",
@@ -427,7 +495,9 @@ edit(
 edit("readout", "detached", {"message_passing(x,": "message_passing(x.detach(),"}, CUT)
 
 
-@mistake("readout", "other graphs' nodes, or an initial value, enter the maximum as zeros and beat negative features.")
+@mistake(
+    "readout", "a maximum is 0 where all of a graph's features are negative. Do zeros from elsewhere take part in it?"
+)
 def masked_by_product(x, graph_ids, num_graphs, reduce="mean"):
     result = reference.readout(x, graph_ids, num_graphs, reduce)
     return result.clamp(min=0) if reduce == "max" else result
@@ -480,7 +550,7 @@ edit(
 )
 
 
-@mistake("readout", "x is returned as it is when every graph has one node, but graph_ids may come in any order.")
+@mistake("readout", "the rows stay in x's order when every graph has one node, but graph_ids may come in any order.")
 def single_nodes_not_sorted(x, graph_ids, num_graphs, reduce="mean"):
     return x if len(x) == num_graphs else reference.readout(x, graph_ids, num_graphs, reduce)
 

@@ -4,19 +4,21 @@ import numpy as np
 
 from autograder.catalog import banned, edit, mistake, reference
 
-OVERFLOW = "tanh is built from exponentials, which overflow for a large argument. numpy has its own."
+OVERFLOW = "a large argument gives NaN, as it does when tanh is built from exponentials. numpy has its own."
 
 edit(
     "embedding_forward",
     "time_first",
     {"table[tokens]": "table[tokens.T]"},
     "the result has time as its first axis. The batch comes first.",
+    cost=0.5,
 )
 edit(
     "embedding_forward",
     "ids_from_one",
     {"table[tokens]": "table[tokens - 1]"},
     "each token gets the row before its own. Ids start at 0, like the rows.",
+    cost=0.5,
 )
 edit(
     "embedding_forward",
@@ -35,12 +37,13 @@ edit(
     "flattened",
     {"table[tokens]": "table[tokens.ravel()]"},
     "the batch and time axes are merged into one, and not parted again.",
+    cost=0.5,
 )
 edit(
     "embedding_forward",
     "ids_in_one_byte",
     {"table[tokens]": "table[tokens.astype(np.uint8)]"},
-    "the ids are cast to a type that is too small, so those above 255 wrap round.",
+    "ids above 255 wrap round. Do they pass through a type of one byte?",
 )
 
 ADD_AT = "np.add.at(dtable, tokens, dout)"
@@ -49,6 +52,7 @@ edit(
     "repeats_lost",
     {ADD_AT: "dtable[tokens] += dout"},
     "a repeated token keeps only its last gradient. With an array of indices, both = and += write each row once.",
+    cost=0.5,
 )
 edit(
     "embedding_backward",
@@ -61,12 +65,14 @@ edit(
     "averaged",
     {"return dtable": "return dtable / np.maximum(np.bincount(tokens.ravel(), minlength=len(table)), 1)[:, None]"},
     "the gradients of a repeated token are averaged. They add up.",
+    cost=0.5,
 )
 edit(
     "embedding_backward",
     "starts_from_the_table",
     {"np.zeros_like(table)": "table.copy()"},
     "the gradients are added to the table's own values. The sum should start from zero.",
+    cost=0.5,
 )
 edit(
     "embedding_backward",
@@ -81,19 +87,21 @@ edit(
     {"[x, h_prev], axis": "[h_prev, x], axis"},
     "h_prev meets the first rows of W. Those rows belong to x.",
 )
-edit("rnn_step_forward", "no_tanh", {"np.tanh(joined @ W + b)": "joined @ W + b"}, "tanh is not applied.")
-edit("rnn_step_forward", "no_bias", {"joined @ W + b": "joined @ W"}, "the bias is not added.")
+edit("rnn_step_forward", "no_tanh", {"np.tanh(joined @ W + b)": "joined @ W + b"}, "tanh is not applied.", cost=0.5)
+edit("rnn_step_forward", "no_bias", {"joined @ W + b": "joined @ W"}, "the bias is not added.", cost=0.4)
 edit(
     "rnn_step_forward",
     "bias_outside",
     {"np.tanh(joined @ W + b)": "np.tanh(joined @ W) + b"},
     "the bias is added after tanh. It belongs inside.",
+    cost=0.4,
 )
 edit(
     "rnn_step_forward",
     "sigmoid",
     {"np.tanh(joined @ W + b)": "1 / (1 + np.exp(-(joined @ W + b)))"},
     "the activation is the logistic sigmoid, and this network uses tanh.",
+    cost=0.4,
 )
 
 
@@ -116,18 +124,21 @@ edit(
     "no_slope",
     {"dh * (1 - h**2)": "dh"},
     "the gradient passes through tanh unchanged. It must be multiplied by the slope of tanh.",
+    cost=0.6,
 )
 edit(
     "rnn_step_backward",
     "tanh_twice",
     {"1 - h**2": "1 - np.tanh(h) ** 2"},
     "the slope applies tanh to the new state, which has already been through tanh.",
+    cost=0.4,
 )
 edit(
     "rnn_step_backward",
     "slope_at_the_old_state",
     {"1 - h**2": "1 - h_prev**2"},
     "the slope of tanh is taken from h_prev. It depends on this step's output, which you must compute again.",
+    cost=0.5,
 )
 edit(
     "rnn_step_backward",
@@ -140,6 +151,7 @@ edit(
     "bias_before_the_slope",
     {"dz.sum(axis=0)": "dh.sum(axis=0)"},
     "db is summed from dh. The bias is inside tanh, so its gradient includes the slope.",
+    cost=0.4,
 )
 edit(
     "rnn_step_backward",
@@ -165,6 +177,7 @@ edit(
     "state_not_passed_on",
     {"x[:, t], h, W": "x[:, t], h0, W"},
     "every step starts from h0. Each should start from the state that the step before it made.",
+    cost=0.7,
 )
 edit(
     "rnn_forward",
@@ -196,6 +209,7 @@ edit(
     "last_state_only",
     {"np.stack(states, axis=1)": "h"},
     "only the last state is returned. The result holds the state after every step.",
+    cost=0.5,
 )
 edit(
     "rnn_forward",
@@ -225,36 +239,41 @@ edit(
     "nothing_carried",
     {"dout[:, t] + carried": "dout[:, t]"},
     "each state gets only its slice of dout. It also gets a gradient from the step after it.",
+    cost=0.7,
 )
 edit(
     "rnn_backward",
     "last_slice_only",
     {"dout[:, t] + carried": "dout[:, t] if t == x.shape[1] - 1 else carried"},
     "only the last slice of dout is used. Every step's slice is added to the gradient that is carried back.",
+    cost=0.4,
 )
 edit(
     "rnn_backward",
     "weights_overwritten",
     {"dW += dW_step": "dW = dW_step", "db += db_step": "db = db_step"},
     "dW and db hold one step's share only. Every step uses the same weights, so the shares add up.",
+    cost=0.5,
 )
 edit(
     "rnn_backward",
     "wraps_round",
     {"h[:, t - 1] if t > 0 else h0": "h[:, t - 1]"},
-    "the first step is given the last state as its h_prev, because index -1 wraps round. It read h0.",
+    "the first step is given the last state as its h_prev, but it read h0. An index of -1 wraps round.",
 )
 edit(
     "rnn_backward",
     "own_state_as_previous",
     {"h[:, t - 1] if t > 0 else h0": "h[:, t]"},
     "each step is given the state that it made as its h_prev. It needs the state that it read.",
+    cost=0.4,
 )
 edit(
     "rnn_backward",
     "forwards_in_time",
     {"reversed(range(x.shape[1]))": "range(x.shape[1])"},
     "the loop runs from the first step to the last. A state's gradient needs the later steps to be done first.",
+    cost=0.6,
 )
 
 
@@ -317,7 +336,7 @@ edit(
     "gradient_norms",
     "spectral_norm",
     {"norm(dh_last)": "norm(dh_last, 2)", "norm(dh)": "norm(dh, 2)"},
-    "for a matrix, ord=2 gives the largest singular value, and not the root of the sum of all squares.",
+    "these are the largest singular values, which ord=2 gives for a matrix. Take the root of the sum of squares.",
 )
 edit(
     "gradient_norms",
@@ -343,12 +362,14 @@ edit(
     "each_array_alone",
     {"scale * grad": "max_norm / max(np.linalg.norm(grad), max_norm) * grad"},
     "each array is clipped by its own norm, which turns the gradient. All share one norm and one factor.",
+    cost=0.4,
 )
 edit(
     "clip_gradients",
     "each_entry_alone",
     {"scale * grad": "np.clip(grad, -max_norm, max_norm)"},
     "each entry is cut off at the limit, which turns the gradient. All are multiplied by one factor.",
+    cost=1,
 )
 edit(
     "clip_gradients",
@@ -365,7 +386,7 @@ edit(
 edit("clip_gradients", "no_root", {"np.sqrt": ""}, "the sum of squares is used as the norm, without its square root.")
 
 
-@mistake("clip_gradients", "the caller's arrays are scaled in place. *= changes an array, even in a copy of the dict.")
+@mistake("clip_gradients", "the caller's arrays are scaled in place. A copy of the dict still holds the same arrays.")
 def scaled_in_place(grads, max_norm):
     norm = np.sqrt(sum(np.sum(grad**2) for grad in grads.values()))
     for grad in grads.values():
@@ -379,6 +400,7 @@ edit(
     "reads_the_padding",
     {LAST: "h[:, -1]"},
     "the state at the very end is read, which for a short sequence is padding.",
+    cost=0.6,
 )
 edit(
     "read_out",
@@ -390,13 +412,15 @@ edit(
     "read_out",
     "every_length_for_every_row",
     {LAST: "h[:, lengths - 1]"},
-    "a colon beside an index array takes every length from every sequence. Pair each row with its own length.",
+    "every length is taken from every sequence. Pair each row with its own length.",
+    cost=0.4,
 )
 edit(
     "read_out",
     "mean_state",
     {LAST: "np.array([row[:n].mean(axis=0) for row, n in zip(h, lengths)])"},
     "the real states are averaged. Only the last one is read.",
+    cost=0.7,
 )
 edit(
     "read_out",
@@ -404,19 +428,21 @@ edit(
     {"lengths - 1": "np.minimum(lengths, h.any(axis=2).sum(axis=1)) - 1"},
     "a state of zeros is taken for padding. Only lengths says which steps are real.",
 )
-edit("read_out", "no_bias", {"last @ W_out + b_out": "last @ W_out"}, "b_out is not added.")
+edit("read_out", "no_bias", {"last @ W_out + b_out": "last @ W_out"}, "b_out is not added.", cost=0.4)
 
 edit(
     "masked_cross_entropy",
     "divides_by_all_steps",
     {"real.sum()": "real.size"},
     "the sum is divided by N * T, which counts the padding. Divide by the number of real steps.",
+    cost=0.4,
 )
 edit(
     "masked_cross_entropy",
     "mean_of_means",
     {"real.sum()": "(len(lengths) * lengths[:, None, None])"},
     "each sequence is averaged first, so the steps of a short one weigh more. Take one mean over all real steps.",
+    cost=0.4,
 )
 edit(
     "masked_cross_entropy",
@@ -435,12 +461,14 @@ edit(
     "mask_inverted",
     {"np.arange(T) <": "np.arange(T) >=", "real.sum()": "lengths.sum()"},
     "the mask is inverted: it keeps the padding and drops the real steps.",
+    cost=0.4,
 )
 edit(
     "masked_cross_entropy",
     "gradient_not_masked",
     {"weights * (np.exp(log_probs) - one_hot)": "(np.exp(log_probs) - one_hot) / real.sum()"},
     "the loss is masked but dlogits is not. The padding has no effect on the loss, so its gradient is zero.",
+    cost=0.5,
 )
 edit(
     "masked_cross_entropy",
@@ -452,13 +480,13 @@ edit(
     "masked_cross_entropy",
     "one_global_maximum",
     {"logits.max(axis=2, keepdims=True)": "logits.max()"},
-    "one maximum shifts every step, so a step with much lower logits underflows. Each step needs its own.",
+    "a step with much lower logits than the rest is not finite. Each step needs a shift by its own maximum.",
 )
 edit(
     "masked_cross_entropy",
     "log_of_an_underflow",
     {"-np.sum(weights * one_hot * log_probs)": "-np.log(np.exp(log_probs)[one_hot & real[:, :, None]]).mean()"},
-    "the target's probability underflows to 0 before its logarithm is taken. Work with log-probabilities.",
+    "the loss is infinite when a target's logit is far below another. Look for an exp that overflows or gives 0.",
 )
 edit(
     "masked_cross_entropy",
@@ -484,6 +512,7 @@ edit(
     "never_stops",
     {"break": "continue"},
     "the caption goes on after the end token has won.",
+    cost=0.4,
 )
 edit(
     "greedy_caption",
@@ -502,18 +531,21 @@ edit(
     "winner_not_fed_back",
     {'["table"][token]': '["table"][start_id]'},
     "every step reads the start token. Each should read the token that has just won.",
+    cost=0.5,
 )
 edit(
     "greedy_caption",
     "state_not_passed_on",
     {"h = np.tanh(": "h0 = np.tanh(", "(x, h, params": "(x, h0, params"},
     "every step starts from the image's state. Each should start from the state that the step before it made.",
+    cost=0.5,
 )
 edit(
     "greedy_caption",
     "scores_the_old_state",
     {"h = rnn_step_forward(": "old, h = h, rnn_step_forward(", "argmax(h @": "argmax(old @"},
     "the tokens are scored from the state before the step. Update the state first.",
+    cost=0.4,
 )
 edit(
     "greedy_caption",
@@ -531,5 +563,5 @@ edit(
     "greedy_caption",
     "softmax_overflows",
     {"argmax(h @": "argmax((e := np.exp(h @", '["b_out"])': '["b_out"])) / e.sum())'},
-    "the scores go through an exponential, which overflows or underflows. Compare the scores themselves.",
+    "the wrong token wins when the scores are far from 0. Compare the scores themselves, not their exponentials.",
 )

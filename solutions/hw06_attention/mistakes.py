@@ -16,7 +16,7 @@ edit(
     "softmax",
     "global_maximum",
     {MAXIMUM: "x.max()"},
-    "one maximum is subtracted from the whole tensor, so a slice far below it becomes 0 / 0. Each needs its own.",
+    "a slice far below the rest of the tensor becomes NaN. Each slice needs a shift by its own maximum.",
 )
 edit(
     "softmax",
@@ -29,24 +29,27 @@ edit(
     "ignores_dim",
     {"amax(dim=dim": "amax(dim=-1", "sum(dim=dim": "sum(dim=-1"},
     "dim is ignored, and the last axis is always the one normalised.",
+    cost=0.4,
 )
 edit(
     "softmax",
     "global_sum",
     {"exps.sum(dim=dim, keepdim=True)": "exps.sum()"},
     "the whole tensor sums to 1. Each slice along dim should.",
+    cost=0.6,
 )
 edit(
     "softmax",
     "sum_loses_axis",
     {"exps.sum(dim=dim, keepdim=True)": "exps.sum(dim=dim)"},
     "the sum drops its axis, so the division lines it up with the wrong one. Look up keepdim.",
+    cost=0.4,
 )
 edit(
     "softmax",
     "zero_is_no_dim",
     {"amax(dim=dim": "amax(dim=dim or -1", "sum(dim=dim": "sum(dim=dim or -1"},
-    "dim=0 is taken for no dim, and the last axis is normalised. In a condition, 0 is false.",
+    "with dim=0 the last axis is normalised. In a condition, 0 is false.",
 )
 edit(
     "softmax",
@@ -88,18 +91,25 @@ def private_softmax(x, dim=-1):
     return torch.ops.aten._safe_softmax(x, dim)
 
 
-edit("causal_mask", "inverted", {"<=": ">"}, "the mask is inverted. Here True means that a query may attend.")
-edit("causal_mask", "no_diagonal", {"<=": "<"}, "the diagonal is False, but a position may attend to itself.")
-edit("causal_mask", "transposed", {"<=": ">="}, "each position sees the future. Rows are queries and columns are keys.")
+edit("causal_mask", "inverted", {"<=": ">"}, "the mask is inverted. Here True means that a query may attend.", cost=0.5)
+edit("causal_mask", "no_diagonal", {"<=": "<"}, "the diagonal is False, but a position may attend to itself.", cost=0.4)
+edit(
+    "causal_mask",
+    "transposed",
+    {"<=": ">="},
+    "each position sees the future. Rows are queries and columns are keys.",
+    cost=0.5,
+)
 edit(
     "causal_mask",
     "one_ahead",
     {"positions[:, None]": "positions[:, None] + 1"},
     "each position also sees the next one, which is the very token that it should predict.",
+    cost=0.5,
 )
 
 
-@mistake("causal_mask", "the mask is cut from a table of a fixed size, and n may be larger.")
+@mistake("causal_mask", "the mask stops growing at 128 positions, and n may be larger.")
 def fixed_table(n):
     return reference.causal_mask(128)[:n, :n]
 
@@ -114,7 +124,7 @@ def floats(n):
     return torch.ones(n, n).tril()
 
 
-edit("padding_mask", "inverted", {" < ": " >= "}, "the padding is True. Here True marks the real tokens.")
+edit("padding_mask", "inverted", {" < ": " >= "}, "the padding is True. Here True marks the real tokens.", cost=0.4)
 edit("padding_mask", "one_too_many", {" < ": " <= "}, "the first padded position is kept. Positions count from 0.")
 edit("padding_mask", "no_query_axis", {"None, None": "None"}, "the axis of size 1 for the queries is missing.")
 edit(
@@ -128,16 +138,21 @@ edit(
     "left_padding",
     {"arange(max_len)": "arange(max_len).flip(0)"},
     "the padding is put at the start of each sequence; it is at the end.",
+    cost=0.4,
 )
 edit(
     "padding_mask",
     "lengths_in_one_byte",
     {"lengths[": "lengths.byte()["},
-    "the lengths are cast to a type that is too small, so those above 255 wrap round.",
+    "lengths above 255 wrap round. Do they pass through a type of one byte?",
 )
 
 
-@mistake("padding_mask", "padded queries are hidden too, which leaves them no key. Hide keys only, in a single row.")
+@mistake(
+    "padding_mask",
+    "padded queries are hidden too, which leaves them no key. Hide keys only, in a single row.",
+    cost=0.4,
+)
 def hides_queries(lengths, max_len):
     keys = reference.padding_mask(lengths, max_len)
     return keys & keys.mT
@@ -145,7 +160,9 @@ def hides_queries(lengths, max_len):
 
 ATTENTION = "scaled_dot_product_attention"
 SCALE = "math.sqrt(q.shape[-1])"
-edit(ATTENTION, "unscaled", {f" / {SCALE}": ""}, "the dot products are not divided by the square root of d_k.")
+edit(
+    ATTENTION, "unscaled", {f" / {SCALE}": ""}, "the dot products are not divided by the square root of d_k.", cost=0.4
+)
 edit(ATTENTION, "no_root", {SCALE: "q.shape[-1]"}, "the dot products are divided by d_k, not by its square root.")
 edit(
     ATTENTION,
@@ -164,6 +181,7 @@ edit(
     "over_queries",
     {"dim=-1": "dim=-2"},
     "the softmax runs over the queries. Each query's weights should sum to 1 over the keys.",
+    cost=0.4,
 )
 edit(ATTENTION, "inverted_mask", {"~mask": "mask"}, "the mask is inverted: the keys marked True are the ones to keep.")
 edit(
@@ -171,6 +189,7 @@ edit(
     "zero_score",
     {"-math.inf": "0.0"},
     "a hidden key gets a score of about 0, and exp(0) is 1, so it still has weight.",
+    cost=0.4,
 )
 edit(
     ATTENTION,
@@ -188,13 +207,14 @@ edit(
     ATTENTION,
     "mask_required",
     {"mask is not None": "True"},
-    "the mask is used even when it is None, which means that nothing is hidden.",
+    "a mask of None raises an error. It means that nothing is hidden.",
 )
 edit(
     ATTENTION,
     "two_axes_only",
     {"k.mT": "k.transpose(0, 1)"},
     "the first two axes of k are swapped. With leading axes, it must be the last two.",
+    cost=0.5,
 )
 edit(
     ATTENTION,
@@ -205,7 +225,7 @@ edit(
 edit(ATTENTION, "detached", {"weights @ v, weights": "(weights @ v).detach(), weights.detach()"}, CUT)
 
 
-@mistake(ATTENTION, "the mask is applied after the softmax, so a row of weights no longer sums to 1.")
+@mistake(ATTENTION, "the mask is applied after the softmax, so a row of weights no longer sums to 1.", cost=0.4)
 def mask_after_softmax(q, k, v, mask=None):
     _, weights = reference.scaled_dot_product_attention(q, k, v)
     weights = weights if mask is None else weights * mask
@@ -235,30 +255,42 @@ def flash_attention(q, k, v, mask=None):
     return torch._scaled_dot_product_flash_attention_for_cpu(q, k, v)
 
 
-@mistake("split_heads", "a reshape straight to (B, H, T, d) gives each head whole tokens, not a slice of every token.")
+@mistake(
+    "split_heads",
+    "a reshape straight to (B, H, T, d) gives each head whole tokens, not a slice of every token.",
+    cost=0.8,
+)
 def split_without_transpose(x, num_heads):
     return x.reshape(len(x), num_heads, x.shape[1], -1)
 
 
-@mistake("split_heads", "the features are dealt to the heads in turn. Each head takes one contiguous slice.")
+@mistake("split_heads", "the features are dealt to the heads in turn. Each head takes one contiguous slice.", cost=0.5)
 def split_interleaved(x, num_heads):
     return x.unflatten(-1, (-1, num_heads)).permute(0, 3, 1, 2)
 
 
-edit("split_heads", "heads_after_tokens", {".transpose(1, 2)": ""}, "the heads' axis belongs before the tokens' axis.")
+edit(
+    "split_heads",
+    "heads_after_tokens",
+    {".transpose(1, 2)": ""},
+    "the heads' axis belongs before the tokens' axis.",
+    cost=0.4,
+)
 edit("split_heads", "detached", {"x.reshape": "x.detach().reshape"}, CUT)
 
 edit(
     "merge_heads",
     "no_transpose",
     {".transpose(1, 2)": ""},
-    "a reshape alone joins different tokens of one head. Bring the heads of one token together first.",
+    "different tokens of one head are joined, as by a reshape alone. Bring the heads of one token together first.",
+    cost=0.8,
 )
 edit(
     "merge_heads",
     "interleaved",
     {".transpose(1, 2)": ".permute(0, 2, 3, 1)"},
     "the heads' features are interleaved. All of head 0 comes first, then all of head 1.",
+    cost=0.5,
 )
 edit(
     "merge_heads",
@@ -294,20 +326,20 @@ edit(
     {HEAD_AXIS: "mask.repeat(num_heads, 1, 1).unflatten(0, (-1, num_heads)) if mask.ndim == 3 else mask"},
     "the masks are copied for the heads in the wrong order, so a sequence gets the masks of others.",
 )
-edit(HEADS, "mask_dropped", {"q, k, v, mask": "q, k, v"}, "the mask never reaches the attention.")
+edit(HEADS, "mask_dropped", {"q, k, v, mask": "q, k, v"}, "the mask never reaches the attention.", cost=0.5)
 edit(
     HEADS,
     "model_width",
     {"x_q @ w_q": "x_q @ w_q / math.sqrt(num_heads)"},
-    "the scores are scaled by the model's width D. A head's dot product has only D / H terms.",
+    "the scores are scaled by the root of the model's width D. A head's dot product has only D / H terms.",
 )
 edit(
     HEADS,
     "scaled_twice",
     {"x_q @ w_q": "x_q @ w_q / math.sqrt(len(w_q) / num_heads)"},
-    "the scores are scaled twice: scaled_dot_product_attention already does it.",
+    "the scores are divided by d_k, not by its root. Are they scaled both here and in the attention?",
 )
-edit(HEADS, "no_output_projection", {" @ w_o": ""}, "w_o is never applied to the merged heads.")
+edit(HEADS, "no_output_projection", {" @ w_o": ""}, "w_o is never applied to the merged heads.", cost=0.4)
 edit(
     HEADS,
     "transposed_weights",
@@ -319,12 +351,14 @@ edit(
     "values_from_queries",
     {"x_kv @ w_v": "x_q @ w_v"},
     "the values are made from x_q. Each value belongs to a key, so both come from x_kv.",
+    cost=0.4,
 )
 edit(
     HEADS,
     "always_self_attention",
     {"x_kv @ w_k": "x_q @ w_k", "x_kv @ w_v": "x_q @ w_v"},
     "x_kv is not used. It gives the keys and the values, and may differ from x_q even when their shapes agree.",
+    cost=0.5,
 )
 edit(
     HEADS,
@@ -334,7 +368,7 @@ edit(
 )
 
 
-@mistake(HEADS, "the heads are split and merged by a reshape alone, which mixes up the tokens.")
+@mistake(HEADS, "the heads are split and merged by a reshape alone, which mixes up the tokens.", cost=0.5)
 def heads_without_transpose(x_q, x_kv, w_q, w_k, w_v, w_o, num_heads, mask=None):
     q, k, v = (x.reshape(len(x), num_heads, x.shape[1], -1) for x in (x_q @ w_q, x_kv @ w_k, x_kv @ w_v))
     heads, _ = reference.scaled_dot_product_attention(q, k, v, None if mask is None else mask.unsqueeze(-3))
@@ -371,7 +405,13 @@ edit(
     {"arange(length)": "arange(1, length + 1)"},
     "the positions start at 1. Row 0 is the code of 0.",
 )
-edit("binary_encoding", "no_remainder", {" % 2": ""}, "each column holds a whole quotient, not just its last digit.")
+edit(
+    "binary_encoding",
+    "no_remainder",
+    {" % 2": ""},
+    "each column holds a whole quotient, not just its last digit.",
+    cost=0.5,
+)
 edit(
     "binary_encoding",
     "place_values_kept",
@@ -396,7 +436,7 @@ edit(
     SINUSOID,
     "exponent_doubled",
     {"even_columns / dim": "2 * even_columns / dim"},
-    "the exponent is doubled. The number of an even column is already 2i.",
+    "the exponent is twice what it should be. The number of an even column is already 2i.",
 )
 edit(
     SINUSOID,
@@ -408,7 +448,8 @@ edit(
     SINUSOID,
     "exponent_floored",
     {"even_columns / dim": "even_columns // dim"},
-    "the exponent is rounded down to 0, so every pair of columns has the same frequency.",
+    "every pair of columns has the same frequency. Is the exponent rounded down to 0?",
+    cost=0.4,
 )
 edit(
     SINUSOID,
@@ -432,7 +473,7 @@ edit(
     SINUSOID,
     "fixed_table",
     {"pairs.reshape(length, dim)": "pairs.reshape(length, dim)[:5000]"},
-    "the codes are cut from a table of a fixed size, and length may be larger.",
+    "the codes stop at 5,000 positions, and length may be larger.",
 )
 edit(SINUSOID, "from_one", {"arange(length)": "arange(1, length + 1)"}, "the positions start at 1, not at 0.")
 

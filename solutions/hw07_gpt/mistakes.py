@@ -12,6 +12,7 @@ edit(
     "first_appearance",
     {"sorted(set(text))": "dict.fromkeys(text)"},
     "the characters are numbered in order of first appearance, and not in sorted order.",
+    cost=0.4,
 )
 edit("build_vocabulary", "from_one", {"(characters)": "(characters, 1)"}, "the ids start at 1; they should start at 0.")
 edit(
@@ -19,6 +20,7 @@ edit(
     "repeats_kept",
     {"set(text)": "text"},
     "repeated characters are numbered too, which leaves gaps between the ids.",
+    cost=0.5,
 )
 edit("build_vocabulary", "lower_case", {"set(text)": "set(text.lower())"}, "capitals are merged with small letters.")
 edit(
@@ -32,6 +34,7 @@ edit(
     "reversed_dict",
     {"character: number": "number: character"},
     "the dict leads from ids to characters, and should lead from characters to ids.",
+    cost=0.4,
 )
 edit(
     "build_vocabulary",
@@ -46,13 +49,14 @@ edit(
     "encode",
     "guessed_dtype",
     {", dtype=torch.int64": ""},
-    "the dtype is left for torch to guess, and for an empty list it guesses a float.",
+    "an empty text gives floats. Without a dtype, torch guesses a float for an empty list.",
 )
 edit(
     "encode",
     "ids_by_sorting",
     {"vocabulary[character]": "sorted(vocabulary).index(character)"},
     "the characters are numbered afresh in sorted order. Use the ids that the vocabulary holds.",
+    cost=0.4,
 )
 edit("encode", "stripped", {"in text]": "in text.strip()]"}, "whitespace at the ends of the text is dropped.")
 edit(
@@ -65,7 +69,7 @@ edit(
     "encode",
     "one_byte",
     {"torch.int64)": "torch.int64).byte().long()"},
-    "the ids pass through a type of one byte, so those above 255 wrap round.",
+    "ids above 255 wrap round. Do they pass through a type of one byte?",
 )
 
 edit(
@@ -79,6 +83,7 @@ edit(
     "sorted_order",
     {"character_of[number]": "sorted(vocabulary)[number]"},
     "an id is taken for a position among the sorted characters. Use the ids that the vocabulary holds.",
+    cost=0.4,
 )
 edit("decode", "spaces_between", {'"".join': '" ".join'}, "the characters are joined with spaces between them.")
 edit("decode", "not_joined", {'"".join': "list"}, "the characters are returned as a list, and not joined to a string.")
@@ -86,7 +91,8 @@ edit(
     "decode",
     "tensor_keys",
     {"ids.tolist()": "ids"},
-    "the elements of a tensor are tensors, and a dict does not find them among its int keys.",
+    "an id is not found in the dict. The elements of a tensor are tensors, which do not match int keys.",
+    cost=0.7,
 )
 edit(
     "decode",
@@ -95,19 +101,21 @@ edit(
     "a line break at the end of the text is dropped.",
 )
 
-edit("embed", "no_positions", {" + position_table[:length]": ""}, "the position vectors are not added.")
+edit("embed", "no_positions", {" + position_table[:length]": ""}, "the position vectors are not added.", cost=0.7)
 edit("embed", "last_positions", {"[:length]": "[-length:]"}, "the last rows of the position table are used.")
 edit(
     "embed",
     "positions_by_id",
     {"position_table[:length]": "position_table[ids % len(position_table)]"},
     "the position table is indexed by the token ids, and not by where the tokens stand.",
+    cost=0.6,
 )
 edit(
     "embed",
     "whole_table",
     {"position_table[:length]": "position_table"},
     "the whole position table is added, which works only when T equals P.",
+    cost=0.4,
 )
 edit(
     "embed",
@@ -144,19 +152,21 @@ edit(
     "layer_norm",
     "sample_std_plus_eps",
     {"torch.sqrt(variance + eps)": "(x.std(dim=-1, keepdim=True) + eps)"},
-    "there are two slips: torch's std divides by D - 1 by default, and eps is outside the square root.",
+    "there are two slips: the variance divides by D - 1, as torch's std does, and eps is outside the root.",
 )
 edit(
     "layer_norm",
     "batch_axis",
     {"x.mean(dim=-1": "x.mean(dim=0", "2).mean(dim=-1": "2).mean(dim=0"},
     "the statistics are taken over the first axis, as in batch norm, and not over the features.",
+    cost=0.6,
 )
 edit(
     "layer_norm",
     "axis_one",
     {"x.mean(dim=-1": "x.mean(dim=min(1, x.ndim - 1)", "2).mean(dim=-1": "2).mean(dim=min(1, x.ndim - 1)"},
     "the statistics are taken over axis 1, which holds the features only when x has two axes.",
+    cost=0.5,
 )
 edit("layer_norm", "fixed_eps", {"variance + eps": "variance + 1e-5"}, "the argument eps is ignored.")
 edit(
@@ -193,26 +203,37 @@ def with_batch_norm(x, gamma, beta, eps=1e-5):
     return columns.T.reshape(x.shape) * gamma + beta
 
 
-edit("feed_forward", "always_relu", {"activation(x": "torch.relu(x"}, "ReLU is used whatever `activation` is.")
-edit("feed_forward", "no_activation", {"activation(x": "(x"}, "no activation is applied between the two layers.")
+edit(
+    "feed_forward", "always_relu", {"activation(x": "torch.relu(x"}, "ReLU is used whatever `activation` is.", cost=0.4
+)
+edit(
+    "feed_forward",
+    "no_activation",
+    {"activation(x": "(x"},
+    "no activation is applied between the two layers.",
+    cost=0.6,
+)
 edit(
     "feed_forward",
     "activated_output",
     {"hidden @ w2 + b2": "activation(hidden @ w2 + b2)"},
     "the activation is applied to the output too. The second layer is linear.",
+    cost=0.4,
 )
 edit(
     "feed_forward",
     "bias_after_activation",
     {"w1 + b1)": "w1) + b1"},
     "b1 is added after the activation; it belongs before it.",
+    cost=0.4,
 )
-edit("feed_forward", "no_second_bias", {"w2 + b2": "w2"}, "b2 is never added.")
+edit("feed_forward", "no_second_bias", {"w2 + b2": "w2"}, "b2 is never added.", cost=0.4)
 edit(
     "feed_forward",
     "own_residual",
     {"hidden @ w2": "x + hidden @ w2"},
     "x is added to the output. The residual connection is the next question's job.",
+    cost=0.4,
 )
 edit(
     "feed_forward",
@@ -226,12 +247,14 @@ edit(
     "normalised_residual",
     {"return x + sublayer": "return layer_norm(x, gamma, beta, eps) + sublayer"},
     "with norm_first, the output is added to the normalised x. The residual path carries x itself.",
+    cost=0.5,
 )
 edit(
     "add_and_norm",
     "norm_before_the_sum",
     {"layer_norm(x + sublayer(x)": "x + layer_norm(sublayer(x)"},
     "without norm_first, only the sublayer's output is normalised. Add first, and normalise the sum.",
+    cost=0.5,
 )
 edit("add_and_norm", "swapped", {"if norm_first": "if not norm_first"}, "the two cases of norm_first are swapped.")
 edit(
@@ -239,12 +262,13 @@ edit(
     "no_residual",
     {"return x + sublayer": "return sublayer", "(x + sublayer(x)": "(sublayer(x)"},
     "x is not added to the sublayer's output, so there is no residual connection.",
+    cost=0.7,
 )
 edit(
     "add_and_norm",
     "eps_dropped",
     {"(x, gamma, beta, eps)": "(x, gamma, beta)", "(x), gamma, beta, eps)": "(x), gamma, beta)"},
-    "eps is not handed on to the layer norm.",
+    "the layer norm uses 1e-5 whatever eps is.",
 )
 edit(
     "add_and_norm",
@@ -264,37 +288,41 @@ edit(
     "decoder_block",
     "attention_on_x",
     {"attention(h,": "attention(x,"},
-    "attention reads the block's x and not its own argument, so with norm_first it misses the layer norm.",
+    "with norm_first, attention reads the block's x and misses the layer norm.",
 )
 edit(
     "decoder_block",
     "attention_discarded",
     {"add_and_norm(attended,": "add_and_norm(x,"},
     "the second sublayer starts from the block's input. It should start from the result of the first.",
+    cost=0.5,
 )
 edit(
     "decoder_block",
     "one_norm",
     {'block["gamma2"], block["beta2"]': 'block["gamma1"], block["beta1"]'},
     "both layer norms use gamma1 and beta1. Each has weights of its own.",
+    cost=0.4,
 )
 edit(
     "decoder_block",
     "activation_dropped",
     {'["b2"], activation)': '["b2"])'},
-    "the activation is not handed on to the feed-forward network.",
+    "the feed-forward network uses ReLU whatever `activation` is.",
+    cost=0.4,
 )
 edit(
     "decoder_block",
     "eps_dropped",
     {'1"], norm_first, eps)': '1"], norm_first)', '2"], norm_first, eps)': '2"], norm_first)'},
-    "eps is not handed on to the layer norms.",
+    "the layer norms use 1e-5 whatever eps is.",
 )
 edit(
     "decoder_block",
     "norm_first_dropped",
     {'1"], norm_first,': '1"], False,', '2"], norm_first,': '2"], False,'},
-    "norm_first is not handed on, so the block always normalises after the sum.",
+    "the block normalises after the sum whatever norm_first is.",
+    cost=0.5,
 )
 
 
@@ -311,12 +339,14 @@ edit(
     "softmax",
     {"h @ token_table.T": "torch.softmax(h @ token_table.T, -1)"},
     "these are probabilities. Return the logits: the loss applies the softmax.",
+    cost=0.5,
 )
 edit(
     "unembed",
     "reshaped",
     {"token_table.T": "token_table.reshape(h.shape[-1], -1)"},
     "the table is read as (D, V) without being transposed. Reshaping it does not swap its axes.",
+    cost=0.8,
 )
 edit(
     "unembed",
@@ -328,7 +358,7 @@ edit(
     "unembed",
     "untied",
     {"token_table.T": "token_table.detach().T"},
-    "no gradient reaches the token table, so the weights are copied and not tied. Use the tensor itself.",
+    "no gradient reaches the token table. Use the tensor itself, not a copy, so that the weights are tied.",
 )
 edit(
     "unembed",
@@ -342,27 +372,30 @@ edit(
     "norm_after",
     {"num_heads, norm_first=True": "num_heads, norm_first=False"},
     "the blocks normalise after the sum, which is their default. This model normalises first.",
+    cost=0.4,
 )
 edit(
     "gpt_logits",
     "no_final_norm",
     {'layer_norm(h, params["final_gamma"], params["final_beta"], eps)': "h"},
     "the final layer norm is missing.",
+    cost=0.4,
 )
 edit(
     "gpt_logits",
     "last_block_only",
     {'in params["blocks"]': 'in params["blocks"][-1:]'},
     "only the last block has any effect. Each block should read the output of the one before it.",
+    cost=0.5,
 )
-edit("gpt_logits", "final_eps", {'beta"], eps)': 'beta"])'}, "eps is not handed on to the final layer norm.")
-edit("gpt_logits", "block_eps", {", eps=eps": ""}, "eps is not handed on to the blocks.")
-edit("gpt_logits", "always_relu", {" activation=activation,": ""}, "the activation is not handed on to the blocks.")
+edit("gpt_logits", "final_eps", {'beta"], eps)': 'beta"])'}, "the final layer norm uses 1e-5 whatever eps is.")
+edit("gpt_logits", "block_eps", {", eps=eps": ""}, "the blocks use 1e-5 whatever eps is.")
+edit("gpt_logits", "always_relu", {" activation=activation,": ""}, "the blocks use ReLU whatever `activation` is.")
 edit(
     "gpt_logits",
     "untied",
     {'unembed(h, params["token_table"])': 'unembed(h, params["token_table"].detach())'},
-    "the un-embedding uses a copy of the token table, so the table gets only the embedding's gradient.",
+    "the token table gets only the embedding's gradient. Un-embed with the tensor itself, not with a copy.",
 )
 edit(
     "gpt_logits",
@@ -385,12 +418,14 @@ edit(
     "not_shifted",
     {"windows[:, 1:]": "windows[:, :-1]"},
     "each target is the token that the model has just read. It should be the next one.",
+    cost=0.7,
 )
 edit(
     "next_token_loss",
     "last_position_only",
     {LOSS: "F.cross_entropy(logits[:, -1], targets[:, -1])"},
     "only the last position of each window is scored. Every position has a target.",
+    cost=0.5,
 )
 edit(
     "next_token_loss",
@@ -415,13 +450,14 @@ edit(
     "softmax_twice",
     {"logits.flatten(": "logits.softmax(-1).flatten("},
     "the softmax is applied twice: cross_entropy expects raw logits.",
+    cost=0.4,
 )
 edit("next_token_loss", "no_minus", {LOSS: f"-{LOSS}"}, "this is the log-likelihood. The loss is its negative.")
 edit(
     "next_token_loss",
     "log_of_softmax",
     {"F.cross_entropy(logits.": "F.nll_loss(logits.softmax(-1).log()."},
-    "a probability underflows to 0 before its logarithm is taken. Work with log-probabilities throughout.",
+    "the loss is not finite for logits that lie far apart. Work with log-probabilities throughout.",
 )
 edit(
     "next_token_loss",
@@ -433,7 +469,7 @@ edit(
     "next_token_loss",
     "one_maximum",
     {LOSS: "F.nll_loss(((z := logits - logits.max()) - z.exp().sum(-1, True).log()).mT, targets)"},
-    "one maximum is subtracted from all the logits. Each position needs its own.",
+    "a position with much lower logits than the rest is not finite. Each needs a shift by its own maximum.",
 )
 edit(
     "next_token_loss",
@@ -455,12 +491,12 @@ edit(
     "the windows' means are averaged, so the targets of a short last window weigh too much.",
 )
 edit("perplexity", "over_n", {"/ count)": "/ len(ids))"}, "the total is divided by N, but there are N - 1 targets.")
-edit("perplexity", "no_exp", {"math.exp(": "("}, "this is the mean loss. Perplexity is its exponential.")
+edit("perplexity", "no_exp", {"math.exp(": "("}, "this is the mean loss. Perplexity is its exponential.", cost=0.5)
 edit(
     "perplexity",
     "base_two",
     {"math.exp(": "2 ** ("},
-    "2 is raised to a loss that is made of natural logarithms. The two bases must match.",
+    "this is 2 to the power of a loss in natural logarithms. The two bases must match.",
 )
 edit(
     "perplexity",
@@ -470,7 +506,7 @@ edit(
 )
 
 
-@mistake("perplexity", "the windows' perplexities are averaged. Average the losses, and exponentiate once.")
+@mistake("perplexity", "the windows' perplexities are averaged. Average the losses, and exponentiate once.", cost=0.5)
 def mean_of_perplexities(model, ids, context):
     count = len(ids) - 1
     lengths = {start: min(context, count - start) for start in range(0, count, context)}

@@ -20,14 +20,15 @@ STOP = "        if tokens[-1] == eos_id:\n            break\n"
 STOP_FIRST = "        if tokens[-1] == eos_id:\n            break\n        logits ="
 REVERSED_TIES = "order = probs.argsort(dim=-1, stable=True).flip(-1)"
 
-edit("greedy_decode", "first_position", {"[0, -1]": "[0, 0]"}, FIRST_POSITION)
-edit("greedy_decode", "last_token_only", {"[tokens]": "[tokens[-1:]]"}, LAST_TOKEN_ONLY)
+edit("greedy_decode", "first_position", {"[0, -1]": "[0, 0]"}, FIRST_POSITION, cost=0.5)
+edit("greedy_decode", "last_token_only", {"[tokens]": "[tokens[-1:]]"}, LAST_TOKEN_ONLY, cost=0.5)
 edit("greedy_decode", "one_too_many", {"range(max_new_tokens)": "range(max_new_tokens + 1)"}, ONE_TOO_MANY)
 edit(
     "greedy_decode",
     "limit_counts_prompt",
     {"range(max_new_tokens)": "range(max_new_tokens - len(prompt))"},
     "the limit is applied to the whole length. It counts new tokens only.",
+    cost=0.4,
 )
 edit("greedy_decode", "end_dropped", {"break": "return tokens[:-1]"}, END_DROPPED)
 edit("greedy_decode", "zero_is_false", {"if tokens[-1]": "if eos_id and tokens[-1]"}, ZERO_IS_FALSE)
@@ -58,7 +59,7 @@ edit(
     "batch_greedy_decode",
     "end_forgotten",
     {"ended | (best == eos_id)": "column == eos_id"},
-    "a row counts as ended only while its last token is the end token, so it resumes after one pad.",
+    "a row resumes after one pad. Once it has generated the end token, it has ended for good.",
 )
 edit(
     "batch_greedy_decode",
@@ -71,6 +72,7 @@ edit(
     "end_padded_over",
     {"masked_fill(ended, pad_id)": "masked_fill(ended | (best == eos_id), pad_id)"},
     "the end token itself is replaced by padding. Padding starts one step later.",
+    cost=0.4,
 )
 edit(
     "batch_greedy_decode",
@@ -95,7 +97,7 @@ edit(
     "batch_greedy_decode",
     "one_byte",
     {".argmax(dim=-1)": ".argmax(dim=-1).byte().long()"},
-    "the ids pass through a type of one byte, so those above 255 wrap round.",
+    "ids above 255 wrap round. Do they pass through a type of one byte?",
 )
 edit(
     "batch_greedy_decode",
@@ -110,30 +112,34 @@ edit(
     "not_shifted",
     {"len(prompt) - 1": "len(prompt)"},
     "each token is scored at its own position. The position before it is the one that predicts it.",
+    cost=0.5,
 )
 edit(
     "sequence_log_prob",
     "prompt_scored",
     {"continuation, start=len(prompt) - 1": "prompt[1:] + continuation"},
     "the prompt's tokens are scored too. They are given, so only the continuation counts.",
+    cost=0.5,
 )
 edit(
     "sequence_log_prob",
     "raw_logits",
     {"torch.log_softmax(logits, dim=-1)": "logits"},
     "logits are added up. They are not log-probabilities until each position is normalised.",
+    cost=0.6,
 )
 edit(
     "sequence_log_prob",
     "log_of_softmax",
     {"torch.log_softmax(logits, dim=-1)": "torch.softmax(logits, dim=-1).log()"},
-    "a probability underflows to 0 before its logarithm is taken. Stay with logarithms throughout.",
+    "the result is not finite for logits that lie far apart. Stay with logarithms throughout.",
 )
 edit(
     "sequence_log_prob",
     "mean",
     {"return float": "return 1 / max(1, len(continuation)) * float"},
     "the log-probabilities are averaged. That of the whole continuation is their sum.",
+    cost=0.5,
 )
 edit("sequence_log_prob", "negated", {"return ": "return -"}, "this is the loss, the negative of the log-probability.")
 
@@ -142,14 +148,22 @@ edit(
     "multiplied",
     {"logits / temperature": "logits * temperature"},
     "the logits are multiplied by the temperature, so a low one flattens the distribution.",
+    cost=0.5,
 )
 edit(
     "temperature_probs",
     "divided_after",
     {"logits / temperature, dim=-1)": "logits, dim=-1) / temperature"},
     "the probabilities are divided by the temperature. It applies to the logits, before the softmax.",
+    cost=0.7,
 )
-edit("temperature_probs", "over_batch", {"dim=-1": "dim=0"}, "the softmax runs over the batch, not the vocabulary.")
+edit(
+    "temperature_probs",
+    "over_batch",
+    {"dim=-1": "dim=0"},
+    "the softmax runs over the batch, not the vocabulary.",
+    cost=0.4,
+)
 edit(
     "temperature_probs",
     "floored",
@@ -164,7 +178,10 @@ def no_shift(logits, temperature):
     return weights / weights.sum(dim=-1, keepdim=True)
 
 
-@mistake("temperature_probs", "one maximum shifts the whole batch, so a row of much lower logits underflows.")
+@mistake(
+    "temperature_probs",
+    "a row of much lower logits than the rest becomes NaN. Each row needs a shift by its own maximum.",
+)
 def global_maximum(logits, temperature):
     weights = ((logits - logits.max()) / temperature).exp()
     return weights / weights.sum(dim=-1, keepdim=True)
@@ -177,7 +194,7 @@ def with_transformers(logits, temperature):
     return TemperatureLogitsWarper(float(temperature))(None, logits).softmax(dim=-1)
 
 
-edit("top_k_filter", "not_rescaled", {"kept / kept.sum(dim=-1, keepdim=True)": "kept"}, NOT_RESCALED)
+edit("top_k_filter", "not_rescaled", {"kept / kept.sum(dim=-1, keepdim=True)": "kept"}, NOT_RESCALED, cost=0.4)
 edit(
     "top_k_filter",
     "all_ties",
@@ -202,11 +219,12 @@ edit(
     "softmax_of_probs",
     {"kept / kept.sum(dim=-1, keepdim=True)": "kept.masked_fill(kept == 0, -torch.inf).softmax(dim=-1)"},
     "a softmax is applied to numbers that are already probabilities. Divide them by their total.",
+    cost=0.4,
 )
 edit("top_k_filter", "tiny_is_zero", {"probs.scatter(": "(probs * (probs > 1e-8)).scatter("}, TINY_IS_ZERO)
 
 
-@mistake("top_k_filter", "torch.topk fails if k exceeds V, and promises nothing about ties. Use a stable sort.")
+@mistake("top_k_filter", "a k above V fails, or ties fall the wrong way, as with torch.topk. Use a stable sort.")
 def with_topk(probs, k):
     values, ids = torch.topk(probs, k)
     return torch.zeros_like(probs).scatter(-1, ids, values / values.sum(dim=-1, keepdim=True))
@@ -217,12 +235,14 @@ edit(
     "crossing_token_dropped",
     {"(ahead < p)": "((ahead + ranked <= p) | (ahead == 0))"},
     "the token that carries the total past p is dropped, so the kept tokens total less than p.",
+    cost=0.4,
 )
 edit(
     "top_p_filter",
     "first_token_dropped",
     {"(ahead < p)": "(ahead + ranked <= p)"},
     "tokens are kept only while the total stays within p, which can leave none. The total must reach p.",
+    cost=0.4,
 )
 edit(
     "top_p_filter",
@@ -241,14 +261,16 @@ edit(
     "left_sorted",
     {"probs.scatter(-1, order, ranked * (ahead < p))": "ranked * (ahead < p)"},
     "the result is left in ranked order. Put each probability back at its token's id.",
+    cost=0.5,
 )
 edit(
     "top_p_filter",
     "sorted_twice",
     {"probs.scatter(-1, order, ranked * (ahead < p))": "probs * (ahead < p).gather(-1, order)"},
     "the sort's order is applied a second time where it should be undone.",
+    cost=0.5,
 )
-edit("top_p_filter", "not_rescaled", {"kept / kept.sum(dim=-1, keepdim=True)": "kept"}, NOT_RESCALED)
+edit("top_p_filter", "not_rescaled", {"kept / kept.sum(dim=-1, keepdim=True)": "kept"}, NOT_RESCALED, cost=0.4)
 edit(
     "top_p_filter",
     "all_ties",
@@ -289,7 +311,7 @@ edit(
     "sample_tokens",
     "falls_back_to_zero",
     {"torch.minimum(passed.sum(dim=-1), last_possible)": "(~passed).int().argmax(dim=-1)"},
-    "id 0 is picked when rounding leaves a row's total below u: the argmax of a row of False is 0.",
+    "id 0 is picked when rounding leaves a row's total below u. The argmax of a row of False is 0.",
 )
 edit(
     "sample_tokens",
@@ -345,8 +367,9 @@ edit(
     "first_uniform",
     {"[u]": "uniforms[:1]"},
     "every step uses the first random number. Each has its own.",
+    cost=0.4,
 )
-edit("sample_decode", "last_token_only", {"[tokens]": "[tokens[-1:]]"}, LAST_TOKEN_ONLY)
+edit("sample_decode", "last_token_only", {"[tokens]": "[tokens[-1:]]"}, LAST_TOKEN_ONLY, cost=0.5)
 edit("sample_decode", "zero_is_false", {"if tokens[-1]": "if eos_id and tokens[-1]"}, ZERO_IS_FALSE)
 edit("sample_decode", "end_dropped", {"break": "return tokens[:-1]"}, END_DROPPED)
 edit(
@@ -362,12 +385,14 @@ edit(
     "history_ignored",
     {"scores[:, None] + log_probs": "log_probs"},
     "candidates are scored by their last token alone. Add the score of the beam that they extend.",
+    cost=0.7,
 )
 edit(
     "beam_step",
     "multiplied",
     {"None] + log_probs": "None] * log_probs"},
     "log-probabilities are multiplied. Probabilities multiply, so their logarithms add.",
+    cost=0.7,
 )
 edit(
     "beam_step",
@@ -390,7 +415,7 @@ edit(
 )
 
 
-@mistake("beam_step", "each beam offers only its best token. Several of the chosen may extend the same beam.")
+@mistake("beam_step", "each beam offers only its best token. Several of the chosen may extend the same beam.", cost=0.6)
 def one_child_each(scores, log_probs, num_beams):
     best, tokens = log_probs.max(dim=-1)
     parents = (scores + best).argsort(descending=True, stable=True)[:num_beams]
@@ -402,12 +427,14 @@ edit(
     "raw_logits",
     {"torch.log_softmax(logits, dim=-1)": "logits"},
     "beams are scored by their logits, which cannot be compared between prefixes. Use log-probabilities.",
+    cost=0.5,
 )
 edit(
     "beam_search",
     "copies_of_the_prompt",
     {"[(list(prompt), 0.0)]": "[(list(prompt), 0.0)] * num_beams"},
     "this is the result of greedy decoding. Beams that start as several copies of the prompt all stay alike.",
+    cost=1,
 )
 edit(
     "beam_search",
@@ -459,12 +486,14 @@ edit(
     "mask_from_the_top",
     {"positions[P:, None]": "positions[: q.shape[2], None]"},
     "the mask treats the first new query as position 0, as is_causal=True does. It stands at position P.",
+    cost=0.5,
 )
 edit(
     "cached_attention",
     "no_mask",
     {"scores.masked_fill(future, -math.inf)": "scores"},
     "nothing is masked. When several positions are new, each must not see the later ones.",
+    cost=0.4,
 )
 edit(
     "cached_attention",
@@ -477,18 +506,21 @@ edit(
     "mask_after_softmax",
     {"scores.masked_fill(future, -math.inf), dim=-1)": "scores, dim=-1).masked_fill(future, 0)"},
     "the mask is applied after the softmax, so the weights no longer sum to 1.",
+    cost=0.4,
 )
 edit(
     "cached_attention",
     "cache_last",
     {"[k_cache, k]": "[k, k_cache]", "[v_cache, v]": "[v, v_cache]"},
     "the new positions are put in front of the cache. They belong after it.",
+    cost=0.4,
 )
 edit(
     "cached_attention",
     "cache_not_grown",
     {"values, keys, values": "values, k, v"},
     "only the new keys and values are returned, so the next call would forget the earlier ones.",
+    cost=0.4,
 )
 edit(
     "cached_attention",

@@ -10,12 +10,14 @@ edit(
     "end_after_padding",
     {"end_id, *padding": "*padding, end_id"},
     "<e> comes after the padding. It belongs right after each row's own last token.",
+    cost=0.4,
 )
 edit(
     "teacher_forcing",
     "end_in_inputs",
     {"[start_id, *sequence, *padding]": "[start_id, *sequence, end_id, *padding][:-1]"},
-    "the inputs are the padded targets moved one place along, so shorter rows keep an <e>.",
+    "the shorter rows of the inputs hold an <e>. It belongs in the targets alone.",
+    cost=0.4,
 )
 edit("teacher_forcing", "zero_padding", {"[pad_id]": "[0]"}, "the rows are padded with 0, whatever pad_id is.")
 edit(
@@ -23,6 +25,7 @@ edit(
     "not_shifted",
     {"[*sequence, end_id, *padding]": "[start_id, *sequence, *padding]"},
     "the targets equal the inputs, so the decoder would learn to copy what it reads.",
+    cost=0.6,
 )
 edit(
     "teacher_forcing",
@@ -42,12 +45,14 @@ edit(
     "no_mask",
     {"num_heads, real_keys)": "num_heads)"},
     "attention gets no mask, so real tokens read the padding.",
+    cost=0.4,
 )
 edit(
     "encoder_layer",
     "causal",
     {"source_mask[:, None]": "source_mask[:, None] & _causal_mask(x.shape[1])"},
     "the mask is causal. An encoder reads in both directions.",
+    cost=0.5,
 )
 edit(
     "encoder_layer",
@@ -60,12 +65,14 @@ edit(
     "hides_queries",
     {"source_mask[:, None]": "source_mask[:, :, None]"},
     "the mask lies along the queries. Padding is hidden as a key, and the keys are the last axis.",
+    cost=0.4,
 )
 edit(
     "encoder_layer",
     "stale_residual",
     {"x = layer_norm(": "h = layer_norm(", "_feed_forward(x,": "_feed_forward(h,"},
     "the feed-forward output is added to the layer's input, not to the result of the first sublayer.",
+    cost=0.4,
 )
 edit(
     "encoder_layer",
@@ -75,7 +82,7 @@ edit(
 )
 
 
-@mistake("encoder_layer", "each norm comes before its sublayer, as in GPT-2. Here it comes after the sum.")
+@mistake("encoder_layer", "each norm comes before its sublayer, as in GPT-2. Here it comes after the sum.", cost=0.5)
 def norm_first(x, source_mask, weights, num_heads, activation=torch.relu, eps=1e-5):
     h = reference.layer_norm(x, weights["norm1"], eps)
     x = x + reference.attention(h, h, weights["self_attention"], num_heads, source_mask[:, None])
@@ -94,6 +101,7 @@ edit(
     "sees_the_future",
     {"num_heads, past)": "num_heads)"},
     "self-attention has no causal mask, so a position can read the token that it should predict.",
+    cost=0.5,
 )
 edit(
     "decoder_layer",
@@ -106,24 +114,28 @@ edit(
     "mask_transposed",
     {"_causal_mask(y.shape[1])": "_causal_mask(y.shape[1]).T"},
     "the causal mask is the wrong triangle, so it shows the future and hides the past.",
+    cost=0.5,
 )
 edit(
     "decoder_layer",
     "reads_padding",
     {"num_heads, real_keys)": "num_heads)"},
     "cross-attention gets no mask, so it reads the source's padding.",
+    cost=0.4,
 )
 edit(
     "decoder_layer",
     "causal_cross_attention",
     {"source_mask[:, None]": "source_mask[:, None].expand(-1, y.shape[1], -1).tril()"},
     "cross-attention is causal too. The whole source is known from the start.",
+    cost=0.5,
 )
 edit(
     "decoder_layer",
     "shared_weights",
     {'"cross_attention"], num': '"self_attention"], num'},
     "cross-attention uses the weights of self-attention.",
+    cost=0.4,
 )
 edit(
     "decoder_layer",
@@ -161,12 +173,14 @@ edit(
     "decoder_reads_padding",
     {"y, memory, source_mask,": "y, memory, torch.ones_like(source_mask),"},
     "the decoder layers are not told where the source is padded.",
+    cost=0.4,
 )
 edit(
     "encoder_decoder",
     "last_layer_only",
     {"encoder_layer(memory,": 'encoder_layer(embed(source, weights["source_embedding"]),'},
     "every encoder layer reads the embeddings. Each should read the output of the one before.",
+    cost=0.4,
 )
 edit(
     "encoder_decoder",
@@ -182,18 +196,26 @@ def with_torch_transformer(source, inputs, weights, num_heads, pad_id):
     return nn.Transformer(x.shape[-1], num_heads, 1, 1, 4, batch_first=True, dtype=x.dtype)(x, y)
 
 
-edit("sequence_loss", "counts_padding", {"[targets != pad_id]": ""}, "the padded positions count towards the loss.")
+edit(
+    "sequence_loss",
+    "counts_padding",
+    {"[targets != pad_id]": ""},
+    "the padded positions count towards the loss.",
+    cost=0.4,
+)
 edit(
     "sequence_loss",
     "divides_by_all",
     {".mean()": ".sum() / targets.numel()"},
     "padding is left out of the sum but not out of the count that divides it.",
+    cost=0.4,
 )
 edit(
     "sequence_loss",
     "mean_of_rows",
     {"of_targets[targets != pad_id]": "((of_targets * (targets != pad_id)).sum(1) / (targets != pad_id).sum(1))"},
     "each row is averaged by itself first, so a token of a short row weighs more than one of a long row.",
+    cost=0.4,
 )
 edit("sequence_loss", "summed", {".mean()": ".sum()"}, "the tokens' losses are summed, not averaged.")
 edit("sequence_loss", "not_negated", {"return -": "return "}, "this is the log-likelihood itself, not its negative.")
@@ -202,7 +224,7 @@ edit(
     "sequence_loss",
     "log_of_softmax",
     {"log_softmax(dim=-1)": "softmax(dim=-1).log()"},
-    "a tiny probability underflows to 0 before its logarithm is taken. Stay with logarithms throughout.",
+    "the loss is not finite for logits that lie far apart. Stay with logarithms throughout.",
 )
 
 
@@ -216,12 +238,14 @@ edit(
     "first_position",
     {"inputs)[:, -1]": "inputs)[:, 0]"},
     "the next token is read from the first position's logits, not from the last.",
+    cost=0.5,
 )
 edit(
     "greedy_translate",
     "last_token_only",
     {"model(source, inputs)[": "model(source, inputs[:, -1:])["},
     "the model gets only the newest token. It keeps no state, so it needs the whole prefix.",
+    cost=0.5,
 )
 edit(
     "greedy_translate",
@@ -251,7 +275,7 @@ edit(
     "greedy_translate",
     "exponentiated",
     {".argmax(dim=-1)": ".exp().argmax(dim=-1)"},
-    "the exponentials of large logits overflow, and then tie. The logits themselves have the same order.",
+    "the wrong token wins when the logits are far from 0. Compare the logits themselves, not their exponentials.",
 )
 edit(
     "greedy_translate",
@@ -265,6 +289,7 @@ edit(
     "sentinel_per_token",
     {" and not in_span": "", "iter(sentinels)": "iter(sentinels * len(tokens) + sentinels)"},
     "each dropped token gets a sentinel. Neighbouring ones form one span, and share one.",
+    cost=0.5,
 )
 edit(
     "corrupt_spans",
@@ -308,6 +333,7 @@ edit(
     "first_token_only",
     {"spans.get(token, [])": "spans.get(token, [])[:1]"},
     "only the first token of each span is put back.",
+    cost=0.5,
 )
 edit(
     "restore_spans",
@@ -330,6 +356,7 @@ edit(
     "centred",
     {"    mean_square =": "    x = x - x.mean(-1, keepdim=True)\n    mean_square ="},
     "the mean is subtracted, as in layer norm. RMS norm only rescales.",
+    cost=0.4,
 )
 edit(
     "rms_norm",
@@ -343,6 +370,7 @@ edit(
     "one_divisor",
     {"dim=-1, keepdim=True": ""},
     "the mean is over the whole tensor. Each vector has its own, over the last axis.",
+    cost=0.5,
 )
 edit(
     "rms_norm",
@@ -412,7 +440,7 @@ edit(
     {"real_keys, scaled=False": "real_keys"},
     "the scores of cross-attention are still scaled. T5 scales neither attention.",
 )
-edit("t5_block", "no_bias", {"visible, bias,": "visible,"}, "the position bias never reaches self-attention.")
+edit("t5_block", "no_bias", {"visible, bias,": "visible,"}, "the position bias never reaches self-attention.", cost=0.4)
 edit(
     "t5_block",
     "normed_residual",
@@ -422,6 +450,7 @@ edit(
         "return x +": "return normed +",
     },
     "each sublayer's output is added to the normed copy, not to the input from before the norm.",
+    cost=0.5,
 )
 edit(
     "t5_block",
@@ -434,12 +463,14 @@ edit(
     "sees_the_future",
     {"_causal_mask(x.shape[1])": "None"},
     "the decoder block has no causal mask. The bias does not hide the future.",
+    cost=0.5,
 )
 edit(
     "t5_block",
     "encoder_reads_padding",
     {"visible = real_keys": "visible = None"},
     "the encoder block's self-attention gets no mask, so real tokens read the padding.",
+    cost=0.4,
 )
 
 edit(
@@ -459,12 +490,14 @@ edit(
     "reshaped",
     {".permute(2, 0, 1)": ".reshape(num_heads, *buckets.shape)"},
     "the bias is reshaped to (H, T, T), which mixes heads with positions. Its axes must be reordered.",
+    cost=0.4,
 )
 edit(
     "t5_stack",
     "first_block_only",
     {"memory, activation, eps)\n": "memory, activation, eps)\n        bias = 0 * bias\n"},
     "only the first block gets the bias. They all share it.",
+    cost=0.4,
 )
 edit(
     "t5_stack",
@@ -476,7 +509,7 @@ edit(
     "t5_stack",
     "default_distance",
     {"len(table), max_distance)": "len(table))"},
-    "max_distance is not passed on, so the buckets use their default.",
+    "the buckets use a max_distance of 128, whatever is passed in.",
 )
 
 
@@ -487,7 +520,7 @@ def with_transformers(x, source_mask, weights, num_heads, max_distance, memory=N
     return T5EncoderModel(T5Config(d_model=x.shape[-1]))(inputs_embeds=x)
 
 
-FIXED_MASK = "the causal mask is cut from one of a fixed size, and the target may be longer."
+FIXED_MASK = "a long target fails. Is the causal mask cut from one of a fixed size?"
 edit(
     "decoder_layer",
     "fixed_mask",
@@ -511,7 +544,7 @@ edit(
     "rms_norm",
     "root_then_square",
     {"mean_square + eps": "mean_square.sqrt().square() + eps"},
-    "a square root is taken before epsilon is added, and its gradient at a zero vector is not finite.",
+    "the gradient at a zero vector is not finite. Is a square root or a norm taken before epsilon is added?",
 )
 edit(
     "t5_stack",

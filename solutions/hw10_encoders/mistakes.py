@@ -11,18 +11,21 @@ edit(
     "always_mask",
     {"chosen, corrupted, ids": "chosen, mask_id, ids"},
     "every chosen token becomes [MASK]. Some should be replaced at random, and some kept.",
+    cost=0.4,
 )
 edit(
     "mask_tokens",
     "kept_not_chosen",
     {"ids), chosen": "ids), chosen & (u_action < 0.9)"},
     "a token that is chosen and then kept is reported as not chosen. The model must predict it too.",
+    cost=0.4,
 )
 edit(
     "mask_tokens",
     "corrupts_unchosen",
     {"torch.where(chosen, corrupted, ids)": "corrupted"},
     "u_action is applied to every position, and not only to the chosen ones.",
+    cost=0.6,
 )
 edit(
     "mask_tokens",
@@ -48,34 +51,43 @@ edit(
     "divided_by_all",
     {"chosen.sum().clamp(min=1)": "chosen.numel()"},
     "the sum is divided by the number of all positions, not of the chosen ones.",
+    cost=0.4,
 )
 edit(
     "masked_loss",
     "empty_mean",
     {".clamp(min=1)": ""},
-    "with nothing chosen, the mean divides 0 by 0. That case needs its own treatment.",
+    "with nothing chosen, the loss is NaN, as a mean of nothing is. That case needs its own treatment.",
 )
 
 
-@mistake("masked_loss", "every position is scored, and only the chosen ones should be.")
+@mistake("masked_loss", "every position is scored, and only the chosen ones should be.", cost=0.8)
 def every_position(logits, targets, chosen):
     return F.cross_entropy(logits.transpose(1, 2), targets)
 
 
-@mistake("masked_loss", "each row is averaged first, so a chosen position counts for less in a row that has many.")
+@mistake(
+    "masked_loss", "each row is averaged first, so a chosen position counts for less in a row that has many.", cost=0.4
+)
 def mean_of_row_means(logits, targets, chosen):
     return torch.stack([reference.masked_loss(*row) for row in zip(logits, targets, chosen)]).mean()
 
 
-@mistake("masked_loss", "a probability underflows to 0 before its logarithm is taken. Work from the logits.")
+@mistake("masked_loss", "the loss is not finite for logits that lie far apart. Stay with logarithms throughout.")
 def log_of_softmax(logits, targets, chosen):
     picked = logits.softmax(-1).gather(2, targets[..., None])[chosen]
     return -picked.log().sum() / max(1, len(picked))
 
 
-edit("bert_embed", "no_segments", {' + p["segments"][segments]': ""}, "the segment embeddings are not added.")
-edit("bert_embed", "no_positions", {' + p["positions"][:T]': ""}, "the position embeddings are not added.")
-edit("bert_embed", "no_norm", {'layer_norm(x, p["norm"], eps)': "x"}, "the sum does not go through the norm layer.")
+edit("bert_embed", "no_segments", {' + p["segments"][segments]': ""}, "the segment embeddings are not added.", cost=0.4)
+edit("bert_embed", "no_positions", {' + p["positions"][:T]': ""}, "the position embeddings are not added.", cost=0.5)
+edit(
+    "bert_embed",
+    "no_norm",
+    {'layer_norm(x, p["norm"], eps)': "x"},
+    "the sum does not go through the norm layer.",
+    cost=0.4,
+)
 edit(
     "bert_embed",
     "scaled_tokens",
@@ -98,18 +110,21 @@ edit(
         " & (True if allowed is None else allowed))"
     },
     "the mask is causal. An encoder's positions also attend to those after them.",
+    cost=0.5,
 )
 edit(
     "encoder_block",
     "padding_seen",
     {"num_heads, allowed)": "num_heads)"},
     "attention is not told about the padding, so real positions attend to it.",
+    cost=0.4,
 )
 edit(
     "encoder_block",
     "queries_hidden",
     {"real[:, None, :]": "real[:, :, None]"},
     "the mask runs along the queries. Padding must be hidden as a key, which is the last axis.",
+    cost=0.4,
 )
 edit(
     "encoder_block",
@@ -126,12 +141,14 @@ edit(
         "return x + feed_forward(x)",
     },
     "with the norm first, the residual connection starts from the normalised tensor. It should bypass the norm.",
+    cost=0.5,
 )
 edit(
     "encoder_block",
     "always_norm_after",
     {"if norm_first:": "if False:"},
     "norm_first is ignored: the norm always comes after the sum.",
+    cost=0.5,
 )
 edit(
     "encoder_block",
@@ -143,7 +160,7 @@ edit(
     "encoder_block",
     "mask_required",
     {"None if real is None else ": ""},
-    "`real` is indexed even when it is None, which means that there is no padding.",
+    "it fails when `real` is None, which means that there is no padding.",
 )
 
 
@@ -163,7 +180,9 @@ edit(
     {"norm_first=False": "norm_first=True"},
     "the blocks put the norm first, as in GPT-2 and ViT. BERT's normalise after the sum.",
 )
-edit("bert_encode", "padding_seen", {"(x, real,": "(x, None,"}, "the blocks are not told where the padding is.")
+edit(
+    "bert_encode", "padding_seen", {"(x, real,": "(x, None,"}, "the blocks are not told where the padding is.", cost=0.4
+)
 edit(
     "bert_encode",
     "padding_from_ids",
@@ -175,6 +194,7 @@ edit(
     "not_chained",
     {"x = encoder_block": "y = encoder_block", "return x": "return y"},
     "every block reads the embeddings. Each should read the output of the one before.",
+    cost=0.4,
 )
 edit(
     "bert_encode",
@@ -201,12 +221,13 @@ edit(
     },
     "the norm comes before the activation, and it belongs after.",
 )
-edit("mlm_logits", "no_activation", {"activation(linear": "(linear"}, "the activation is not applied.")
+edit("mlm_logits", "no_activation", {"activation(linear": "(linear"}, "the activation is not applied.", cost=0.4)
 edit(
     "mlm_logits",
     "probabilities",
     {'h @ tokens.T + p["bias"]': '(h @ tokens.T + p["bias"]).softmax(-1)'},
     "these are probabilities. Return the logits, from before any softmax.",
+    cost=0.4,
 )
 edit(
     "mlm_logits",
@@ -220,13 +241,17 @@ edit(
     "renormalised",
     {"return best_ids, probabilities": "return best_ids, probabilities / probabilities.sum(-1, keepdim=True)"},
     "the softmax covers only the k best tokens. It should cover the whole vocabulary.",
+    cost=0.4,
 )
-edit("fill_mask", "logits", {".softmax(dim=-1)": ""}, "the best logits are returned, not their probabilities.")
+edit(
+    "fill_mask", "logits", {".softmax(dim=-1)": ""}, "the best logits are returned, not their probabilities.", cost=0.5
+)
 edit(
     "fill_mask",
     "previous_position",
     {"logits[ids": "logits.roll(1, 1)[ids"},
     "the logits come from the position before the blank, as in GPT. BERT predicts at the blank itself.",
+    cost=0.5,
 )
 edit(
     "fill_mask",
@@ -238,7 +263,7 @@ edit(
     "fill_mask",
     "swapped",
     {"probabilities, best_ids =": "best_ids, probabilities ="},
-    "the two results are swapped: topk gives the values first and the indices second.",
+    "the two results are swapped. The ids come first, whereas topk gives the values first.",
 )
 edit(
     "fill_mask",
@@ -256,7 +281,7 @@ edit(
     "fill_mask",
     "one_maximum",
     {"at_blanks.softmax(dim=-1)": "((e := (at_blanks - at_blanks.max()).exp()) / e.sum(-1, keepdim=True))"},
-    "one maximum is subtracted from all the blanks, so a blank with far lower logits underflows to 0 / 0.",
+    "a blank with far lower logits than the rest becomes NaN. Each needs a shift by its own maximum.",
 )
 
 edit(
@@ -264,28 +289,32 @@ edit(
     "plain_mean",
     {"(hidden * keep).sum(dim=1) / keep.sum(dim=1)": "hidden.mean(dim=1)"},
     "the padded positions are averaged in with the real ones.",
+    cost=0.8,
 )
 edit(
     "mean_pool",
     "divided_by_length",
     {"keep.sum(dim=1)  #": "hidden.shape[1]  #"},
     "padding is left out of the sum but is still counted in the divisor.",
+    cost=0.4,
 )
 edit(
     "mean_pool",
     "divided_by_batch_count",
     {"keep.sum(dim=1)  #": "keep.sum()  #"},
     "the divisor counts the real positions of the whole batch. Each row has its own count.",
+    cost=0.4,
 )
 edit(
     "mean_pool",
     "padding_summed",
     {"(hidden * keep)": "hidden"},
     "padding is left out of the count but is still added to the sum.",
+    cost=0.4,
 )
 
 
-@mistake("mean_pool", "the padding is added and then subtracted, so large padding rounds the real vectors away.")
+@mistake("mean_pool", "large numbers in the padding spoil the mean. Keep them out of the sum from the start.")
 def padding_subtracted(hidden, real):
     return (hidden.sum(1) - (hidden * ~real[..., None]).sum(1)) / real.sum(1, keepdim=True)
 
@@ -305,15 +334,29 @@ edit(
     "last_position",
     {"[:, 0]": "[:, -1]"},
     "the last position is read, as in a causal model. [CLS] is the first.",
+    cost=0.5,
 )
-edit("classify_cls", "mean", {"[:, 0]": ".mean(1)"}, "the positions are averaged. Only the [CLS] vector is used.")
-edit("classify_cls", "first_row", {"[:, 0]": "[0]"}, "the first row of the batch is selected, not the first position.")
+edit(
+    "classify_cls",
+    "mean",
+    {"[:, 0]": ".mean(1)"},
+    "the positions are averaged. Only the [CLS] vector is used.",
+    cost=0.6,
+)
+edit(
+    "classify_cls",
+    "first_row",
+    {"[:, 0]": "[0]"},
+    "the first row of the batch is selected, not the first position.",
+    cost=0.6,
+)
 edit("classify_cls", "no_tanh", {"torch.tanh": ""}, "the tanh after the pooler is missing.")
 edit(
     "classify_cls",
     "probabilities",
     {'p["classifier"])': 'p["classifier"]).softmax(-1)'},
     "these are probabilities. Return the logits, from before any softmax.",
+    cost=0.4,
 )
 edit(
     "classify_cls",
@@ -326,13 +369,15 @@ edit(
     "patchify",
     "reshape_only",
     {"grid.flatten(3).flatten(1, 2)": "images.reshape(B, -1, C * P * P)"},
-    "a reshape alone keeps the pixels in their order, so it cuts strips and not squares. Axes must move too.",
+    "the pixels keep their order, as after a reshape alone, which cuts strips and not squares. Axes must move too.",
+    cost=0.8,
 )
 edit(
     "patchify",
     "channels_last",
     {"0, 2, 4, 1, 3, 5": "0, 2, 4, 3, 5, 1"},
     "the channels are interleaved inside a patch. All of channel 0 should come first.",
+    cost=0.4,
 )
 edit(
     "patchify",
@@ -345,6 +390,7 @@ edit(
     "strided",
     {"H // P, P, W // P, P": "P, H // P, P, W // P", "0, 2, 4, 1, 3, 5": "0, 3, 5, 1, 2, 4"},
     "a patch gathers pixels from all over the image. When you split an axis, the index of the patch comes first.",
+    cost=0.6,
 )
 edit(
     "patchify",
@@ -365,7 +411,7 @@ def with_the_unfold_module(images, patch_size):
 
 
 edit("vit_embed", "cls_last", {"[cls, x]": "[x, cls]"}, "the class token comes after the patches. It belongs in front.")
-edit("vit_embed", "no_positions", {' + p["positions"]': ""}, "the position embeddings are not added.")
+edit("vit_embed", "no_positions", {' + p["positions"]': ""}, "the position embeddings are not added.", cost=0.5)
 edit(
     "vit_embed",
     "cls_without_position",
@@ -396,14 +442,22 @@ edit(
     "no_final_norm",
     {'layer_norm(x[:, 0], p["norm"], eps)': "x[:, 0]"},
     "the norm layer after the last block is missing.",
+    cost=0.4,
 )
 edit(
     "vit_classify",
     "mean",
     {"x[:, 0]": "x.mean(1)"},
     "the positions are averaged. Only the class token's vector is classified.",
+    cost=0.4,
 )
-edit("vit_classify", "last_patch", {"x[:, 0]": "x[:, -1]"}, "the last patch is classified, not the class token.")
+edit(
+    "vit_classify",
+    "last_patch",
+    {"x[:, 0]": "x[:, -1]"},
+    "the last patch is classified, not the class token.",
+    cost=0.4,
+)
 edit(
     "vit_classify",
     "probabilities",
@@ -415,6 +469,7 @@ edit(
     "first_block_only",
     {'p["blocks"]:': 'p["blocks"][:1]:'},
     "only the first block is applied.",
+    cost=0.5,
 )
 
 
@@ -437,13 +492,13 @@ edit(
     "mean_pool",
     "narrow_count",
     {"keep.sum(dim=1)  #": "keep.sum(dim=1, dtype=torch.uint8)  #"},
-    "the real positions are counted in 8 bits, which overflow on a long row.",
+    "the count of real positions wraps round above 255. Is it kept in 8 bits?",
 )
 edit(
     "classify_cls",
     "tanh_by_exponentials",
     {"torch.tanh": "(lambda a: (a.exp() - (-a).exp()) / (a.exp() + (-a).exp()))"},
-    "tanh is built from exponentials, which overflow for large inputs. Torch's own tanh does not.",
+    "large inputs give NaN, as they do when tanh is built from exponentials. Torch's own tanh does not overflow.",
 )
 edit(
     "vit_embed",
@@ -453,7 +508,9 @@ edit(
 )
 
 
-@mistake("masked_loss", "squeeze also removes a T of 1, so the losses broadcast against `chosen`. Name the axis.")
+@mistake(
+    "masked_loss", "the loss is wrong when T is 1. A bare squeeze() drops that axis too, and the losses then broadcast."
+)
 def squeezed_losses(logits, targets, chosen):
     losses = -logits.log_softmax(-1).gather(-1, targets[..., None]).squeeze()
     return (losses * chosen).sum() / chosen.sum().clamp(min=1)

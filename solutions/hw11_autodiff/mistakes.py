@@ -14,18 +14,21 @@ edit(
     "averaged",
     {"np.sum(grad": "np.mean(grad", "np.sum(aligned": "np.mean(aligned"},
     "the copies' gradients are averaged. Each copy affects the loss, so they add up.",
+    cost=0.5,
 )
 edit(
     "unbroadcast",
     "only_added_axes",
     {"np.sum(aligned, axis=stretched, keepdims=True)": "aligned"},
     "only the axes in front are summed, and an axis that was stretched from size 1 stays stretched.",
+    cost=0.5,
 )
 edit(
     "unbroadcast",
     "only_stretched_axes",
     {"np.sum(grad, axis=added)": "grad"},
     "the axes that broadcasting added in front are never summed away.",
+    cost=0.5,
 )
 edit(
     "unbroadcast",
@@ -59,18 +62,21 @@ edit(
     "broadcast_ignored",
     {"unbroadcast(dout, a.shape)": "dout", "unbroadcast(dout, b.shape)": "dout"},
     "the rules return dout in the shape of the result, not in that of their operands.",
+    cost=0.4,
 )
 edit(
     ADD,
     "only_other_broadcast",
     {"unbroadcast(dout, a.shape)": "dout"},
     "only other's broadcast is undone, but self can be the smaller operand too.",
+    cost=0.4,
 )
 edit(
     ADD,
     "dout_ignored",
     {"(dout, a.shape)": "(np.ones_like(dout), a.shape)", "(dout, b.shape)": "(np.ones_like(dout), b.shape)"},
     "the rules return the slope of the sum, 1, without multiplying it by dout.",
+    cost=0.6,
 )
 edit(
     ADD,
@@ -84,6 +90,7 @@ edit(
     "operand_copied",
     {"as_tensor(other)": "Tensor(as_tensor(other).data)"},
     "no edge leads to other itself: one is missing, or leads to a copy, where the gradient stops.",
+    cost=0.5,
 )
 
 edit(
@@ -91,12 +98,14 @@ edit(
     "own_factor",
     {"dout * b.data, a.shape": "dout * a.data, a.shape", "dout * a.data, b.shape": "dout * b.data, b.shape"},
     "each rule multiplies by its own operand. A product changes with one factor at the rate of the other.",
+    cost=0.5,
 )
 edit(
     MUL,
     "broadcast_ignored",
     {"unbroadcast(dout * b.data, a.shape)": "dout * b.data", "unbroadcast(dout * a.data, b.shape)": "dout * a.data"},
     "the rules return their products in the shape of the result, not in that of their operands.",
+    cost=0.4,
 )
 edit(
     MUL,
@@ -106,18 +115,20 @@ edit(
         "unbroadcast(dout * a.data, b.shape)": "unbroadcast(dout, b.shape) * a.data",
     },
     "the broadcast is undone before the multiplication, but each copy met another element of the other operand.",
+    cost=0.4,
 )
 edit(
     MUL,
     "result_divided",
     {"dout * b.data, a.shape": "dout * (a.data * b.data) / a.data, a.shape"},
-    "the other factor is recovered by dividing the result, which gives 0 / 0 where an operand is 0.",
+    "the gradient is NaN where an operand is 0. Is the other factor recovered by dividing the result?",
 )
 edit(
     MUL,
     "dout_ignored",
     {"dout * b.data": "np.ones_like(dout) * b.data", "dout * a.data": "np.ones_like(dout) * a.data"},
     "the rules return the slopes of the product without multiplying them by dout.",
+    cost=0.6,
 )
 edit(
     MUL,
@@ -136,7 +147,8 @@ edit(
     MATMUL,
     "all_axes_reversed",
     {"b.data.swapaxes(-1, -2)": "b.data.T", "a.data.swapaxes(-1, -2)": "a.data.T"},
-    "`.T` reverses all the axes of a stack. Only the last two should change places.",
+    "all the axes of a stack are reversed, as `.T` does. Only the last two should change places.",
+    cost=0.4,
 )
 edit(
     MATMUL,
@@ -149,6 +161,7 @@ edit(
     "other_transposed",
     {"a.data.swapaxes(-1, -2) @ dout, b.shape": "(dout.swapaxes(-1, -2) @ a.data).reshape(-1, *b.shape), b.shape"},
     "the gradient of other is computed as its transpose, and then reshaped to fit.",
+    cost=0.4,
 )
 edit(
     MATMUL,
@@ -156,14 +169,27 @@ edit(
     {"@ dout, b.shape": "@ dout / a.shape[-2], b.shape"},
     "the gradient of other is divided by N. If the loss is a mean, dout already holds that factor.",
 )
-edit(MATMUL, "not_transposed", {"b.data.swapaxes(-1, -2)": "b.data"}, "the rule of self does not transpose other.")
+edit(
+    MATMUL,
+    "not_transposed",
+    {"b.data.swapaxes(-1, -2)": "b.data"},
+    "the rule of self does not transpose other.",
+    cost=0.4,
+)
 
-edit("Tensor.exp", "dout_ignored", {"dout * power": "power"}, "the rule returns the slope without multiplying by dout.")
+edit(
+    "Tensor.exp",
+    "dout_ignored",
+    {"dout * power": "power"},
+    "the rule returns the slope without multiplying by dout.",
+    cost=0.6,
+)
 edit(
     "Tensor.exp",
     "input_as_slope",
     {"dout * power": "dout * self.data"},
     "the rule multiplies by the input, but the slope of the exponential is its result.",
+    cost=0.6,
 )
 edit(
     "Tensor.exp",
@@ -183,12 +209,14 @@ edit(
     "dout_ignored",
     {"dout / self.data": "1 / self.data"},
     "the rule returns the slope without multiplying by dout.",
+    cost=0.6,
 )
 edit(
     "Tensor.log",
     "divided_by_result",
     {"dout / self.data": "dout / np.log(self.data)"},
     "the rule divides by the result, but the slope of the logarithm is one over its input.",
+    cost=0.6,
 )
 edit(
     "Tensor.log",
@@ -202,24 +230,27 @@ edit(
     "input_squared",
     {"squashed**2": "self.data**2"},
     "the slope is taken as 1 minus the square of the input. It is the result that is squared.",
+    cost=0.6,
 )
 edit(
     "Tensor.tanh",
     "sigmoid_slope",
     {"(1 - squashed**2)": "squashed * (1 - squashed)"},
     "the rule uses the slope of the sigmoid, not that of tanh.",
+    cost=0.6,
 )
 edit(
     "Tensor.tanh",
     "dout_ignored",
     {"dout * (1 - squashed**2)": "1 - squashed**2"},
     "the rule returns the slope without multiplying by dout.",
+    cost=0.6,
 )
 edit(
     "Tensor.tanh",
     "overflows",
     {"np.tanh(self.data)": "np.sinh(self.data) / np.cosh(self.data)"},
-    "tanh is computed from exponentials, which overflow for a large input and leave inf / inf.",
+    "a large input gives NaN, as it does when tanh is built from exponentials, which overflow.",
 )
 
 edit(
@@ -227,18 +258,21 @@ edit(
     "axis_not_restored",
     {"np.reshape(dout, totals.shape)": "dout"},
     "dout is spread without the summed axes being put back, so it lines up with the last axes instead.",
+    cost=0.5,
 )
 edit(
     "Tensor.sum",
     "not_spread",
     {"np.broadcast_to(np.reshape(dout, totals.shape), self.shape)": "np.reshape(dout, totals.shape)"},
     "the rule's result still has size 1 on the summed axes. Every element of self needs its own entry.",
+    cost=0.5,
 )
 edit(
     "Tensor.sum",
     "dout_ignored",
     {"np.reshape(dout, totals.shape)": "1.0"},
     "the rule returns the slope of the sum, 1, without multiplying it by dout.",
+    cost=0.7,
 )
 edit(
     "Tensor.sum",
@@ -257,6 +291,7 @@ edit(
     "shared_out",
     {"np.reshape(dout, totals.shape)": "np.reshape(dout, totals.shape) * totals.size / self.data.size"},
     "dout is divided among the elements, as for a mean. Each element of a sum receives all of it.",
+    cost=0.6,
 )
 
 edit(
@@ -264,18 +299,21 @@ edit(
     "not_reshaped_back",
     {"np.reshape(dout, self.shape)": "dout"},
     "the rule returns dout in the new shape, not in that of self.",
+    cost=0.8,
 )
 edit(
     "Tensor.reshape",
     "transposed_back",
     {"np.reshape(dout, self.shape)": "np.reshape(dout.T, self.shape)"},
     "the rule transposes dout, but a reshape keeps the elements in their order.",
+    cost=0.5,
 )
 edit(
     "Tensor.reshape",
     "dout_ignored",
     {"np.reshape(dout, self.shape)": "np.ones(self.shape)"},
     "the rule returns the slope, 1, without multiplying it by dout.",
+    cost=0.7,
 )
 
 edit(
@@ -289,24 +327,27 @@ edit(
     "dout_ignored",
     {"index, dout)": "index, 1)"},
     "the rule marks the picked elements with 1, instead of sending dout to them.",
+    cost=0.6,
 )
 edit(
     INDEX,
     "not_placed",
     {"return share": "return dout"},
     "the rule returns dout in the shape of the result, not of self.",
+    cost=0.8,
 )
 edit(
     INDEX,
     "starts_from_data",
     {"np.zeros(self.shape)": "self.data.copy()"},
     "the gradient starts as a copy of the data. An element that was not picked has gradient 0.",
+    cost=0.5,
 )
 edit(
     INDEX,
     "one_buffer",
     {"(dout: Array)": "(dout, share=np.zeros(self.shape))", "share = np.zeros(self.shape)": "pass"},
-    "the zeros are made once, outside the rule, so a second call adds to the result of the first.",
+    "a second call of the rule adds to the result of the first. Make the zeros inside the rule.",
 )
 
 edit(
@@ -320,6 +361,7 @@ edit(
     "nothing_remembered",
     {"opened.add(tensor)": "pass"},
     "a tensor is listed once for each path to it. Remember those that you have met.",
+    cost=0.5,
 )
 edit(
     "topological_order",
@@ -335,7 +377,7 @@ edit(
 )
 
 
-@mistake("topological_order", "the function calls itself for each parent, and Python stops that at a depth of 1,000.")
+@mistake("topological_order", "a deep graph runs into Python's limit on recursion. Keep a stack of your own.")
 def recursive(root):
     listed = {}
 
@@ -362,7 +404,11 @@ def breadth_first(root):
     return queue[::-1]
 
 
-@mistake("topological_order", "a tensor takes its place when it is first reached, before all that use it are known.")
+@mistake(
+    "topological_order",
+    "a tensor takes its place when it is first reached, before all that use it are known.",
+    cost=0.5,
+)
 def preorder_reversed(root):
     stack, listed = [root], {}
     while stack:
@@ -412,18 +458,21 @@ edit(
     "overwritten",
     {"grads[parent] +=": "grads[parent] ="},
     "each share replaces the last one. A tensor that is used twice needs their sum.",
+    cost=0.5,
 )
 edit(
     BACKWARD,
     "leaves_first",
     {"reversed(order)": "order"},
     "the order is walked from the leaves, so rules are called before any gradient has reached them.",
+    cost=0.6,
 )
 edit(
     BACKWARD,
     "dout_of_ones",
     {"rule(tensor.grad)": "rule(np.ones(tensor.shape))"},
     "the rules are given ones instead of their tensor's gradient, so nothing is chained.",
+    cost=0.7,
 )
 edit(
     BACKWARD,
@@ -479,7 +528,11 @@ def path_by_path(self):
         stack += [(parent, rule(share)) for parent, rule in tensor.edges]
 
 
-@mistake(BACKWARD, "a tensor hands on its running total whenever a share arrives, so earlier shares are counted again.")
+@mistake(
+    BACKWARD,
+    "a tensor hands on its running total whenever a share arrives, so earlier shares are counted again.",
+    cost=0.5,
+)
 def totals_handed_on(self):
     for tensor in reference.topological_order(self):
         tensor.grad = np.zeros(tensor.shape)
@@ -507,29 +560,35 @@ edit(
     "cross_entropy",
     "one_shift",
     {"max(axis=1, keepdims=True)": "max()"},
-    "one maximum is subtracted from all the rows, so a row far below it underflows to zeros.",
+    "a row far below the rest of the batch is not finite. Each row needs a shift by its own maximum.",
 )
 edit(
     "cross_entropy",
     "probability_first",
     {"(log_totals - chosen).sum()": "-(chosen - log_totals).exp().log().sum()"},
-    "the probability is computed before its logarithm, and a tiny one rounds to 0.",
+    "the loss is not finite when the label's logit is far below another. Look for an exp that overflows or gives 0.",
 )
 edit(
     "cross_entropy",
     "totals_cut_off",
     {"lowered.exp().sum(axis=1).log()": "Tensor(np.log(np.exp(lowered.data).sum(axis=1)))"},
-    "the rows' totals are computed from .data, so no gradient flows through them.",
+    "no gradient flows through the rows' totals. Are they computed from .data?",
+    cost=0.5,
 )
 edit(
     "cross_entropy",
     "all_in_numpy",
     {"(log_totals - chosen).sum() / N": "Tensor(np.mean(log_totals.data - chosen.data))"},
-    "the loss is computed from .data and then wrapped, so it has no edges and the logits get no gradient.",
+    "the loss has the right value, but the logits get no gradient. A Tensor made from .data has no edges.",
+    cost=0.8,
 )
 
 
-@mistake("cross_entropy", "one rule derived by hand gives the whole gradient. Compose each row's loss of operations.")
+@mistake(
+    "cross_entropy",
+    "one rule derived by hand gives the whole gradient. Compose each row's loss of operations.",
+    cost=1,
+)
 def rows_derived_by_hand(logits, labels):
     z = logits.data - np.logaddexp.reduce(logits.data, axis=1, keepdims=True)
     marks = np.eye(z.shape[1])[labels]
@@ -537,7 +596,11 @@ def rows_derived_by_hand(logits, labels):
     return losses.sum() / len(z)
 
 
-@mistake("cross_entropy", "the gradient is derived by hand, as in homework 2. Compose the loss of operations instead.")
+@mistake(
+    "cross_entropy",
+    "the gradient is derived by hand, as in homework 2. Compose the loss of operations instead.",
+    cost=1,
+)
 def derived_by_hand(logits, labels):
     z = logits.data - np.logaddexp.reduce(logits.data, axis=1, keepdims=True)
     marks = np.eye(z.shape[1])[labels]
@@ -573,7 +636,7 @@ edit(
     "lstm_cell",
     "cell_cut_off",
     {"f * c +": "f * c.data +"},
-    "the old cell state is used through .data, so no gradient flows back to it.",
+    "no gradient flows back to the old cell state. Is it used through .data?",
 )
 edit(
     "lstm_cell",
@@ -585,19 +648,23 @@ edit(
     "lstm_cell",
     "sigmoid_too_steep",
     {"(z / 2).tanh()": "z.tanh()"},
-    "the sigmoid is made from tanh of z, where it needs tanh of half of z.",
+    "the gates are the sigmoid of twice their scores. If you make it from tanh, that needs half of z.",
     where="_sigmoid",
 )
 edit(
     "lstm_cell",
     "sigmoid_overflows",
     {"((z / 2).tanh() + 1) / 2": "(-((-z).exp() + 1).log()).exp()"},
-    "the sigmoid is made from exp, which overflows for a very negative score and turns the gradient into NaN.",
+    "a very negative score turns the gradient into NaN, as it does when the sigmoid is made from exp.",
     where="_sigmoid",
 )
 
 
-@mistake("lstm_cell", "the gradients of the whole step are derived by hand. Compose the step of operations instead.")
+@mistake(
+    "lstm_cell",
+    "the gradients of the whole step are derived by hand. Compose the step of operations instead.",
+    cost=1,
+)
 def step_derived_by_hand(x, h, c, Wx, Wh, b):
     blocks = np.split(x.data @ Wx.data + h.data @ Wh.data + b.data, 4, axis=1)
     i, f, _, o = (1 + np.tanh(np.array(blocks) / 2)) / 2

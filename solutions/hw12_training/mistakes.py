@@ -16,6 +16,7 @@ edit(
     "not_centred",
     {"(2 * u - 1)": "u"},
     "the weights run from 0 to a. They should be centred on 0.",
+    cost=0.5,
 )
 edit(
     "xavier_uniform",
@@ -28,6 +29,7 @@ edit(
     "filter_ignored",
     {"math.prod(u.shape[2:])": "1"},
     "the fans of a convolution count only its channels. Every position of the filter counts too.",
+    cost=0.4,
 )
 edit(
     "xavier_uniform",
@@ -66,6 +68,7 @@ edit(
     "filter_ignored",
     {"math.prod(z.shape[1:])": "z.shape[1]"},
     "the fan-in of a convolution counts only its channels. Every position of the filter counts too.",
+    cost=0.4,
 )
 edit("he_normal", "slope_not_squared", {"slope**2": "slope"}, "the slope is not squared.")
 edit("he_normal", "no_slope", {"slope**2": "0"}, "the slope is never used.")
@@ -81,7 +84,8 @@ edit(
     "Momentum",
     "velocity_lost",
     {VELOCITY: "velocity = self.momentum * velocity + param.grad"},
-    "the new velocity is not kept, so every step starts from zero. Assigning to a loop's variable stores nothing.",
+    "every step starts from a velocity of zero. Is the new one stored? Assigning to a loop's variable is not enough.",
+    cost=0.7,
 )
 edit(
     "Momentum",
@@ -93,7 +97,8 @@ edit(
     "Momentum",
     "not_in_place",
     {"param -= ": "param = param - "},
-    "the parameters never move. A new tensor under the same name leaves the model's own tensor as it was.",
+    "the parameters never move. Change them in place: a new tensor under the same name leaves the model's as it was.",
+    cost=1,
 )
 edit(
     "Momentum",
@@ -165,6 +170,7 @@ edit(
     "uncorrected",
     {" / (1 - beta1 ** self.counts[i])": "", " / (1 - beta2 ** self.counts[i])": ""},
     "the averages are not corrected for having started at zero.",
+    cost=0.4,
 )
 edit(
     "AdamW",
@@ -177,6 +183,7 @@ edit(
     "one_count_for_all",
     {"self.counts[i] += 1": "self.counts = [self.counts[0] + 1] * len(self.params)"},
     "one count is shared, and grows with every parameter. Each parameter counts its own steps.",
+    cost=0.4,
 )
 edit(
     "AdamW",
@@ -196,6 +203,7 @@ edit(
         "square = self.squares[i]": "square = self.squares[i] = self.squares[i]",
     },
     "the corrected averages are stored, and corrected again at the next step. Keep the uncorrected ones.",
+    cost=0.4,
 )
 edit(
     "AdamW",
@@ -228,6 +236,12 @@ edit(
     {"(square.sqrt() + self.eps)": "(square + self.eps).sqrt()"},
     "eps is added under the square root. In Adam it is added after it.",
 )
+edit(
+    "AdamW",
+    "correction_in_the_step_size",
+    {"+ self.eps)": "+ self.eps / math.sqrt(1 - beta2 ** self.counts[i]))"},
+    "eps is added to the root of v, not of v_hat, as when the corrections are folded into the step size.",
+)
 edit("AdamW", "no_root", {"square.sqrt()": "square"}, "the step is divided by v_hat, not by its square root.")
 edit("AdamW", "betas_swapped", {"beta1, beta2 = ": "beta2, beta1 = "}, "the two betas have changed places.")
 
@@ -249,6 +263,7 @@ edit(
     "cosine_from_zero",
     {"(min(step, total) - warmup) / (total - warmup)": "min(step, total) / total"},
     "the cosine starts at step 0. It should start where the warm-up ends.",
+    cost=0.4,
 )
 edit(
     "warmup_cosine",
@@ -284,7 +299,7 @@ edit(
     "warmup_cosine",
     "divides_by_zero",
     {"step < warmup": "step <= warmup"},
-    "step 0 counts as part of the warm-up even when there is none.",
+    "step 0 fails when there is no warm-up. It has the rate peak then.",
 )
 
 NORM = "BatchNorm.forward"
@@ -342,6 +357,7 @@ edit(
     "always_running",
     {"else:": "if True:"},
     "the running statistics normalise the batch in training mode too. There it uses its own.",
+    cost=0.6,
 )
 edit(
     NORM,
@@ -386,7 +402,7 @@ def with_module(self, x):
 
 
 BLOCK = "ResidualBlock.forward"
-edit(BLOCK, "no_shortcut", {"shortcut + branch": "branch"}, "the shortcut is never added.")
+edit(BLOCK, "no_shortcut", {"shortcut + branch": "branch"}, "the shortcut is never added.", cost=0.7)
 edit(BLOCK, "no_last_relu", {"torch.relu(shortcut + branch)": "shortcut + branch"}, "no ReLU follows the sum.")
 edit(
     BLOCK,
@@ -405,6 +421,7 @@ edit(
     "no_middle_relu",
     {"torch.relu(self.norm1(self.conv1(x)))": "self.norm1(self.conv1(x))"},
     "no ReLU stands between the two convolutions.",
+    cost=0.4,
 )
 edit(BLOCK, "one_norm", {"self.norm2": "self.norm1"}, "norm1 is used twice, and norm2 never.")
 edit(
@@ -412,12 +429,14 @@ edit(
     "x_overwritten",
     {"shortcut = x if": "shortcut = hidden if"},
     "the shortcut starts from the middle of the branch. Was the name x given to something else?",
+    cost=0.5,
 )
 edit(
     BLOCK,
     "no_projection",
     {"x if self.projection is None else self.projection(x)": "x"},
     "x is added as it is, even when the branch has changed its shape.",
+    cost=0.4,
 )
 edit(
     BLOCK,
@@ -426,7 +445,9 @@ edit(
     "no gradient flows through the shortcut, and that flow is what it is for.",
 )
 
-edit("dropout", "not_scaled", {"survivors / (1 - p)": "survivors"}, "the surviving entries are not scaled up.")
+edit(
+    "dropout", "not_scaled", {"survivors / (1 - p)": "survivors"}, "the surviving entries are not scaled up.", cost=0.6
+)
 edit(
     "dropout",
     "divided_by_p",
@@ -444,6 +465,7 @@ edit(
     "scaled_by_count",
     {"/ (1 - p)": "/ (u >= p).to(x.dtype).mean()"},
     "the factor comes from how many entries happened to survive. It depends on p alone.",
+    cost=0.4,
 )
 edit("dropout", "always_drops", {"if not training:": "if False:"}, "entries are dropped outside training too.")
 edit(
@@ -452,7 +474,12 @@ edit(
     {"return x\n": "return x * (1 - p)\n"},
     "x is scaled outside training. Inverted dropout does all its scaling during training.",
 )
-edit("dropout", "divides_by_zero", {"survivors if p == 1 else ": ""}, "when p is 1, zero is divided by zero.")
+edit(
+    "dropout",
+    "divides_by_zero",
+    {"survivors if p == 1 else ": ""},
+    "when p is 1 the result is NaN, as 0 / 0 is. It should be all zeros.",
+)
 edit("dropout", "tie_dropped", {"u >= p": "u > p"}, "an entry whose u equals p is dropped. It should survive.")
 edit(
     "dropout",
@@ -499,12 +526,13 @@ edit(
     "one_corner",
     {"corners[:, 0, None]": "corners[:1, 0, None]", "corners[:, 1, None]": "corners[:1, 1, None]"},
     "every window is cut at the first image's corner.",
+    cost=0.5,
 )
 edit(
     CROP,
     "reshaped",
     {"permute(0, 3, 1, 2)": "reshape(len(images), -1, *size)"},
-    "the channels came out last, and a reshape does not move an axis. Use permute.",
+    "the channels are mixed with the pixels, as when a reshape is used to move an axis. Use permute.",
 )
 edit(CROP, "square_window", {"size[1]": "size[0]"}, "the window's height is used as its width too.")
 
@@ -515,6 +543,10 @@ def image_by_image(images, corners, size, flips):
     return torch.stack([window.flip(2) if flip else window for window, flip in zip(windows, flips)])
 
 
-@mistake("classify_glyphs", "images are compared pixel by pixel, so a glyph that has moved looks like another.")
+@mistake(
+    "classify_glyphs",
+    "this is what comparing images pixel by pixel achieves. A glyph that has moved then looks like another.",
+    cost=1,
+)
 def nearest_image(images, labels, new_images):
     return labels[torch.cdist(new_images.flatten(1), images.flatten(1)).argmin(dim=1)]

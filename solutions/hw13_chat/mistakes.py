@@ -9,13 +9,13 @@ import torch.nn.functional as F
 from autograder.catalog import banned, edit, mistake, reference
 
 
-@mistake("merge_pair", "the loop stops one token early, and the last token is lost unless it is part of a pair.")
+@mistake("merge_pair", "the last token is lost unless it is part of a pair. Does your loop stop one token early?")
 def loses_the_last(ids, pair, new_id):
     merged = reference.merge_pair(ids, pair, new_id)
     return merged if merged[-1:] == [new_id] else merged[:-1]
 
 
-@mistake("merge_pair", "only the first occurrence is replaced.")
+@mistake("merge_pair", "only the first occurrence is replaced.", cost=0.5)
 def first_only(ids, pair, new_id):
     for i, found in enumerate(pairwise(ids)):
         if found == pair:
@@ -23,7 +23,7 @@ def first_only(ids, pair, new_id):
     return list(ids)
 
 
-@mistake("merge_pair", "the pair's second token is kept. A match uses up two tokens.")
+@mistake("merge_pair", "the pair's second token is kept. A match uses up two tokens.", cost=0.5)
 def keeps_the_second(ids, pair, new_id):
     return [new_id if tuple(ids[i : i + 2]) == pair else token for i, token in enumerate(ids)]
 
@@ -49,6 +49,7 @@ edit(
     "counts_ignored",
     {"+= word_counts[word]": "+= 1"},
     "each word counts once, however often it occurs.",
+    cost=0.4,
 )
 edit(
     "learn_merges",
@@ -87,7 +88,7 @@ edit(
     "learn_merges",
     "never_stops",
     {"if not pair_counts:": "if False:"},
-    "a pair is chosen even when none is left. Stop early then.",
+    "it fails when no pair is left. Stop early then.",
 )
 edit(
     "learn_merges",
@@ -103,7 +104,11 @@ edit(
 )
 
 
-@mistake("learn_merges", "the pairs are counted only once. Each merge changes the words, so count again every round.")
+@mistake(
+    "learn_merges",
+    "the pairs are counted only once. Each merge changes the words, so count again every round.",
+    cost=0.6,
+)
 def counted_once(word_counts, num_merges):
     counts = Counter(pair for word, n in word_counts.items() for pair in list(pairwise(word.encode())) * n)
     return sorted(counts, key=lambda pair: (-counts[pair], pair))[:num_merges]
@@ -114,12 +119,14 @@ edit(
     "leftmost_first",
     {"min(applicable, key=id_of.__getitem__)": "applicable[0]"},
     "the leftmost pair of the word is merged first. The order of the list of merges decides.",
+    cost=0.5,
 )
 edit(
     "bpe_encode",
     "latest_first",
     {"min(applicable": "max(applicable"},
     "the merge that was learned last is applied first.",
+    cost=0.5,
 )
 edit(
     "bpe_encode",
@@ -179,6 +186,7 @@ edit(
     "one_level",
     {"bytes_of[left] + bytes_of[right]": "bytes([left, right])"},
     "the two halves of a merge are taken for bytes, but either may be a merged token itself.",
+    cost=0.4,
 )
 edit(
     "bpe_decode",
@@ -188,7 +196,7 @@ edit(
 )
 
 
-@mistake("rotary", "neighbouring elements form the points. Here element i goes with element i + d / 2.")
+@mistake("rotary", "neighbouring elements form the points. Here element i goes with element i + d / 2.", cost=0.5)
 def neighbours(x, positions, base):
     order = torch.arange(x.shape[-1]).view(-1, 2).T.flatten()
     return reference.rotary(x[..., order], positions, base)[..., order.argsort()]
@@ -207,7 +215,7 @@ edit(
     "rotary",
     "exponent_positive",
     {"(-torch.arange": "(torch.arange"},
-    "the exponent has lost its minus sign, so later planes turn faster and not slower.",
+    "the exponent has the wrong sign, so later planes turn faster and not slower.",
 )
 edit(
     "rotary",
@@ -220,7 +228,7 @@ edit(
     "rotary",
     "always_float64",
     {"dtype=x.dtype": "dtype=torch.float64"},
-    "the angles are float64, which makes the result float64 even when x is float32.",
+    "the result is float64 even when x is float32. Are the angles float64?",
 )
 edit(
     "rotary",
@@ -240,24 +248,28 @@ edit(
     "no_sharing",
     {"keys[:, shared]": "keys.view(queries.shape)"},
     "the keys are split into H heads, but there are only G of them.",
+    cost=0.5,
 )
 edit(
     "Attention.forward",
     "no_rotation",
     {"rotary(queries, places, self.base), rotary(keys, places, self.base)": "queries, keys"},
     "the queries and keys are not rotated.",
+    cost=0.4,
 )
 edit(
     "Attention.forward",
     "keys_not_rotated",
     {"rotary(keys, places, self.base)": "keys"},
     "only the queries are rotated. A score depends on the distance only if the keys turn too.",
+    cost=0.4,
 )
 edit(
     "Attention.forward",
     "values_rotated",
     {"values[:, shared]": "rotary(values, places, self.base)[:, shared]"},
     "the values are rotated too. Only the queries and the keys should be.",
+    cost=0.4,
 )
 edit(
     "Attention.forward",
@@ -276,12 +288,14 @@ edit(
     "sees_the_future",
     {".masked_fill(is_later, -math.inf)": ""},
     "there is no causal mask, so a position attends to later ones.",
+    cost=0.5,
 )
 edit(
     "Attention.forward",
     "heads_not_moved_back",
     {"heads.transpose(1, 2)": "heads"},
     "the heads are merged by a reshape alone. Move the position axis back in front of the head axis first.",
+    cost=0.4,
 )
 edit(
     "Attention.forward",
@@ -321,12 +335,13 @@ edit(
     "silu_of_the_product",
     {"F.silu(self.gate(x))": "self.gate(x)", "opening * self.up(x)": "F.silu(opening * self.up(x))"},
     "the SiLU is applied to the product. It belongs on the gate's output alone.",
+    cost=0.4,
 )
 edit(
     "FeedForward.forward",
     "sigmoid_overflows",
     {"F.silu(self.gate(x))": "(z := self.gate(x)) * z.exp() / (1 + z.exp())"},
-    "the exponential in your sigmoid overflows for a large input.",
+    "a large input gives NaN, as it does when an exponential in the sigmoid overflows.",
 )
 edit(
     "FeedForward.forward",
@@ -341,22 +356,27 @@ edit(
     "side_by_side",
     {"self.norm2(informed)": "self.norm2(x)"},
     "the feed-forward network reads the block's input. It should read the result of the attention step.",
+    cost=0.4,
 )
 edit(
     "Block.forward",
     "residual_from_the_input",
     {"return informed +": "return x +"},
     "the second residual connection starts at the block's input, so attention's output is not passed on.",
+    cost=0.5,
 )
 edit(
     "Block.forward",
     "normalised_residual",
     {"= x +": "= self.norm1(x) +", "return informed +": "return self.norm2(informed) +"},
     "the residual connections carry the normalised vectors. Only the sublayers should see those.",
+    cost=0.5,
 )
 
 
-@mistake("Block.forward", "each norm comes after the sum. Here it comes first, on the sublayer's input alone.")
+@mistake(
+    "Block.forward", "each norm comes after the sum. Here it comes first, on the sublayer's input alone.", cost=0.5
+)
 def norm_after(self, x):
     x = self.norm1(x + self.attention(x))
     return self.norm2(x + self.feed_forward(x))
@@ -368,18 +388,21 @@ edit(
     "blocks_not_chained",
     {"block(stream)": "block(self.embedding(ids))"},
     "every block reads the embeddings. Each should read the output of the one before.",
+    cost=0.4,
 )
 edit(
     "Llama.forward",
     "second_residual",
     {"= block(stream)": "= stream + block(stream)"},
     "a block's input is added to its output, but the block has done that already.",
+    cost=0.4,
 )
 edit(
     "Llama.forward",
     "norm_in_the_loop",
     {"= block(stream)": "= self.norm(block(stream))", "return self.norm(stream)": "return stream"},
     "self.norm is applied after every block, and not once at the end.",
+    cost=0.4,
 )
 edit(
     "Llama.forward",
@@ -396,18 +419,21 @@ edit(
         'parts.append((encode("\\n"), False))': 'parts.append(([end_id, *encode("\\n")], False))',
     },
     "the end_id of a reply is not marked, so a model would never learn to stop.",
+    cost=0.4,
 )
 edit(
     "chat_template",
     "header_marked",
     {'+ "\\n")], False': '+ "\\n")], message["role"] == "assistant"'},
     "the start_id and the role of a reply are marked. The template writes those, and not the assistant.",
+    cost=0.4,
 )
 edit(
     "chat_template",
     "newline_marked",
     {'(encode("\\n"), False)': '(encode("\\n"), message["role"] == "assistant")'},
     "the newline after a reply is marked. The assistant stops at the end_id.",
+    cost=0.4,
 )
 edit(
     "chat_template",
@@ -440,6 +466,7 @@ edit(
     "not_shifted",
     {"logits[:, :-1]": "logits[:, 1:]"},
     "a token is scored by the logits at its own position. Those of the position before it predict it.",
+    cost=0.5,
 )
 edit(
     "reply_log_probs",
@@ -452,6 +479,7 @@ edit(
     "raw_logits",
     {".log_softmax(dim=-1)": ""},
     "the logits are summed as they are. Turn them into log-probabilities first.",
+    cost=0.6,
 )
 edit(
     "reply_log_probs",
@@ -463,7 +491,7 @@ edit(
     "reply_log_probs",
     "log_of_softmax",
     {".log_softmax(dim=-1)": ".softmax(dim=-1).log()"},
-    "a probability underflows to 0 before its logarithm is taken. Work from the logits.",
+    "the result is not finite for logits that lie far apart. Stay with logarithms throughout.",
 )
 edit(
     "reply_log_probs",
@@ -480,6 +508,7 @@ edit(
     "over_all_positions",
     {"is_reply.sum().clamp(min=1)": "is_reply[:, 1:].numel()"},
     "the total is divided by the number of all predictions, and not of the marked tokens.",
+    cost=0.4,
 )
 edit(
     "assistant_loss",
@@ -491,11 +520,11 @@ edit(
     "assistant_loss",
     "empty_mean",
     {".clamp(min=1)": ""},
-    "with nothing marked, the mean divides 0 by 0. That case needs its own treatment.",
+    "with nothing marked, the loss is NaN, as a mean of nothing is. That case needs its own treatment.",
 )
 
 
-@mistake("assistant_loss", "with nothing marked, the 0 is a new tensor that needs no gradient, so backward() raises.")
+@mistake("assistant_loss", "with nothing marked, the 0 is not connected to the logits, so backward() raises.")
 def constant_zero(logits, ids, is_reply):
     if not is_reply.any():
         return torch.tensor(0.0)
@@ -566,6 +595,7 @@ edit(
     "correction_alone",
     {"self.base(x) + ": ""},
     "forward returns the correction alone. It should be added to the base's output.",
+    cost=0.4,
 )
 edit(
     "LoRALinear",
@@ -585,6 +615,7 @@ edit(
     "no_frozen_model",
     {"(chosen - frozen_chosen)": "chosen", "(rejected - frozen_rejected)": "rejected"},
     "the frozen model's log-probabilities are not used.",
+    cost=0.5,
 )
 edit(
     "dpo_loss",
@@ -597,7 +628,7 @@ edit(
     "dpo_loss",
     "log_of_sigmoid",
     {"F.logsigmoid(chosen_reward - rejected_reward)": "(chosen_reward - rejected_reward).sigmoid().log()"},
-    "the sigmoid of a very negative margin rounds to 0 before its logarithm is taken.",
+    "the loss is infinite for a very negative margin, whose sigmoid rounds to 0. Stay with logarithms.",
 )
 edit(
     "dpo_loss",
