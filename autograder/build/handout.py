@@ -11,7 +11,7 @@ from autograder.build import markdown
 from autograder.build.versions import grader_versions
 from autograder.course.course import Assignment
 from autograder.errors import GradeworkError
-from hwkit.core.model.conditions import Condition
+from hwkit.core.model.conditions import Condition, worded
 from hwkit.core.model.manifest import Ban, Manifest, Question
 
 Costs = dict[str, list[Condition]]  # Each question's conditions, dearest first.
@@ -22,8 +22,22 @@ PARTIAL = (
     "it is wrong, and the tests name it. Right values with an extra axis or another dtype, or with an argument "
     "changed, also cost only a share. An answer that is wrong in the plainest cases earns nothing."
 )
+SCORING = "**A wrong answer can still earn points,** and the tests say how many. The rules are these:"
+BY_CONDITIONS = (
+    "If it is right in the ordinary cases, it loses a share for each kind of case in which it is wrong. So do right "
+    "values with an extra axis or the wrong dtype, or with an argument changed."
+)
+BY_PRICE = (
+    "If it gives the results of a mistake that the tests know, it loses that mistake's share, unless it earns more "
+    "without this rule. A slip costs {cost:.0%} of the question's points, a missing idea more, and a wrong method all."
+)
+BY_MEND = (
+    "Otherwise, if the grader finds one or two small changes that mend it, each costs {cost:.0%}, or more if it "
+    "supplies much of the answer. You are never shown the change."
+)
+NOTHING = "A stub, a constant, an input handed back and a call that is not allowed earn nothing."
 COSTS = (
-    "## What slips cost\n\nAn answer that is otherwise right loses this share of its question's points for each kind "
+    "## What each kind of case costs\n\nAn answer that is otherwise right loses this share of its question's points for each kind "
     "of case in which it is wrong. A second call checks that an answer keeps nothing from one call to the next."
 )
 GIVEN = "This function is written for you and is not graded. Read it: you may call it."
@@ -100,7 +114,7 @@ def _costs(costs: Costs) -> str:
     for name, own in costs.items():
         items = []
         for share, alike in itertools.groupby(own, key=lambda condition: f"{condition.cost:.0%}"):
-            texts = "; ".join(condition.text for condition in alike)
+            texts = "; ".join(worded(condition.text) for condition in alike)
             items.append(f"- {share}: {_plain(texts)}")
         if items:
             paragraphs += [f"`{name}`", "\n".join(items)]
@@ -140,7 +154,6 @@ def _overview(assignment: Assignment, in_notebook: bool) -> str:
     config = assignment.config
     hours = "hour" if config.hours == 1 else "hours"
     place = "this notebook" if in_notebook else f"`{manifest.filename}`"
-    rule = PARTIAL if config.partial_credit else ALL_OR_NOTHING
     allows_loops = any(question.loops and not question.measure for question in manifest.questions)
     ample = ", which is ample for plain loops" if allows_loops else ""
     paragraphs = [
@@ -150,14 +163,31 @@ def _overview(assignment: Assignment, in_notebook: bool) -> str:
         _table_of_points(manifest),
         f"Of the {manifest.total:g} points, {manifest.public_total:g} come from the public tests, which you can run, "
         "and the rest from hidden tests of the same contracts. "
-        f"{rule} One test may take {manifest.cpu_seconds:g} seconds of CPU "
+        f"One test may take {manifest.cpu_seconds:g} seconds of CPU "
         f"time{ample}. The grader has {', '.join(grader_versions(manifest))}, and no GPU.",
+        _scoring(assignment),
     ]
     tries = config.submissions
     if tries:
         paragraphs.append(f"At most {tries.limit:g} submissions are graded in any {tries.hours:g} hours.")
     paragraphs += [_ban(ban, "in this assignment") for ban in manifest.bans if not ban.questions]
     return "\n\n".join(paragraphs)
+
+
+def _scoring(assignment: Assignment) -> str:
+    """The rules by which a wrong answer earns points."""
+    manifest = assignment.manifest
+    has_conditions = assignment.config.partial_credit
+    if not manifest.pays_for_slips:
+        return PARTIAL if has_conditions else ALL_OR_NOTHING
+    rules = []
+    if has_conditions:
+        rules.append(BY_CONDITIONS)
+    rules.append(BY_PRICE.format(cost=manifest.slip_cost))
+    rules.append(BY_MEND.format(cost=manifest.slip_cost))
+    rules.append(NOTHING)
+    items = "\n".join(f"- {rule}" for rule in rules)
+    return f"{SCORING}\n\n{items}"
 
 
 def _table_of_points(manifest: Manifest) -> str:

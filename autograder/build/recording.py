@@ -21,6 +21,7 @@ def task(suite: Suite, sandbox: Sandbox) -> bytes:
     runner = reference.runner(reference.answer())
     entries = {}
     tests = {}
+    prices = {}
     steps: dict[str, Any] = {}
     for question in suite.job.manifest.questions:
         public = suite.run(question, False, runner, suite.job.seed)
@@ -29,11 +30,12 @@ def task(suite: Suite, sandbox: Sandbox) -> bytes:
         if failures:
             raise KitError(f"The reference fails {failures[0].case}. `gradework verify` says why.")
         tests[question.name] = public.cases_run
+        prices[question.name] = reference.prices(question.name)
         steps |= right_steps(suite, question)
         checked = {check.probe.key for check in public.checks if check.probe}
         for probe, expected in suite.expectations(question, hidden=False).items():
             entries[probe.key] = _entry(probe, expected, reference, is_checked=probe.key in checked)
-    return encode({"format": FORMAT, "probes": entries, "tests": tests, "steps": steps})
+    return encode({"format": FORMAT, "probes": entries, "tests": tests, "steps": steps, "prices": prices})
 
 
 def _entry(probe: Probe, expected: Expected, reference: Reference, is_checked: bool) -> dict[str, Any]:

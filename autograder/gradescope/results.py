@@ -9,8 +9,8 @@ from typing import Any
 from autograder.files import write_whole
 from autograder.judge import headlines
 from hwkit.core.model.manifest import Manifest
-from hwkit.core.model.report import Report, State, Status, Verdict
-from hwkit.core.model.scoring import out_of, points, score
+from hwkit.core.model.report import Mend, Report, State, Status, Verdict
+from hwkit.core.model.scoring import credit, out_of, points, score
 
 FORMAT = 1
 
@@ -82,6 +82,9 @@ def _entry(manifest: Manifest, verdict: Verdict) -> dict[str, Any]:
         "known": verdict.known,
         "when": list(verdict.when),
         "line": verdict.line,
+        "credit": credit(verdict),
+        "price": verdict.price,
+        "mend": _mend(verdict.mend) if verdict.mend else None,
     }
     if verdict.metric is not None:
         facts["metric"] = verdict.metric
@@ -98,6 +101,11 @@ def _entry(manifest: Manifest, verdict: Verdict) -> dict[str, Any]:
         "tags": [verdict.question],
         "extra_data": facts,
     }
+
+
+def _mend(mend: Mend) -> dict[str, Any]:
+    places = [headlines.bounded(place) for place in mend.places]
+    return {"places": places, "cost": mend.cost, "when": list(mend.when)}
 
 
 def _leaderboard(report: Report) -> list[dict[str, Any]]:

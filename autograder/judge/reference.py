@@ -74,6 +74,17 @@ class Reference:
                 raise GradeworkError(f"{path}: {variant.name}: no question is called {variant.question}.")
         return [variant for variant in variants if variant.question in names]
 
+    def prices(self, question: str) -> dict[str, float]:
+        """The share of the points that each known mistake loses, by its sentence. Empty if slips earn nothing."""
+        manifest = self.job.manifest
+        if not manifest.pays_for_slips:
+            return {}
+        prices = {}
+        for variant, _ in self._known_mistakes:
+            if variant.question == question:
+                prices[variant.sentence] = manifest.slip_cost if variant.cost is None else float(variant.cost)
+        return prices
+
     def alternatives(self, question: str) -> list[Homework]:
         return [self.variant(variant) for variant in self._alternatives if variant.question == question]
 

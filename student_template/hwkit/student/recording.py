@@ -4,6 +4,7 @@ The file is plain data (see `values.plain`): a dict of
     format    FORMAT
     tests     how many public tests each question has
     steps     the calls that right answers make, by the probe's key (see `mending.steps`)
+    prices    for each question, the share of the points that each mistake loses, by its sentence
     probes    by key, a dict of the reference's `value`, the `description` of its calls, the `fingerprint` of their
               inputs, and the `mistakes`
 
@@ -43,6 +44,7 @@ class Recording:
         self.tests = Counter[str](data["tests"])
         self.steps = data["steps"]
         self._entries = data["probes"]
+        self._prices = data["prices"]
 
     def expected(self, probe: Probe) -> Expected:
         entry = self._entry(probe)
@@ -55,6 +57,9 @@ class Recording:
         for sentence, stored in decode(entry["mistakes"]).items():
             outcomes[sentence] = Outcome(entry["value"]) if stored is None else _outcome(*stored)
         return outcomes
+
+    def prices(self, question: str) -> dict[str, float]:
+        return dict(self._prices.get(question, {}))
 
     def require_same_inputs(self, probe: Probe, calls: Sequence[Call]) -> None:
         """Raise KitError unless the probe made its calls with the inputs that were recorded."""
@@ -78,8 +83,8 @@ def _outcome(value: Any, identity: tuple[str, str, str, str] | None) -> Outcome:
 def _migrated(stored: dict[str, Any]) -> dict[str, Any]:
     """A stored recording in today's format.
 
-    In formats 1 and 2 an entry is a pair of tuples, and a fault has further items after its identity. Format 1
-    does not encode the mistakes apart, and has no steps.
+    In formats 1 and 2 an entry is a pair of tuples, and a fault has further items after its identity. They have
+    no prices. Format 1 does not encode the mistakes apart, and has no steps.
     """
     if stored["format"] == FORMAT:
         return stored
@@ -92,4 +97,5 @@ def _migrated(stored: dict[str, Any]) -> dict[str, Any]:
             if outcome and outcome[1]:
                 mistakes[sentence] = outcome[0], outcome[1][:4]
         entries[key] = {"value": value, "description": description, "fingerprint": inputs, "mistakes": encode(mistakes)}
-    return {"format": FORMAT, "tests": stored["tests"], "steps": stored.get("steps", {}), "probes": entries}
+    steps = stored.get("steps", {})
+    return {"format": FORMAT, "tests": stored["tests"], "steps": steps, "prices": {}, "probes": entries}

@@ -69,7 +69,7 @@ def _notes(workspace: Workspace) -> Iterator[str]:
         yield from _top_level_work(workspace)
     for verdict in workspace.report.verdicts:
         if verdict.state is not State.PASSED:
-            yield f"{verdict.question}: {wording.label(verdict)}. {wording.right_except(verdict)}".strip()
+            yield f"{verdict.question}: {wording.label(verdict)}. {wording.what_it_costs(verdict)}".strip()
 
 
 def _only_in_the_kernel(report: Report, passing: list[str]) -> Iterator[str]:

@@ -22,7 +22,7 @@ TODAY = {"value": 2.5, "description": "f(x=None)", "fingerprint": INPUTS, "mista
 STORED = {
     1: {"probes": {PROBE.key: (REFERENCE, mistakes((*FAULT, ())))}},
     2: {"probes": {PROBE.key: (REFERENCE, encode(mistakes((*FAULT, (), ""))))}, "steps": {}},
-    3: {"probes": {PROBE.key: TODAY}, "steps": {}},
+    3: {"probes": {PROBE.key: TODAY}, "steps": {}, "prices": {"f": {"differs": 0.3}}},
 }
 
 
@@ -43,6 +43,11 @@ def test_every_format_reads_the_same(tmp_path, number):
     recording.require_same_inputs(PROBE, [Call("f", {"x": None})])
     with pytest.raises(KitError, match="not the ones that were recorded"):
         recording.require_same_inputs(PROBE, [Call("f", {"x": 3.0})])
+
+
+@pytest.mark.parametrize(("number", "prices"), [(1, {}), (2, {}), (3, {"differs": 0.3})])
+def test_only_todays_format_has_prices(tmp_path, number, prices):
+    assert read(tmp_path, number, **STORED[number]).prices("f") == prices
 
 
 def test_a_later_format_or_a_damaged_file_says_what_to_do(tmp_path):

@@ -10,7 +10,7 @@ from pathlib import Path
 from hwkit.core.feedback import wording
 from hwkit.core.model.manifest import Manifest
 from hwkit.core.model.report import Report, State, Verdict
-from hwkit.core.model.scoring import out_of, points, score, worth
+from hwkit.core.model.scoring import credit, out_of, points, score, worth
 
 COLOURS = {State.PASSED: "green", State.WRONG: "red", State.TIMED_OUT: "red"}
 Line = tuple[str, str]  # Text, and its colour or "bold".
@@ -48,9 +48,9 @@ IN_NOTEBOOK = Commands(
 def failure(report: Report, verdict: Verdict) -> Iterator[Line]:
     """A heading with the points of a failed question, and its message."""
     earned = f"{points(report.manifest, verdict):g} of {worth(report.manifest, verdict):g} public points"
-    heading = f"{verdict.question}: {earned}. {wording.right_except(verdict)}"
-    yield heading.strip(), "yellow" if verdict.when else "red"
-    yield textwrap.indent(wording.message(verdict, with_conditions=False), "  "), ""
+    heading = f"{verdict.question}: {earned}. {wording.what_it_costs(verdict)}"
+    yield heading.strip(), "yellow" if credit(verdict) else "red"
+    yield textwrap.indent(wording.message(verdict, with_cost=False), "  "), ""
 
 
 def summary(report: Report, commands: Commands) -> Iterator[Line]:
@@ -83,8 +83,9 @@ def _row(manifest: Manifest, verdict: Verdict, width: int) -> Iterator[Line]:
         row += " (extra credit)"
     if verdict.measure and verdict.metric is not None:
         row += f" ({verdict.measure.metric} {verdict.metric:.4g})"
-    yield row, "yellow" if verdict.when else COLOURS.get(verdict.state, "yellow")
-    for sentence in (wording.right_except(verdict), wording.likely_cause(verdict.cause), wording.pointer(verdict)):
+    yield row, "yellow" if credit(verdict) else COLOURS.get(verdict.state, "yellow")
+    cause = wording.likely_cause(verdict.cause, verdict.known)
+    for sentence in (wording.what_it_costs(verdict), cause, wording.pointer(verdict)):
         if sentence:
             yield f"    {sentence}", ""
 

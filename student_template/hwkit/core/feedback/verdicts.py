@@ -6,7 +6,9 @@ import math
 from dataclasses import replace
 
 from hwkit.core.feedback.diagnose import Diagnosis, diagnose
+from hwkit.core.feedback.evidence import only_seen
 from hwkit.core.feedback.messages import Writer
+from hwkit.core.feedback.prices import price
 from hwkit.core.model.conditions import Condition
 from hwkit.core.model.manifest import Manifest, Question
 from hwkit.core.model.outcome import Kind
@@ -22,7 +24,7 @@ SEVERITY = [State.TIMED_OUT, State.WRONG, State.NOT_STARTED, State.WAITING]
 
 
 def verdict(trial: Trial, hidden: bool, writer: Writer, quoting: bool = True, is_whole: bool = True) -> Verdict:
-    """The verdict on a trial. Only one that `is_whole`, with none of its cases deselected, can earn partial credit.
+    """The verdict on a trial. Only one that `is_whole`, with none of its cases deselected, can earn any points.
 
     Without `quoting`, a public verdict too holds nothing that student code wrote.
     """
@@ -53,6 +55,8 @@ def verdict(trial: Trial, hidden: bool, writer: Writer, quoting: bool = True, is
         state=state,
         when={condition.text: condition.cost for condition in when},
         of_result=[condition.text for condition in when if condition.of_result],
+        price=price(trial) if is_whole else None,
+        seen=only_seen(trial.results, when),
         shown=described,
         more_failures=len(trial.failures) - len(shown) if is_counted else 0,
         banned=_banned(trial, writer.manifest),

@@ -7,7 +7,9 @@ from __future__ import annotations
 
 import textwrap
 
+from hwkit.core.model.conditions import worded
 from hwkit.core.model.report import FailingCase, State, Verdict
+from hwkit.core.model.scoring import Credit, credit
 
 ORDINALS = "first second third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth".split()
 RESTORE = "This is a fault in the kit, not in your answer. Restore this folder's tests from the zip, or tell the staff."
@@ -15,15 +17,15 @@ RESTORE = "This is a fault in the kit, not in your answer. Restore this folder's
 
 def label(verdict: Verdict) -> str:
     """Its state, in a word or two."""
-    if verdict.when:
+    if credit(verdict):
         return "partly right"
     if verdict.state is State.WAITING and verdict.waits_for:
         return f"waiting for {verdict.waits_for}"
     return verdict.state
 
 
-def message(verdict: Verdict, with_conditions: bool = True) -> str:
-    """All that the student is told. The sentence of `right_except` can be left out, for a heading to show."""
+def message(verdict: Verdict, with_cost: bool = True) -> str:
+    """All that the student is told. The sentence of `what_it_costs` can be left out, for a heading to show."""
     if verdict.state is State.NOT_RUN:
         return "Not run."
     if verdict.state is State.KIT_FAULT:
@@ -39,9 +41,9 @@ def message(verdict: Verdict, with_conditions: bool = True) -> str:
         lines.append(f"It calls {verdict.calls_wrong}, which fails its own tests: mend that first.")
     if verdict.lent:
         lines.append(f"Graded {_with_the_reference(verdict)}")
-    if with_conditions:
-        lines.append(right_except(verdict))
-    lines += [failing_case(case, verdict.cause) for case in verdict.shown]
+    if with_cost:
+        lines.append(what_it_costs(verdict))
+    lines += [failing_case(case, verdict.cause, verdict.known) for case in verdict.shown]
     lines.append(_more_failures(verdict))
     lines.append(_measured(verdict))
     lines.append(pointer(verdict))
@@ -49,35 +51,107 @@ def message(verdict: Verdict, with_conditions: bool = True) -> str:
     return "\n".join(line for line in lines if line)
 
 
+def what_it_costs(verdict: Verdict) -> str:
+    """What a wrong answer's points come from, and what it loses. Empty if nothing is known to earn or cost it any."""
+    source = credit(verdict)
+    if source is Credit.CONDITIONS:
+        return right_except(verdict)
+    if source is Credit.PRICE:
+        return f"It gives the results of a known mistake, which costs {verdict.price:.0%} of the points."
+    if source is Credit.MEND:
+        return _mend(verdict)
+    if verdict.price is not None:
+        return "It gives the results of a known mistake, which costs all the points."
+    return ""
+
+
 def right_except(verdict: Verdict) -> str:
-    """The sentence that names the conditions under which it is wrong. Empty if there are none."""
-    if not verdict.when:
+    """The sentence that names the conditions under which it is wrong. Empty unless they give it its points."""
+    if credit(verdict) is not Credit.CONDITIONS:
         return ""
-    clauses = []
-    for condition, cost in verdict.when.items():
-        word = "that" if condition in verdict.of_result else "when"
-        clauses.append(f"{word} {condition} ({cost:.0%} off)")
-    return f"Right except {listing(clauses)}."
+    cases, results = _clauses(verdict.when, verdict.of_result, verdict.seen)
+    if verdict.measure:  # Its points go by a number, so it is not "right except" for that.
+        return f"It loses points because {listing(results)}."
+    opening = "Passes these tests except" if verdict.seen else "Right except"
+    if not cases:
+        return f"{opening} that {listing(results)}."
+    return f"{opening} {listing(cases)}.{_also(results)}"
 
 
-def failing_case(case: FailingCase, cause: str = "") -> str:
+def _mend(verdict: Verdict) -> str:
+    """It says where the edits are and what they cost, and never what they are."""
+    mend = verdict.mend
+    assert mend
+    places = listing(list(dict.fromkeys(mend.places)))
+    if not mend.places:
+        opening = "With one or two small changes"
+    elif len(mend.places) == 1:
+        opening = f"With a small change to {places}"
+    else:
+        opening = f"With small changes to {places}"
+    slips = "That slip costs" if len(mend.places) == 1 else "That costs"
+    cost = f"{slips} {mend.cost:.0%} of the points."
+    visibility = "hidden" if verdict.hidden else "public"
+    if not mend.when:
+        return f"{opening}, every {visibility} test passes. {cost}"
+    cases, results = _clauses(mend.when, mend.of_result, seen={})
+    if cases:
+        rest = f"Even then, some fail {listing(cases)}.{_also(results)}"
+    else:
+        rest = f"Even then, {listing(results)}."
+    return f"{opening}, it is partly right on the {visibility} tests. {cost} {rest}"
+
+
+def _clauses(when: dict[str, float], of_result: list[str], seen: dict[str, list[int]]) -> tuple[list[str], list[str]]:
+    """The conditions with their costs: those that describe a case, and those that describe the result."""
+    cases = []
+    results = []
+    for text, cost in when.items():
+        clause = f"{worded(text)} ({cost:.0%} off)"
+        if text in of_result:
+            results.append(clause)
+        elif text in seen:
+            cases.append(f"in {_cases(*seen[text])} in which {clause}")
+        else:
+            cases.append(f"when {clause}")
+    return cases, results
+
+
+def _cases(failed: int, tried: int) -> str:
+    if tried == 1:
+        return "the one case"
+    if failed == tried:
+        return f"the {tried} cases"
+    return f"{failed} of the {tried} cases"
+
+
+def _also(results: list[str]) -> str:
+    return f" Also, {listing(results)}." if results else ""
+
+
+def failing_case(case: FailingCase, cause: str = "", known: bool = True) -> str:
     """The call of a failing case, and under it what is wrong."""
     lines = list(case.problems)
     if cause and case.shows_cause:
         factor = f" It is {case.factor:.7g} times the expected." if case.factor else ""
-        lines.append(likely_cause(cause) + factor)
+        lines.append(likely_cause(cause, known) + factor)
     problems = "\n".join(lines)
     if case.call is None:
         return problems
     return f"{case.call}\n{textwrap.indent(problems, '  ')}".strip()
 
 
-def likely_cause(cause: str) -> str:
-    return f"Likely cause: {cause}" if cause else ""
+def likely_cause(cause: str, known: bool = True) -> str:
+    """Only a catalogued mistake is called a cause. A general pattern is a symptom."""
+    if not cause:
+        return ""
+    return f"Likely cause: {cause}" if known else f"Seen in the results: {cause}"
 
 
 def pointer(verdict: Verdict) -> str:
     """The sentence that points at the line or the step. It never shows the change that mends it."""
+    if credit(verdict) is Credit.MEND:
+        return ""  # `what_it_costs` names the lines.
     places = [place for place, _ in verdict.mended]
     if len(places) > 1:
         return f"Small changes to {listing(places)} make every public test pass."
@@ -88,7 +162,8 @@ def pointer(verdict: Verdict) -> str:
         return ""
     call = f"your {ORDINALS[step.number]} call" if step.calls > 1 else "your call"
     parameters = listing(step.parameters)
-    return f"It first parts from a right answer in {call} of {step.function}, which gets another {parameters}."
+    values = "different values" if len(step.parameters) > 1 else "a different value"
+    return f"It first differs from a right answer in {call} of {step.function}, which gets {values} for {parameters}."
 
 
 def listing(names: list[str], last: str = "and") -> str:

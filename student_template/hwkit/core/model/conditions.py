@@ -49,6 +49,17 @@ EXTRA_OUTPUT = Condition("more is returned than was asked for", 0.15, of_result=
 EXAMPLE = Condition("a worked example fails", LEAST_COST, of_result=True)
 FREE = (SIZE_ONE, EMPTY, OPTION, CHANGED, EXTRA_AXIS, OTHER_DTYPE, OTHER_ORDER, EXTRA_OUTPUT)
 
+# A condition's text is also its name in `costs` and in results.json, so it stays when its wording changes.
+REWORDED = {
+    OTHER_DTYPE.text: "the result has the wrong dtype",
+    OTHER_ORDER.text: "the outputs are in the wrong order",
+}
+
+
+def worded(text: str) -> str:
+    """The condition of this text, as a student reads it."""
+    return REWORDED.get(text, text)
+
 
 def method_called(name: str) -> Condition:
     """The condition of the cases that call one method, in a class that is one question."""

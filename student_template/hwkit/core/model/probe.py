@@ -58,6 +58,9 @@ class Oracle(Protocol):
         Where a mistake passes, its value is the expected value itself.
         """
 
+    def prices(self, question: str) -> dict[str, float]:
+        """The share of the points that each known mistake loses, by its sentence. Empty if slips earn nothing."""
+
 
 class _Pickler(cloudpickle.Pickler):
     def reducer_override(self, obj: Any) -> Any:

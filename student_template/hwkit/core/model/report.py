@@ -68,7 +68,7 @@ class WrongStep:
 class Mend:
     """Small edits with which a wrong answer earns points, on its public or its hidden cases. It holds no edit."""
 
-    places: list[str]  # Of the edits, such as "line 12".
+    places: list[str]  # Of the edits, such as "line 12". Empty if the assignment points at no lines.
     cost: float  # Of all the edits, as a share of the points.
     when: dict[str, float] = field(default_factory=dict)  # The conditions under which it is wrong even so.
     of_result: list[str] = field(default_factory=list)  # Those of them that describe the result, and not the case.
@@ -88,6 +88,9 @@ class Verdict:
     price: float | None = None  # The cost of the catalogued mistake that the answer is. A wrong method costs 1.
     mend: Mend | None = None  # None too if the mended answer earns nothing on these cases.
     lent: list[str] = field(default_factory=list)  # The reference's answers that stood in for the student's.
+
+    # Those of `when` that only cover the failures, and are not shown to cause them: how many cases fail, of how many.
+    seen: dict[str, list[int]] = field(default_factory=dict)
 
     # What was run, and what failed.
     tests: int = 0
@@ -133,6 +136,7 @@ class Report:
     for_staff: str = ""  # Why the grader failed. It may quote the suites.
     passed_over: list[str] = field(default_factory=list)  # Files that may hold answers that were not graded.
     doubts: list[str] = field(default_factory=list)  # Other reasons for a person to look.
+    cut_short: bool = False  # Whether a limit on time ended a search for a mend, so that points may be missing.
     written: dict[str, str] = field(default_factory=dict)  # The written answers, by their question's label.
 
     @classmethod

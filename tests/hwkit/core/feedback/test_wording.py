@@ -27,28 +27,28 @@ WRONG = Verdict(
 
 def test_a_failed_verdict_in_full():
     assert wording.message(WRONG).splitlines() == [
-        "Right except that db is wrong (40% off) and when padding is 0 (15% off).",
+        "Right except when padding is 0 (15% off). Also, db is wrong (40% off).",
         "f(x=1)",
         "  db is 6; expected 2.",
-        "  Likely cause: it is scaled. It is 3 times the expected.",
+        "  Seen in the results: it is scaled. It is 3 times the expected.",
         "No.",
         "1 more case fails, of 20.",
         "A small change to line 7 makes every public test pass.",
         "    return db",
     ]
-    assert wording.message(WRONG, with_conditions=False).startswith("f(x=1)")
+    assert wording.message(WRONG, with_cost=False).startswith("f(x=1)")
 
 
 def test_after_an_earlier_failure_only_a_catalogued_cause_is_told():
     earlier = [Verdict("right", False, State.PASSED), Verdict("g", False, State.WRONG)]
     guessed = wording.message(after_earlier(WRONG, earlier))
-    assert guessed.startswith("It calls g, which fails") and "Likely cause" not in guessed
+    assert guessed.startswith("It calls g, which fails") and "it is scaled" not in guessed
     assert "Likely cause" in wording.message(after_earlier(replace(WRONG, known=True), earlier))
 
 
 def test_a_step_is_named_by_its_place_among_the_calls():
     verdict = replace(WRONG, mended=[], step=WrongStep("softmax", number=1, calls=2, parameters=["x", "axis"]))
-    assert wording.message(verdict).endswith("your second call of softmax, which gets another x and axis.")
+    assert wording.message(verdict).endswith("your second call of softmax, which gets different values for x and axis.")
 
 
 def test_a_stored_verdict_reads_the_same_even_with_a_metric_that_is_no_number():
