@@ -18,14 +18,8 @@ from autograder.course.course import Assignment
 from autograder.templating import render
 from hwkit.core.loading import names
 from hwkit.core.loading.written import PROMPT
+from hwkit.core.written.handed_out import GIVEN, IN_THE_CLASS, IN_THE_NOTEBOOK, LAST
 
-GIVEN = "## Given code\n\nRun this cell before your answers. It holds the imports, and what is written for you."
-IN_THE_CLASS = "Write this method in the cell of the class `{}` above, and run that cell again."
-LAST = """\
-## Hand in
-
-Save the notebook, and run the cell below. It reads the saved notebook as the grader will: from top to bottom, with \
-nothing left over from earlier runs. Then upload the `.ipynb` file."""
 GIVEN_CELL = ""  # Its key among the code cells, which otherwise go by the name that they define.
 
 
@@ -126,7 +120,7 @@ def _written_cells(assignment: Assignment, stretch: str) -> Iterator[Any]:
     for _, place in reversed(markdown.written_places(stretch)):
         del lines[place.start : place.stop]
     introduction = re.sub(r"\n{3,}", "\n\n", "\n".join(lines))
-    introduction = introduction.replace("in `answers.md`", "here: double-click a question, and write below it")
+    introduction = introduction.replace("in `answers.md`", IN_THE_NOTEBOOK)
     yield _text_cell(assignment, introduction)
     for question in markdown.written_questions(stretch).values():
         yield _text_cell(assignment, f"{question.strip()}\n\n{PROMPT}")

@@ -64,5 +64,4 @@ def grade(suite: Suite, sandbox: Sandbox, path: Path, seed: int, lines: bool) ->
         gaps=sandbox.gaps,
         passed_over=work.passed_over,
         doubts=list(notes.other_python(submission.loaded, manifest)),
-        written=work.written,
     )

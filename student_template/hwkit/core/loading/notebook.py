@@ -10,7 +10,6 @@ from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 from typing import Any
 
-from hwkit.core.loading import written
 from hwkit.core.loading.cells import NO_CELLS, Cells
 from hwkit.core.loading.source import Unreadable
 
@@ -29,12 +28,11 @@ COLAB_CELL = re.compile(r"^(# Commented out IPython magic.*\n)((?:# +#.*\n|# *\n
 
 @dataclass(frozen=True)
 class Document:
-    """The code in one file. `helpers` are the modules that its cells write, and `written` its written answers."""
+    """The code in one file. `helpers` are the modules that its cells write."""
 
     text: str
     cells: Cells = NO_CELLS
     helpers: dict[str, bytes] = field(default_factory=dict)
-    written: dict[str, str] = field(default_factory=dict)
 
 
 def looks_like_one(data: bytes) -> bool:
@@ -61,7 +59,6 @@ def read(data: bytes, filename: str, is_answer_file: Callable[[str], bool]) -> D
         text="\n".join(chunks) + "\n",
         cells=Cells(tuple(starts), tuple(numbers)),
         helpers=helpers,
-        written=written.in_cells(cells),
     )
 
 

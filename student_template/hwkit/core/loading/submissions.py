@@ -6,7 +6,7 @@ import hashlib
 from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePosixPath
 
-from hwkit.core.loading import candidates, written
+from hwkit.core.loading import candidates
 from hwkit.core.loading.candidates import Candidate, Tie, is_named
 from hwkit.core.loading.cells import NO_CELLS, Cells
 from hwkit.core.loading.entries import Entry, Refused, is_clutter
@@ -15,7 +15,6 @@ from hwkit.core.model.manifest import Manifest
 __all__ = ["Refused", "Submission", "choose", "in_folder", "in_place", "is_clutter", "is_named"]
 
 MAX_HELPER_BYTES = 8 * 2**20
-MAX_WRITTEN_BYTES = 20 * 2**20  # Pasted pictures make the written answers large.
 UNTOUCHED = "_kit/{}.notebook"  # An empty file, named by the SHA-256 of the notebook as it was handed out.
 
 
@@ -27,7 +26,6 @@ class Submission:
     text: str  # Its Python source, also if it is a notebook.
     helpers: dict[str, bytes]  # By their path from its folder.
     cells: Cells = NO_CELLS
-    written: dict[str, str] = field(default_factory=dict)  # By the question's label.
     others: dict[str, str] = field(default_factory=dict)  # Each file that might have been the work, and why it is not.
     passed_over: list[str] = field(default_factory=list)  # Those of `others` that may hold answers of their own.
     tie: str = ""  # On the student's computer: why the grader would refuse the whole folder.
@@ -91,9 +89,6 @@ def choose(
     others = {str(candidate.entry.path): why for candidate, why in choice.reasons.items()}
     others |= {str(entry.path): why for entry, why in unread.items()}
     others |= unopened
-    for entry in entries:
-        if _is_written(entry) and entry.size > MAX_WRITTEN_BYTES:
-            others[str(entry.path)] = "it is too large: the limit is 20 MB"
     redundant = {str(candidate.entry.path) for candidate in choice.redundant}
     passed_over = [name for name in others if name not in redundant]
     return replace(_submission(work, entries, others), passed_over=passed_over)
@@ -106,16 +101,12 @@ def _entry(path: Path, folder: Path) -> Entry:
 
 def _around(folder: Path) -> list[Entry]:
     entries = []
-    for pattern in ("*.py", "*.ipynb", "*/*.py", written.FILE):
+    for pattern in ("*.py", "*.ipynb", "*/*.py"):
         for path in sorted(folder.glob(pattern)):
             parts = path.relative_to(folder).parts
             if path.is_file() and not any(map(is_clutter, parts)):
                 entries.append(_entry(path, folder))
     return entries
-
-
-def _is_written(entry: Entry) -> bool:
-    return entry.path.name.lower() == written.FILE
 
 
 def _is_untouched_notebook(entry: Entry, digests: set[str]) -> bool:
@@ -125,17 +116,11 @@ def _is_untouched_notebook(entry: Entry, digests: set[str]) -> bool:
 def _submission(work: Candidate, entries: list[Entry], others: dict[str, str]) -> Submission:
     document = work.document
     helpers = _helpers(work, entries, others)
-    answers = dict[str, str]()
-    for entry in entries:
-        if _is_written(entry) and entry.size <= MAX_WRITTEN_BYTES:
-            text = entry.read().decode("utf-8-sig", "replace")
-            answers = written.merged(answers, written.in_text(text))
     return Submission(
         name=str(work.entry.path),
         text=document.text,
         helpers=helpers | document.helpers,
         cells=document.cells,
-        written=written.merged(answers, document.written),
         others=others,
     )
 

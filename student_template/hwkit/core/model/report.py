@@ -137,7 +137,6 @@ class Report:
     passed_over: list[str] = field(default_factory=list)  # Files that may hold answers that were not graded.
     doubts: list[str] = field(default_factory=list)  # Other reasons for a person to look.
     cut_short: bool = False  # Whether a limit on time ended a search for a mend, so that points may be missing.
-    written: dict[str, str] = field(default_factory=dict)  # The written answers, by their question's label.
 
     @classmethod
     def ungraded(cls, manifest: Manifest, status: Status, note: str, for_staff: str = "") -> Report:

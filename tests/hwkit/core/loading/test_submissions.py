@@ -85,11 +85,9 @@ def test_a_notebook_as_students_leave_it(grade):
     assert grade({"regression.py": json.dumps(notebook)})["score"] == 100
 
 
-def test_messages_name_the_cell_and_written_answers_are_read(grade, tmp_path):
+def test_messages_name_the_cell(grade):
     cells = [REFERENCE, "**W1.** Why?\n\n*Your answer:* So.", f"def {TARGET}(x, centers, width):\n    y = 1\n    1 / 0"]
     assert "cell 3, line 3" in entry(grade({"a.ipynb": notebook_of(*cells)}), TARGET)["output"]
-    files = {"a.ipynb": notebook_of(*cells), "answers.md": "**W2.** How?\n\n*Your answer:*\nThus."}
-    assert found(tmp_path, files).written == {"W1": "So.", "W2": "Thus."}
 
 
 COLAB = "# Commented out IPython magic to ensure Python compatibility.\n" + textwrap.indent(
@@ -174,12 +172,3 @@ def test_what_is_passed_over_does_not_depend_on_the_wording(tmp_path):
     work = found(tmp_path, files)
     assert set(work.others) == {"regression (1).py", "all its answers.zip"}
     assert work.passed_over == ["all its answers.zip"]
-
-
-def test_a_written_answer_is_never_cut_or_dropped_in_silence(tmp_path, monkeypatch):
-    answers = f"**W1.** Why?\n\n{'word ' * 300_000}\n\n**W2.** How?\n\nThus."
-    work = found(tmp_path, {"regression.py": REFERENCE, "answers.md": answers})
-    assert work.written["W1"].endswith("The rest is in the submitted file.]")
-    assert work.written["W2"] == "Thus."
-    monkeypatch.setattr(submissions, "MAX_WRITTEN_BYTES", 1000)
-    assert uploads.find(tmp_path, HW01.manifest).passed_over == ["answers.md"]

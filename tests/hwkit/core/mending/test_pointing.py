@@ -77,4 +77,6 @@ def test_the_step_is_named_where_no_line_is(explained):
     text = REFERENCE.replace(
         "+ mse_loss(X, y, w)", f"+ {swapped.replace('np.sort(y)[::-1]', 'np.tanh(np.cumsum(y) + 7)')}"
     )
-    assert "your call of mse_loss, which gets a different value for y." in entry(explained(text), "gaussian_nll")["output"]
+    assert (
+        "your call of mse_loss, which gets a different value for y." in entry(explained(text), "gaussian_nll")["output"]
+    )
