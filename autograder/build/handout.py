@@ -37,8 +37,9 @@ BY_MEND = (
 )
 NOTHING = "A stub, a constant, an input handed back and a call that is not allowed earn nothing."
 COSTS = (
-    "## What each kind of case costs\n\nAn answer that is otherwise right loses this share of its question's points for each kind "
-    "of case in which it is wrong. A second call checks that an answer keeps nothing from one call to the next."
+    "## What each kind of case costs\n\nAn answer that is otherwise right loses this share of its question's points "
+    "for each kind of case in which it is wrong. A second call checks that an answer keeps nothing from one call to "
+    "the next."
 )
 GIVEN = "This function is written for you and is not graded. Read it: you may call it."
 WITHHELD = (

@@ -43,6 +43,11 @@ def empty_answers(suite: Suite, question: Question) -> Iterator[tuple[str, Runne
         yield f"handing back {parameter}", _wrapped(reference, question, functools.partial(_argument, index))
 
 
+def empty_body(reference: Reference, question: Question) -> Runner:
+    """An answer that does nothing, and so returns None."""
+    return _wrapped(reference, question, lambda *args, **kwargs: None)
+
+
 def _returns_data(suite: Suite, question: Question) -> bool:
     """Whether the reference returns numbers or text, and not just an object."""
     returned = []

@@ -27,7 +27,8 @@ from hwkit.core.model.scoring import score
 SEEDS = (0, 1, 2)  # They grade nobody, so they need not be secret.
 LEGEND = """\
 Tests: public + hidden. Caught: mistakes that the hidden tests fail. Named: those that the public tests diagnose.
-Others: alternatives. Right, Wrong: the error of the worst right and of the nearest wrong answer, in tolerances."""
+Others: alternatives. Right, Wrong: the error of the worst right and of the nearest wrong answer, in tolerances.
+Price: the share that a mistake loses. Public, Hidden: what it earns by that or by its conditions, without a mend."""
 
 
 @dataclass
@@ -103,7 +104,7 @@ def _as_submissions(assignment: Assignment, judge: Judge) -> Iterator[str]:
 
 def _show(examination: Examination, mutants: bool, console: Console) -> None:
     console.print(_table_of_questions(examination, mutants))
-    if any(audit.scores for audit in examination.audits):
+    if any(audit.earnings for audit in examination.audits):
         console.print(_table_of_mistakes(examination.audits))
     for audit in examination.audits:
         if audit.metrics:
@@ -143,13 +144,16 @@ def _table_of_questions(examination: Examination, mutants: bool) -> Table:
 
 
 def _table_of_mistakes(audits: list[Audit]) -> Table:
-    table = Table("Question", "Mistake", "Earns", "Right except", box=box.SIMPLE_HEAD)
+    table = Table("Question", "Mistake", "Price", "Public", "Hidden", "Right except", box=box.SIMPLE_HEAD)
     for column in table.columns:
         column.overflow = "fold"
     for audit in audits:
         question = audit.question
-        for name, share, when in sorted(audit.scores, key=lambda row: row[1]):
-            table.add_row(question, name, f"{share:.0%}", Text("; ".join(when)))
+        for earning in sorted(audit.earnings, key=lambda earning: min(earning.hidden)):
+            price = "" if earning.price is None else f"{earning.price:.0%}"
+            hidden = " or ".join(f"{share:.0%}" for share in sorted(set(earning.hidden)))
+            when = Text("; ".join(earning.when))
+            table.add_row(question, earning.mistake, price, f"{earning.public:.0%}", hidden, when)
             question = ""  # Only its first row names it.
     return table
 

@@ -22,7 +22,7 @@ MAX_NAMED = 6  # Failing cases.
 
 
 def earned(trial: Trial) -> tuple[float, list[str]]:
-    """A trial's share of the points, and its conditions."""
+    """The share of the points that a trial's conditions give, and those conditions."""
     state = State.WRONG if trial.has_failed else State.PASSED
     when = {condition.text: condition.cost for condition in scoring.deductions(trial.question, trial.results)}
     return scoring.share(Verdict(trial.question.name, hidden=True, state=state, when=when)), list(when)
@@ -72,7 +72,7 @@ def gaps(suite: Suite, question: Question, seed: int) -> Iterator[str]:
         costs.update((condition.text, condition.cost) for condition in result.conditions)
     if len(costs) > len({text for text, _ in costs}):
         yield "one condition is declared with two costs."
-    share, _ = earned(suite.run(question, True, _table_of(public, suite.reference), seed))
+    share, _ = earned(suite.run(question, True, table_of(public, suite.reference), seed))
     if share:
         yield f"a table of the public cases earns {share:.0%} of the hidden points: draw the inputs from rng."
 
@@ -91,7 +91,7 @@ def _conditions(trial: Trial) -> set[Condition]:
     return set[Condition]().union(*(result.conditions for result in trial.results))
 
 
-def _table_of(public: Trial, reference: Reference) -> Runner:
+def table_of(public: Trial, reference: Reference) -> Runner:
     """An answer that knows the results of the public checks, and no others."""
 
     def row(probe: Probe) -> bytes:

@@ -8,6 +8,17 @@ from dataclasses import dataclass, field
 ROOM = 10  # Right answers stay this many times inside a tolerance, and mistakes this many times outside.
 
 
+@dataclass(frozen=True)
+class Earning:
+    """What one catalogued mistake earns, by its conditions or its price. A mend is not counted."""
+
+    mistake: str
+    price: float | None  # None if slips earn nothing in this question.
+    public: float
+    hidden: list[float]  # On each seed.
+    when: list[str]  # The conditions, if they give the hidden share.
+
+
 @dataclass
 class Audit:
     """What `verify` finds about one question.
@@ -24,7 +35,7 @@ class Audit:
     alternatives: int = 0
     worst_right: float = 0.0
     nearest_wrong: float = math.inf
-    scores: list[tuple[str, float, list[str]]] = field(default_factory=list)  # Of each mistake, with its conditions.
+    earnings: list[Earning] = field(default_factory=list)
     metrics: list[float] = field(default_factory=list)  # Of the reference, on each seed.
     unnamed: list[str] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)

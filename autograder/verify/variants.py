@@ -10,7 +10,7 @@ import numpy as np
 from autograder.catalog import Variant
 from autograder.judge.suite import Suite
 from autograder.judge.workers import Sandbox
-from autograder.verify import altered, credit
+from autograder.verify import altered, credit, prices
 from autograder.verify.findings import ROOM, Audit
 from hwkit.core.feedback.diagnose import diagnose
 from hwkit.core.feedback.messages import Writer
@@ -36,6 +36,7 @@ def task(suite: Suite, sandbox: Sandbox, name: str, seeds: list[int], mutants: b
     auditor.check_right_answers()
     auditor.check_wrong_answers()
     auditor.check_empty_answers()
+    auditor.check_prices()
     auditor.check_conditions()
     if mutants and not question.measure:  # Most changes to a training run change little, and none is wrong.
         from autograder.verify.mutants import hunt
@@ -61,7 +62,10 @@ class _Auditor:
         catalogue = self.reference.variants("mistakes.py") + self.reference.variants("alternatives.py")
         self.variants = [variant for variant in catalogue if variant.question == question.name]
         # Where a wrong answer can earn nothing, there is no share to audit, and a trial may stop early.
-        self.has_shares = question.partial_credit or question.measure is not None
+        self.has_conditions = question.partial_credit or question.measure is not None
+        self.has_prices = suite.job.manifest.pays_for_slips and question.measure is None
+        self.has_shares = self.has_conditions or self.has_prices
+        self.underpriced: set[str] = set()  # The mistakes that have been named for it.
 
     def check_right_answers(self) -> None:
         """The reference and every alternative must pass, with room to spare."""
@@ -111,12 +115,26 @@ class _Auditor:
                     self._problem(f"{label} earns {share:.0%} of the {visibility} points.")
                 for text in credit.too_near(trial, top=False):
                     self._problem(f"{label} {text}.")
+                self._check_unpaid(label, trial)
+
+    def check_prices(self) -> None:
+        """No price may pay for an empty body, or for a table of the public results."""
+        if self.has_prices:
+            for label, runner in prices.other_empty_answers(self.suite, self.question, self.seeds[0]):
+                for hidden in (False, True):
+                    self._check_unpaid(label, self._run(runner, hidden))
 
     def check_conditions(self) -> None:
         """The cases must be enough to price each condition."""
-        if self.has_shares and not self.question.measure:
+        if self.has_conditions and not self.question.measure:
             for text in credit.gaps(self.suite, self.question, self.seeds[0]):
                 self._problem(text)
+
+    def _check_unpaid(self, label: str, trial: Trial) -> None:
+        for name in prices.underpriced(trial, self._with_role("mistake")):
+            if name not in self.underpriced:
+                self.underpriced.add(name)
+                self._problem(f"the mistake {name} does what {label} does, which takes no work. Give it cost=1.")
 
     def _check_right(self, label: str, runner: Runner) -> None:
         runs = [(False, 0)] + [(True, seed) for seed in self.seeds]
@@ -183,9 +201,8 @@ class _Auditor:
         return ""
 
     def _check_share(self, variant: Variant, trials: dict[str, Trial]) -> None:
-        last = list(trials.values())[-1]
-        share, when = credit.earned(last)
-        self.found.scores.append((variant.name, share, when))
+        public, *hidden = trials.values()
+        self.found.earnings.append(prices.earning(variant, public, hidden))
         problem = credit.unsteadiness(trials)
         if problem:
             self._problem(f"the mistake {variant.name} {problem}")

@@ -22,8 +22,8 @@ def with_alternative(body):
     return Parts(alternatives=f'{ALTERNATIVES}\n@alternative("NAME")\ndef third(x):\n    {body}\n')
 
 
-def with_mistake(body):
-    return Parts(mistakes=f'{MISTAKES}\n@mistake("NAME", "it is off.")\ndef second(x):\n    {body}\n')
+def with_mistake(body, cost=None):
+    return Parts(mistakes=f'{MISTAKES}\n@mistake("NAME", "it is off.", cost={cost})\ndef second(x):\n    {body}\n')
 
 
 def with_case(case):
@@ -50,6 +50,15 @@ FAULTS = {
         with_mistake("return 2 * abs(x) + (x[0] < 0) + (x[0] > 2.7)"),
         "second does not always earn the same",
     ),
+    "priced_zeros": (with_mistake("return 0 * x"), "second does what an answer of zeros does"),
+    "priced_input": (with_mistake("return x", cost=0.9), "second does what handing back x does"),
+    "priced_empty_body": (
+        Parts(
+            public=PUBLIC.replace("N))", "N)).then(lambda y: np.full(N, low / 7) + np.arange(N) if y is None else y)"),
+            mistakes=with_mistake("pass").mistakes,
+        ),
+        "second does what an empty body does",
+    ),
     "no_mistake": (Parts(mistakes=""), "mistakes.py needs at least 1"),
     "unrefused_call": (
         Parts(mistakes=f'{MISTAKES}\n@banned("NAME")\ndef by_library(x):\n    return 2 * np.fabs(x)\n'),
@@ -72,7 +81,9 @@ def verified(tmp_path_factory):
     """One run of verify, on an assignment with all the faults and one sound question."""
     questions = {name: parts for name, (parts, _) in FAULTS.items()}
     questions["sound"] = Parts(mistakes=MISTAKES + REFUSED)
-    root = tiny_course(tmp_path_factory.mktemp("course"), questions, settings=BAN)
+    questions["slip"] = with_mistake("return 2 * abs(x) ** 1.5", cost=0.4)
+    questions["method"] = with_mistake("return 0 * x", cost=1)
+    root = tiny_course(tmp_path_factory.mktemp("course"), questions, settings=f"slip_cost = 0.3\n{BAN}")
     replace_in(root / "assignments/tiny/tiny.py", "Twice the size", "Double the size")
     stale = '[[equivalent]]\nfunction = "no_mistake"\nmutants = ["return 7"]\nreason = "None."\n'
     write(root, {"solutions/tiny/equivalents.toml": stale})
@@ -97,6 +108,12 @@ def test_a_fault_is_named_under_its_question(verified, question):
 
 def test_a_sound_question_is_not_blamed(verified):
     assert problems(verified.output, "sound") == []
+
+
+def test_each_mistake_is_listed_with_its_price_and_what_it_earns(verified):
+    assert re.search(r"slip +second +40% +60% +60%", verified.output), verified.output
+    assert re.search(r"method +second +100% +0% +0%", verified.output), verified.output
+    assert problems(verified.output, "method") == []
 
 
 def test_drifted_stubs_are_named(verified):

@@ -95,11 +95,10 @@ def _mend(verdict: Verdict) -> str:
     if not mend.when:
         return f"{opening}, every {visibility} test passes. {cost}"
     cases, results = _clauses(mend.when, mend.of_result, seen={})
-    if cases:
-        rest = f"Even then, some fail {listing(cases)}.{_also(results)}"
-    else:
-        rest = f"Even then, {listing(results)}."
-    return f"{opening}, it is partly right on the {visibility} tests. {cost} {rest}"
+    partly = f"{opening}, it is partly right on the {visibility} tests. {cost}"
+    if not cases:
+        return f"{partly} Even then, {listing(results)}."
+    return f"{partly} Even then, some fail {listing(cases)}.{_also(results)}"
 
 
 def _clauses(when: dict[str, float], of_result: list[str], seen: dict[str, list[int]]) -> tuple[list[str], list[str]]:
