@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from dataclasses import replace
 
+from hwkit.core.feedback import behaviour
 from hwkit.core.feedback.diagnose import Diagnosis, diagnose
 from hwkit.core.feedback.evidence import only_seen
 from hwkit.core.feedback.messages import Writer
@@ -61,6 +62,7 @@ def verdict(trial: Trial, hidden: bool, writer: Writer, quoting: bool = True, is
         more_failures=len(trial.failures) - len(shown) if is_counted else 0,
         banned=_banned(trial, writer.manifest),
         waits_for=first.fault.name if first.fault and state is State.WAITING else "",
+        behaviour="" if hidden else behaviour.digest(trial.failures),
         cause=told.sentence if told else "",
         known=told.known if told else False,
         line=writer.raising_line(first.fault),

@@ -72,9 +72,9 @@ def right_except(verdict: Verdict) -> str:
     cases, results = _clauses(verdict.when, verdict.of_result, verdict.seen)
     if verdict.measure:  # Its points go by a number, so it is not "right except" for that.
         return f"It loses points because {listing(results)}."
-    opening = "Passes these tests except" if verdict.seen else "Right except"
     if not cases:
-        return f"{opening} that {listing(results)}."
+        return f"Right except that {listing(results)}."
+    opening = "Fails" if verdict.seen else "Right except"  # Without a cause, nothing is claimed of the other cases.
     return f"{opening} {listing(cases)}.{_also(results)}"
 
 
@@ -120,7 +120,7 @@ def _cases(failed: int, tried: int) -> str:
     if tried == 1:
         return "the one case"
     if failed == tried:
-        return f"the {tried} cases"
+        return "both cases" if tried == 2 else f"all {tried} cases"
     return f"{failed} of the {tried} cases"
 
 

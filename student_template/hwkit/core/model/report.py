@@ -101,6 +101,7 @@ class Verdict:
     waits_for: str = ""  # The answer that it calls, and that is not started.
     calls_wrong: str = ""  # An earlier answer that it calls, and that fails too.
     kit_fault: str = ""
+    behaviour: str = ""  # A digest of how it fails its public cases. Answers that fail alike have the same.
 
     # Why it failed, and where.
     cause: str = ""

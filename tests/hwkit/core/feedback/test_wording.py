@@ -3,12 +3,14 @@
 import sys
 from dataclasses import replace
 
+import pytest
 from pydantic import TypeAdapter
 
 from hwkit.core.feedback import wording
 from hwkit.core.feedback.verdicts import after_earlier
 from hwkit.core.model.measure import Measure
-from hwkit.core.model.report import FailingCase, State, Verdict, WrongStep
+from hwkit.core.model.report import FailingCase, Mend, State, Verdict, WrongStep
+from hwkit.core.model.scoring import share
 from support import run
 
 WRONG = Verdict(
@@ -37,6 +39,65 @@ def test_a_failed_verdict_in_full():
         "    return db",
     ]
     assert wording.message(WRONG, with_cost=False).startswith("f(x=1)")
+
+
+PADDING = {"padding is 0": 0.15}
+KNOWN = "It gives the results of a known mistake, which costs"
+ONE_EDIT = Mend(["line 7"], 0.3)
+
+
+@pytest.mark.parametrize(
+    ("facts", "earned", "sentence"),
+    [
+        ({}, 0, ""),
+        ({"price": 0.3}, 0.7, f"{KNOWN} 30% of the points."),
+        ({"price": 0.6, "mend": ONE_EDIT}, 0.4, f"{KNOWN} 60% of the points."),
+        ({"price": 1, "mend": ONE_EDIT}, 0, f"{KNOWN} all the points."),
+        ({"price": 1, "when": PADDING}, 0.85, "Right except when padding is 0 (15% off)."),
+        ({"price": 0.15, "when": PADDING}, 0.85, "Right except when padding is 0 (15% off)."),
+        (
+            {"mend": ONE_EDIT, "when": {"there is a mask": 0.5}},
+            0.7,
+            "With a small change to line 7, every public test passes. That slip costs 30% of the points.",
+        ),
+        (
+            {"mend": Mend(["line 7", "line 9"], 0.6, when=PADDING), "hidden": True},
+            0.25,
+            "With small changes to line 7 and line 9, it is partly right on the hidden tests. That costs 60% of the "
+            "points. Even then, some fail when padding is 0 (15% off).",
+        ),
+        (
+            {"mend": Mend([], 0.3)},
+            0.7,
+            "With one or two small changes, every public test passes. That costs 30% of the points.",
+        ),
+        ({"mend": Mend(["line 7"], 0.9, when=PADDING)}, 0, ""),
+        (
+            {"when": PADDING, "seen": {"padding is 0": [2, 5]}},
+            0.85,
+            "Fails in 2 of the 5 cases in which padding is 0 (15% off).",
+        ),
+        (
+            {"when": {"the dtype is another": 0.1}, "of_result": ["the dtype is another"]},
+            0.9,
+            "Right except that the result has the wrong dtype (10% off).",
+        ),
+        (
+            {
+                "when": {"its accuracy is below 0.55": 0.5},
+                "of_result": ["its accuracy is below 0.55"],
+                "measure": Measure("accuracy", [[0.55, 1], [0.4, 0.5]]),
+            },
+            0.5,
+            "It loses points because its accuracy is below 0.55 (50% off).",
+        ),
+    ],
+)
+def test_the_share_the_label_and_the_sentence_agree(facts, earned, sentence):
+    verdict = replace(Verdict("f", hidden=False, state=State.WRONG), **facts)
+    assert share(verdict) == earned
+    assert wording.what_it_costs(verdict) == sentence
+    assert wording.label(verdict) == ("partly right" if earned else "wrong")
 
 
 def test_after_an_earlier_failure_only_a_catalogued_cause_is_told():
