@@ -101,6 +101,30 @@ MEAN = when('reduce is "mean"', 0.3, reduce="mean")
 RULES = either(SUM, MEAN, when('reduce is "max"', 0.35, reduce="max"))
 NEGATIVE = when("features are negative", 0.2, below=64)
 FAR_BELOW = when("features are hugely negative", 0.05, below=20_000, within=NEGATIVE, alone=True)
+STRICT = when("the test insists on float64 features", 0.25, strict=True, alone=True)
+
+
+class Lenient(type(call())):
+    """A call that is made again with float32 features if it raises.
+
+    A float32 buffer stops every rule that uses it. This way it fails only under STRICT, and is paid for once.
+    """
+
+    def made(self, name, hw):
+        try:
+            return super().made(name, hw)
+        except RuntimeError as error:
+            x, *others = self.args
+            try:
+                return getattr(hw, name)(x.float(), *others)
+            except Exception:
+                raise error from None
+
+
+def call_with_rule(*args, reduce, strict):
+    if reduce:
+        args = (*args, reduce)
+    return call(*args) if strict else Lenient(args, {})
 
 
 @question("message_passing")
@@ -118,13 +142,14 @@ def test_message_passing_example(check, reduce, heard):
     *for_each_rule(when("features are 0 or equal", 0.1, ties=True, N=4, E=12, within=NEGATIVE, alone=True)),
     *for_each_rule(*GRADIENTS.beside(SILENT, *SILENT.beside(NEGATIVE, LOOPS), NO_EDGES)),
     when("reduce is left out", 0.1, reduce=None, within=SUM, alone=True),
+    *for_each_rule(STRICT),
     SECOND_CALL,
     knobs=GRAPH,
 )
-def test_message_passing(rng, D=[3, 4, 4, 5], reduce=None, below=0, ties=False, **shape):
+def test_message_passing(rng, D=[3, 4, 4, 5], reduce=None, below=0, ties=False, strict=False, **shape):
     x, edges = features(rng, shape["N"], D, below, ties), graph(rng, **shape)
     x[edges[0, edges[0] == edges[1]], -1] += 32  # So that a node's message to itself is a maximum.
-    return call(x, edges, *[reduce] * bool(reduce))
+    return call_with_rule(x, edges, reduce=reduce, strict=strict)
 
 
 def in_order(result):
@@ -315,6 +340,7 @@ ADJACENCY = {"N": [6, 7, 5, 20], "directed": False, "weight": 0, "isolated": 0}
 DIRECTED = when("the matrix is not symmetric", 0.3, directed=True)
 WEIGHTED = when("the edges have weights", 0.3, weight=1)
 ISOLATED = when("a node has no incoming edge", 0.15, isolated=1)
+EDGELESS = when("there are no edges", 0.1, N=[2, 4], isolated=4, within=ISOLATED, alone=True)
 
 
 @question("normalize_adjacency")
@@ -329,7 +355,8 @@ def test_normalize_adjacency_example(check):
     DIRECTED,
     WEIGHTED,
     ISOLATED,
-    when("there are no edges", 0.1, N=[2, 1], isolated=2, within=ISOLATED, alone=True),
+    EDGELESS,
+    thin({"N": 1}, within=EDGELESS),
     tiny(weight=1 / 2000, within=WEIGHTED),
     large(weight=40, N=[2, 6], within=DIRECTED.beside(WEIGHTED)[0], cost=0.1),
     SECOND_CALL,
@@ -470,10 +497,14 @@ LONE = when("a graph has one node", 0.1, sizes=(4, 1, 2, 5), alone=True)
     *for_each_rule(when(LONE.condition.text, 0.1, sizes=(1, 1, 1, 1), within=SHUFFLED, alone=True)),
     *for_each_rule(thin({"sizes": (1,)}, within=LONE), *GRADIENTS.beside(*SHUFFLED.beside(*NEGATIVE.beside(LONE)))),
     when("reduce is left out", 0.1, reduce=None, within=MEAN, alone=True),
+    *for_each_rule(STRICT),
     SECOND_CALL,
 )
-def test_readout(rng, sizes=[(2, 3), (3, 2, 4), (5, 3, 7)], D=[3, 4], reduce=None, shuffled=False, below=0, ties=False):
+def test_readout(
+    rng, sizes=[(2, 3), (3, 2, 4), (5, 3, 7)], D=[3, 4], reduce=None, shuffled=False, below=0, ties=False, strict=False
+):
     ids = np.repeat(range(len(sizes)), sizes)
     if shuffled:  # The last graph comes first, and also last if it has two nodes.
         ids = [ids[-1], *rng.permutation(ids[:-2]), ids[-2]]
-    return call(features(rng, len(ids), D, below, ties), integers(ids), len(sizes), *[reduce] * bool(reduce))
+    x = features(rng, len(ids), D, below, ties)
+    return call_with_rule(x, integers(ids), len(sizes), reduce=reduce, strict=strict)

@@ -139,7 +139,7 @@ def test_adamw_example(check):
     check(probe, example=after_each_step([-0.1, -0.1], [-0.2, -0.067]), within=0.0005)
 
 
-EARLY = when("the first steps are compared", 0.35, unseen=0, betas=[(0.5, 0.7), (0.9, 0.6)])
+EARLY = when("the optimizer has taken only a few steps", 0.35, unseen=0, betas=[(0.5, 0.7), (0.9, 0.6)])
 DECAY = when("there is weight decay", 0.3, weight_decay=[1.5, 3.0])
 
 
@@ -151,7 +151,7 @@ DECAY = when("there is weight decay", 0.3, weight_decay=[1.5, 3.0])
     IDLE,
     REUSED,
     SCALAR,
-    edge("eps matters", 0.1, {"scale": 1e-8}, {"eps": 0.5}, {"scale": 0}, within=EARLY),
+    edge("eps is not small beside the gradients", 0.1, {"scale": 1e-8}, {"eps": 0.5}, {"scale": 0}, within=EARLY),
     edge(
         "the options have their defaults", betas=None, weight_decay=None, steps=[1, 9], within=DECAY.only_within(EARLY)
     ),
@@ -213,15 +213,15 @@ def batch_of(rng, shape, scale):
     return floats(scale * (z * rng.uniform(2, 4, each) + rng.uniform(1, 3, each) * rng.choice([-1, 1], each))), z
 
 
-TRAINING = when("it is in training mode", 0.7, training=True)
-EVALUATING = when("it is in evaluation mode", 0.3, training=False)
+TRAINING = when("self.training is True", 0.7, training=True)
+EVALUATING = when("self.training is False, as after .eval()", 0.3, training=False)
 IMAGES = when("x has four axes", 0.25, N=[3, 2], image=[(10, 11), (12, 13)])
 AFFINE = when("weight and bias are not 1 and 0", 0.25, affine=True)
 TRACKED = when("the running statistics are read afterwards", 0.25, tracked=True)
 FEW = edge("the batch is so small that n and n - 1 differ", N=[4, 2], within=TRAINING)
-EPS = edge("eps matters", 0.1, {"scale": [1e-3, 1e-3]}, {"eps": [3.0, 5.0]})
-DIFFERENTIATED = edge("autograd runs through it", 0.25, differentiated=True, within=AFFINE)
-HISTORY = edge("the running statistics are checked for a history", history=True, within=TRAINING)
+EPS = edge("eps is not small beside the variance", 0.1, {"scale": [1e-3, 1e-3]}, {"eps": [3.0, 5.0]})
+DIFFERENTIATED = edge("gradients are taken through the layer", 0.25, differentiated=True, within=AFFINE)
+HISTORY = edge("the running statistics must not require gradients", history=True, within=TRAINING)
 MOMENTUM = edge("a momentum is given", momentum=[0.6, 0.3], within=TRACKED.only_within(TRAINING))
 
 
@@ -277,7 +277,7 @@ def test_batch_norm(check, rng, *, N, C, image, scale, training, affine, tracked
 
 
 PROJECTED = when("there is a projection", 0.35, {"c_out": 5}, {"stride": 2}, {"c_out": 2, "stride": 3})
-CLIPPED = when("the last ReLU has something to remove", 0.25, lift=0)
+CLIPPED = when("the last ReLU gets negative numbers", 0.25, lift=0)
 
 
 @cases("ResidualBlock.forward", PROJECTED, CLIPPED, GRADIENTS, GRADIENTS.only_within(PROJECTED), size_one("N", "W"))

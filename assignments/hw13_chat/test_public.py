@@ -237,8 +237,8 @@ def with_replaced_layers(name, arguments, weights, x):
 
 REPLACED = edge("the layers are replaced by other modules", replaced=True)
 BASE = edge(ANOTHER_BASE, 0.2, base=[30.0, 500.0])
-STILL = when("the base is so large that most pairs do not turn", 0.4, base=1e30, still=True, within=BASE)
-TURNING = when("the rotation matters", 0.4, still=False)
+STILL = when("the test switches the rotation off with a huge base", 0.4, base=1e30, still=True, within=BASE)
+TURNING = when("queries and keys must be rotated by their positions", 0.4, still=False)
 SHARED = when("query heads share a key head", 0.5, heads=[(2, 1), (3, 1)])
 GROUPS = edge("there are several groups of several heads", 0.3, heads=[(4, 2), (6, 2), (6, 3)], within=SHARED)
 

@@ -1,60 +1,111 @@
-"""Names the cause of a failure: a known mistake if the outputs match one, else a general pattern."""
+"""Names the cause of a failure if the outputs single out a known mistake, and else a symptom that they show."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from hwkit.core.feedback.patterns import recognise
 from hwkit.core.model.conditions import Conditions
-from hwkit.core.model.outcome import Kind, Outcome
+from hwkit.core.model.outcome import Fault, Outcome
 from hwkit.core.model.probe import Oracle
 from hwkit.core.model.result import Result
 from hwkit.core.running.trial import Trial
-from hwkit.core.values.compare import matches
+from hwkit.core.values.compare import Comparison, Mismatch, matches
 from hwkit.core.values.plain import is_numeric, leaves
+
+NOT_FINITE = "the result holds NaN or infinity."
 
 
 @dataclass(frozen=True)
 class Diagnosis:
-    """The likely cause of a trial's failures."""
+    """The likely cause of a trial's failures, or a symptom that they show."""
 
     sentence: str
     known: bool  # Whether it is an entry of the assignment's catalogue.
     shown_by: list[Result]
     factor: float | None = None  # Where the result is off by a constant factor.
+    origins: list[Fault] = field(default_factory=list)  # Of a NaN or an infinity. See `running.origins`.
 
     def explains(self, failure: Result) -> bool:
         return failure in self.shown_by
 
 
 def diagnose(trial: Trial) -> Diagnosis | None:
-    """The one cause that fits the checks so far. Where none or several fit, there is no diagnosis."""
-    checks = [check for check in trial.checks if check.probe and not check.probe.is_large]  # Mistakes skip those.
+    """The one known mistake that the checks single out, or else a symptom, or nothing."""
+    checks = _compared(trial)
     failures = [check for check in checks if check.has_failed]
-    passes = [check for check in checks if not check.has_failed]
-    if not failures or any(failure.is_fatal for failure in failures):
+    if any(failure.is_fatal for failure in failures):
         return None
-    alike = {check: _mistakes_like(check, trial.oracle) for check in checks}
+    return _known_cause(trial, failures) or _pattern(failures) or _not_finite(trial)
 
-    def fitting(group: list[Result]) -> set[str]:
-        """The mistakes that behave as the answer does in all these checks."""
-        return set.intersection(*(alike[check] for check in group))
 
-    always = fitting(checks)
-    # Zeros, NaN or an error come from many bugs; they count only beside tests that the mistake also passes.
-    if len(always) == 1 and (passes or _are_distinctive(failures)):
+def same_as(trial: Trial) -> set[str]:
+    """The sentences of all the catalogued mistakes that behave as a failed answer does, in every check."""
+    checks = _compared(trial)
+    failures = [check for check in checks if check.has_failed]
+    if not failures or any(failure.is_fatal for failure in failures):
+        return set()
+    return _fitting(checks, trial.oracle)
+
+
+def is_distinctive(failures: list[Result]) -> bool:
+    """Whether the wrong values of these failures are unlikely to come from more than one bug.
+
+    Many bugs end in NaN, in one constant, in the same exception or in a changed argument, so those count for nothing.
+    """
+    if any(_has_text(failure) or _has_digits(failure) for failure in failures):
+        return True
+    numbers = np.concatenate([[], *map(_wrong_numbers, failures)])
+    if np.unique(numbers).size > 1:
+        return True
+    return sum(map(_has_a_telling_shape, failures)) > 1
+
+
+def _compared(trial: Trial) -> list[Result]:
+    """The checks that the mistakes are run on, which are all but the large ones."""
+    return [check for check in trial.checks if check.probe and not check.probe.is_large]
+
+
+def _fitting(checks: list[Result], oracle: Oracle) -> set[str]:
+    """The mistakes that behave as the answer does in all these checks."""
+    return set.intersection(*(_mistakes_like(check, oracle) for check in checks))
+
+
+def _known_cause(trial: Trial, failures: list[Result]) -> Diagnosis | None:
+    always = same_as(trial)
+    if len(always) == 1 and is_distinctive(failures):
         return Diagnosis(always.pop(), known=True, shown_by=failures)
+    if always:
+        return None
+    # With two bugs at once, the cases of one condition may still show one of them alone, to several digits.
+    passes = [check for check in _compared(trial) if not check.has_failed]
     for group in _plainest(failures):
-        # With two bugs at once, the cases of one condition may still show one of them alone, to several digits.
-        here = fitting(group + passes)
-        if not always and len(here) == 1 and sum(map(_has_digits, group)) > 1:
-            return Diagnosis(here.pop(), known=True, shown_by=group)
+        if sum(map(_has_digits, group)) > 1:
+            here = _fitting(group + passes, trial.oracle)
+            if len(here) == 1:
+                return Diagnosis(here.pop(), known=True, shown_by=group)
+    return None
+
+
+def _not_finite(trial: Trial) -> Diagnosis | None:
+    if trial.not_finite is None:
+        return None
+    return Diagnosis(NOT_FINITE, known=False, shown_by=[trial.not_finite], origins=trial.origins)
+
+
+def _pattern(failures: list[Result]) -> Diagnosis | None:
+    for group in _plainest(failures):
         pattern = recognise(group)
+        if pattern is None:
+            continue
+        if pattern.is_a_multiple:
+            # A few special cases may be multiples by chance, as when a gradient is added twice. So all must agree.
+            pattern = recognise(failures) if any(failure.is_ordinary for failure in group) else None
         if pattern:
-            return Diagnosis(pattern.sentence, known=False, shown_by=group, factor=pattern.factor)
+            return Diagnosis(pattern.sentence, known=False, shown_by=pattern.shown_by, factor=pattern.factor)
     return None
 
 
@@ -65,7 +116,7 @@ def _plainest(failures: list[Result]) -> list[list[Result]]:
         if not failure.is_example:
             groups.setdefault(failure.special, []).append(failure)
     if not groups:
-        return [failures]
+        return [failures] if failures else []
     plainest = [special for special in groups if not any(other < special for other in groups)]
     plainest.sort(key=lambda special: -sum(condition.cost for condition in special))
     return [groups[special] for special in plainest]
@@ -94,11 +145,18 @@ def _is_same(check: Result, mistake: Outcome) -> bool:
 
 
 def _wrong_numbers(failure: Result) -> Any:
-    """The finite numbers in the wrong outputs, as one flat array."""
-    wrong = [part.actual for part in failure.parts if part.wrong]
+    """The finite numbers that are wrong, as one flat array."""
+    wrong = [_wrong_values(part) for part in failure.parts if part.wrong]
     arrays = [np.ravel(leaf) for leaf in leaves(wrong) if is_numeric(leaf)]
     numbers = np.concatenate([[], *arrays])
     return numbers[np.isfinite(numbers)]
+
+
+def _wrong_values(part: Comparison) -> Any:
+    """The wrong elements of an output. Its right ones say nothing about the bug."""
+    if part.mismatch is not Mismatch.VALUES:
+        return part.actual
+    return part.actual[part.excesses > 1]
 
 
 def _has_digits(failure: Result) -> bool:
@@ -108,16 +166,13 @@ def _has_digits(failure: Result) -> bool:
 
 
 def _has_text(failure: Result) -> bool:
-    returned = leaves([part.actual for part in failure.parts])
+    returned = leaves([part.actual for part in failure.parts if part.wrong])
     return any(isinstance(leaf, str | bytes) and leaf for leaf in returned)
 
 
-def _are_distinctive(failures: list[Result]) -> bool:
-    """Whether these failures are unlikely to come from more than one bug."""
-    for failure in failures:
-        if failure.fault and failure.fault.kind in (Kind.CHANGED, Kind.SIGNATURE):
+def _has_a_telling_shape(failure: Result) -> bool:
+    """Whether an output is wrong in some of its elements only, as a mask can be. Their places then tell the bug."""
+    for part in failure.parts:
+        if part.mismatch is Mismatch.VALUES and np.isfinite(part.actual).all() and np.unique(part.actual).size > 1:
             return True
-        if _has_text(failure) or _has_digits(failure):
-            return True
-    numbers = np.concatenate([_wrong_numbers(failure) for failure in failures])
-    return np.unique(numbers).size > 1
+    return False

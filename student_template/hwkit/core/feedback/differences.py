@@ -18,19 +18,22 @@ MAX_PARTS = 4
 
 
 def differences(parts: list[Comparison], values: bool) -> list[str]:
-    """A line for each wrong output, and one that names the right ones if they are few."""
+    """A line for each wrong output, and one that names or counts the right ones."""
     wrong: dict[str, Comparison] = {}
     for part in parts:
         if part.wrong:
             wrong.setdefault(part.name, part)  # A probe may make several calls.
     lines = [difference(part, values) for part in list(wrong.values())[:MAX_PARTS]]
     if len(wrong) > MAX_PARTS:
-        lines.append(f"{len(wrong) - MAX_PARTS} more outputs are wrong.")
+        more = len(wrong) - MAX_PARTS
+        lines.append("1 more output is wrong." if more == 1 else f"{more} more outputs are wrong.")
     names = dict.fromkeys(part.name for part in parts)
     right = [name for name in names if name not in wrong]
     if wrong and 0 < len(right) <= MAX_PARTS:
         verb = "is" if len(right) == 1 else "are"
         lines.append(f"{listing(right)} {verb} right.")
+    elif wrong and right:
+        lines.append(f"The other {len(right)} parts are right.")
     return lines
 
 

@@ -7,13 +7,13 @@ looked up in what the grader already knows, and dropped if it is not there.
 from __future__ import annotations
 
 import builtins
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import PurePosixPath
 
 from hwkit.core.feedback import calls, notes, wording
 from hwkit.core.feedback.diagnose import Diagnosis
 from hwkit.core.feedback.differences import differences
-from hwkit.core.feedback.exceptions import meaning
+from hwkit.core.feedback.exceptions import OPERATIONS, meaning
 from hwkit.core.loading.loader import Loaded, Skip, Untried
 from hwkit.core.model.manifest import Manifest
 from hwkit.core.model.outcome import Fault, Kind
@@ -21,6 +21,7 @@ from hwkit.core.model.probe import Expected
 from hwkit.core.model.report import FailingCase
 from hwkit.core.model.result import Result
 from hwkit.core.model.target import Target
+from hwkit.core.running import origins
 from hwkit.core.running.bans import ban_of
 from hwkit.core.running.loops import LOOP
 
@@ -48,6 +49,7 @@ class Writer:
         problems += differences(failure.parts, values=not hidden)
         call = _call(failure.expected, hidden) if failure.expected else None
         if diagnosis and diagnosis.explains(failure):
+            problems += [self._origin(origin, hidden) for origin in diagnosis.origins]
             return FailingCase(call, problems, shows_cause=True, factor=None if hidden else diagnosis.factor)
         return FailingCase(call, problems)
 
@@ -144,6 +146,15 @@ class Writer:
             return f"it raised {fault.name}: {fault.text[:200]}"
         return self.fault(Fault(fault.kind, fault.name, fault.text), subject="it")
 
+    def _origin(self, origin: Fault, hidden: bool) -> str:
+        """The operation and the line that first made a NaN or an infinity."""
+        where = self._trace(replace(origin, frames=origin.frames[-1:]), hidden)
+        what = "NaN" if origin.name == origins.NAN else "infinity"
+        operation = OPERATIONS.get(origin.text)
+        if operation is None:
+            operation = "an operation" if hidden else origin.text[:40]
+        return f"The first {what} was made by {operation}{':' if where else '.'}{where}"
+
     def _targets(self) -> list[Target]:
         return [question.target for question in self.manifest.questions] + self.manifest.methods
 
@@ -185,7 +196,7 @@ class Writer:
         what = f"argument {fault.name}" if is_known or not hidden else "arguments"
         return (
             f"The call changed its {what} in place. Leave inputs as "
-            "they are: += and assigning to a slice write into the caller's data."
+            "they are: +=, assigning to a slice and methods that work in place write into the caller's data."
         )
 
     def _banned(self, fault: Fault, hidden: bool) -> str:
@@ -198,7 +209,7 @@ class Writer:
 
     def _timed_out(self, asked: str | None) -> str:
         question = self.manifest.question(asked or "")
-        advice = "Look for a loop that never ends, or a wait"
+        advice = "Look for a loop that never ends, work that is repeated, or a wait"
         if question and question.measure:
             advice = "Train for fewer steps, or a smaller model"
         seconds = self.manifest.seconds(asked)
@@ -214,7 +225,9 @@ class Writer:
             return f"Raised {error}"
         if fault.in_backward:
             return f"The gradient of the result could not be taken. It met {error[:150]}"
-        return f"The test could not use what was returned. Check its type and shape. It met {error}"
+        if "NoneType" in fault.text:
+            return f"The test got None where it needs a value. Is a return statement missing? It met {error}"
+        return f"The test could not use what your code returned or stored. It met {error}"
 
     def _advice(self, fault: Fault, hidden: bool) -> str:
         skip = self.loaded.skip_of(fault.detail)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,9 @@ from hwkit.core.values.compare import PIECE, Comparison, Tolerance, matches
 
 ENOUGH = 3  # Fewer distinct values than this could fit a pattern by chance.
 MAX_REORDERED = 5  # Outputs, of which every order is tried.
+REORDERED = "the outputs are right but returned in the wrong order."
+CONSTANT_FACTOR = "the values are off by a constant factor."
+MULTIPLE = "the values are in the right proportions, but their scale is off, and not always by the same amount."
 Array = NDArray[Any]
 
 
@@ -24,28 +27,46 @@ class Pattern:
     sentence: str
     factor: float | None = None
     weak: bool = False
+    is_a_multiple: bool = False  # Whether the wrong outputs are multiples of the expected ones.
+    shown_by: list[Result] = field(default_factory=list)
 
 
 def recognise(failures: list[Result]) -> Pattern | None:
     """The pattern that all these checks show. One too small to show any pattern does not speak against it."""
     patterns = []
+    showing = []
     silent = []
     for failure in failures:
         pattern = _of_outputs(failure)
         if pattern:
             patterns.append(pattern)
+            showing.append(failure)
         else:
             silent.append(failure)
     sentences = {pattern.sentence for pattern in patterns}
     if len(sentences) != 1 or len(silent) >= len(patterns) or any(map(_could_show_one, silent)):
         return None
+    is_weak = all(pattern.weak for pattern in patterns)
+    if is_weak and (silent or len(patterns) < 2):
+        return None
 
-    factors = [pattern.factor for pattern in patterns if pattern.factor is not None]
-    is_steady = bool(factors) and np.allclose(factors, factors[0], rtol=1e-4)
-    if all(pattern.weak for pattern in patterns):
-        if silent or len(patterns) < 2 or (factors and not is_steady):
-            return None
-    return Pattern(patterns[0].sentence, factors[0] if is_steady else None)
+    found = replace(patterns[0], shown_by=showing)
+    if found.is_a_multiple and (silent or not _is_one_factor([pattern.factor for pattern in patterns])):
+        if any(pattern.weak for pattern in patterns):
+            return None  # Any number is a multiple of any other.
+        found = replace(found, sentence=MULTIPLE, factor=None)
+    if found.sentence != REORDERED and any(map(_has_a_right_output, showing)):
+        found = replace(found, sentence=f"in each part that is wrong, {found.sentence}")
+    return found
+
+
+def _is_one_factor(factors: list[float | None]) -> bool:
+    known = [factor for factor in factors if factor is not None]
+    return len(known) == len(factors) and bool(np.allclose(known, known[0], rtol=1e-4, atol=0))
+
+
+def _has_a_right_output(failure: Result) -> bool:
+    return not all(part.wrong for part in failure.parts)
 
 
 def _could_show_one(failure: Result) -> bool:
@@ -64,11 +85,19 @@ def _of_outputs(failure: Result) -> Pattern | None:
         return None
     tolerance = failure.probe.tolerance
     if _is_reordered(failure.outcome.value, failure.expected.value, tolerance):
-        return Pattern("the outputs are right but returned in the wrong order.")
-    first, *others = [_of_array(part, tolerance) for part in failure.parts if part.wrong]
-    if first and all(other and other.sentence == first.sentence for other in others):
-        return first
-    return None
+        return Pattern(REORDERED)
+    patterns = []
+    for part in failure.parts:
+        if part.wrong:
+            pattern = _of_array(part, tolerance)
+            if pattern is None:
+                return None
+            patterns.append(pattern)
+    if len({pattern.sentence for pattern in patterns}) != 1:
+        return None
+    if not _is_one_factor([pattern.factor for pattern in patterns]):
+        return replace(patterns[0], factor=None, weak=any(pattern.weak for pattern in patterns))
+    return patterns[0]
 
 
 def _is_reordered(actual: Any, expected: Any, tolerance: Tolerance) -> bool:
@@ -88,16 +117,14 @@ def _of_array(part: Comparison, tolerance: Tolerance) -> Pattern | None:
     is_finite = np.isfinite(expected).all()
     has_shape = actual.shape == expected.shape
 
-    if np.isnan(actual).any() or (np.isinf(actual).any() and is_finite):
-        return Pattern("the result holds NaN or infinity. Look for an overflow, 0 / 0 or the log of 0.")
     if not has_shape and _close(actual.squeeze(), expected.squeeze(), tolerance):
         return Pattern("the values are right, but an axis of size 1 is extra or missing.")
     if has_shape and part.malformed:
         return None  # Only the dtype is wrong.
     for axes in itertools.combinations(range(actual.ndim), 2):
         if _close(actual.swapaxes(*axes), expected, tolerance):
-            return Pattern("the result is transposed: two of its axes are swapped.", weak=_distinct(expected) < ENOUGH)
-    if not has_shape or not is_finite:
+            return Pattern("the values are transposed: two axes are swapped.", weak=_distinct(expected) < ENOUGH)
+    if not has_shape or not is_finite or not np.isfinite(actual).all():
         return None
     kind = part.expected.dtype.kind
     return (
@@ -116,7 +143,7 @@ def _of_arithmetic(actual: Array, expected: Array, kind: str, tolerance: Toleran
         factor = float((actual * expected).sum() / (expected * expected).sum())
         is_factor = 1e-9 < abs(factor) < np.inf and abs(factor - 1) > 0.01  # Any small error looks like one near 1.
         if is_factor and _close(actual / factor, expected, tolerance):
-            return Pattern("the result is off by a constant factor.", factor, weak)
+            return Pattern(CONSTANT_FACTOR, factor=factor, weak=weak, is_a_multiple=True)
     if kind != "b" and (_close(actual - 1, expected, tolerance) or _close(actual + 1, expected, tolerance)):
         return Pattern("every value is off by one.", weak=weak)
     return None

@@ -11,6 +11,7 @@ import pytest
 from hwkit.core.model.manifest import Question
 from hwkit.core.model.outcome import Fault, Kind, KitError, Outcome
 from hwkit.core.model.probe import Expected, Oracle, Probe, Runner
+from hwkit.core.running import origins
 from hwkit.core.running.case import Case
 from hwkit.core.running.checker import CaseOver, Checker
 from hwkit.core.running.timer import TimeUp
@@ -46,7 +47,10 @@ def run_question(
             _run_case(checker)
             trial.cases_run += 1
         if after and after(checker):
-            break
+            return trial
+    trial.not_finite = origins.plainest_not_finite(trial.failures)
+    if trial.not_finite and not any(failure.is_fatal for failure in trial.failures):
+        trial.origins = origins.traced(trial.not_finite, runner)
     return trial
 
 
