@@ -27,7 +27,7 @@ class Diagnosis:
     known: bool  # Whether it is an entry of the assignment's catalogue.
     shown_by: list[Result]
     factor: float | None = None  # Where the result is off by a constant factor.
-    origins: list[Fault] = field(default_factory=list)  # Of a NaN or an infinity. See `running.origins`.
+    origins: dict[Result, list[Fault]] = field(default_factory=dict)  # Of a NaN or an infinity. See `running.origins`.
 
     def explains(self, failure: Result) -> bool:
         return failure in self.shown_by
@@ -42,7 +42,7 @@ def diagnose(trial: Trial) -> Diagnosis | None:
     return _known_cause(trial, failures) or _pattern(failures) or _not_finite(trial)
 
 
-def same_as(trial: Trial) -> set[str]:
+def _same_as(trial: Trial) -> set[str]:
     """The sentences of all the catalogued mistakes that behave as a failed answer does, in every check."""
     checks = _compared(trial)
     failures = [check for check in checks if check.has_failed]
@@ -51,7 +51,7 @@ def same_as(trial: Trial) -> set[str]:
     return _fitting(checks, trial.oracle)
 
 
-def is_distinctive(failures: list[Result]) -> bool:
+def _are_distinctive(failures: list[Result]) -> bool:
     """Whether the wrong values of these failures are unlikely to come from more than one bug.
 
     Many bugs end in NaN, in one constant, in the same exception or in a changed argument, so those count for nothing.
@@ -75,8 +75,8 @@ def _fitting(checks: list[Result], oracle: Oracle) -> set[str]:
 
 
 def _known_cause(trial: Trial, failures: list[Result]) -> Diagnosis | None:
-    always = same_as(trial)
-    if len(always) == 1 and is_distinctive(failures):
+    always = _same_as(trial)
+    if len(always) == 1 and _are_distinctive(failures):
         return Diagnosis(always.pop(), known=True, shown_by=failures)
     if always:
         return None
@@ -91,9 +91,9 @@ def _known_cause(trial: Trial, failures: list[Result]) -> Diagnosis | None:
 
 
 def _not_finite(trial: Trial) -> Diagnosis | None:
-    if trial.not_finite is None:
+    if not trial.origins:
         return None
-    return Diagnosis(NOT_FINITE, known=False, shown_by=[trial.not_finite], origins=trial.origins)
+    return Diagnosis(NOT_FINITE, known=False, shown_by=list(trial.origins), origins=trial.origins)
 
 
 def _pattern(failures: list[Result]) -> Diagnosis | None:

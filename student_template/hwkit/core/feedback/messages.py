@@ -49,14 +49,16 @@ class Writer:
         problems += differences(failure.parts, values=not hidden)
         call = _call(failure.expected, hidden) if failure.expected else None
         if diagnosis and diagnosis.explains(failure):
-            problems += [self._origin(origin, hidden) for origin in diagnosis.origins]
+            problems += [self._origin(origin, hidden) for origin in diagnosis.origins.get(failure, [])]
             return FailingCase(call, problems, shows_cause=True, factor=None if hidden else diagnosis.factor)
         return FailingCase(call, problems)
 
     def write(self, failure: Result, diagnosis: Diagnosis | None = None) -> str:
         """One failure by itself, with its values."""
-        cause = diagnosis.sentence if diagnosis else ""
-        return wording.failing_case(self.describe(failure, diagnosis), cause)
+        case = self.describe(failure, diagnosis)
+        if diagnosis is None:
+            return wording.failing_case(case)
+        return wording.failing_case(case, diagnosis.sentence, known=diagnosis.known)
 
     def fault(self, fault: Fault, hidden: bool = False, asked: str | None = None, subject: str = "the call") -> str:
         """A fault in words. `asked` is the question whose test met it, and `subject` is what was running."""

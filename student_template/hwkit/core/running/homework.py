@@ -19,7 +19,7 @@ import numpy as np
 
 from hwkit.core.model.manifest import HIDDEN_SUITE, PUBLIC_SUITE, Manifest
 from hwkit.core.model.outcome import Fault, Kind, Outcome
-from hwkit.core.running import loops, operands
+from hwkit.core.running import loops, operands, origins
 from hwkit.core.running.bans import watching
 from hwkit.core.running.proxy import Log, Proxy, Stop
 from hwkit.core.running.surroundings import own_streams, uncompiled
@@ -209,6 +209,8 @@ class Homework:
         innermost = stack[-1][0].f_code
         if isinstance(error, TimeUp):
             return Fault(Kind.TIMEOUT, frames=frames)
+        if isinstance(error, origins.FirstNaN | origins.FirstInfinity):
+            return Fault(Kind.RAISED, type(error).__name__, str(error), frames=frames)
         if isinstance(error, MemoryError) or "can't allocate memory" in text:  # torch raises a plain RuntimeError.
             return Fault(Kind.MEMORY, frames=frames)
         if isinstance(error, NotImplementedError) and self.is_own(innermost.co_filename):

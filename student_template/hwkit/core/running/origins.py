@@ -10,7 +10,6 @@ import functools
 import io
 import pickle
 import sys
-from collections.abc import Sequence
 from contextlib import ExitStack, redirect_stderr, redirect_stdout
 from dataclasses import replace
 from typing import Any
@@ -20,6 +19,8 @@ import numpy as np
 from hwkit.core.model.outcome import Fault, Kind
 from hwkit.core.model.probe import Runner, pack
 from hwkit.core.model.result import Result
+from hwkit.core.model.scoring import deductions
+from hwkit.core.running.trial import Trial
 from hwkit.core.values.compare import Comparison, Mismatch
 from hwkit.core.values.plain import leaves, room_for
 
@@ -32,19 +33,26 @@ class FirstInfinity(BaseException):
     """The same, for an infinity."""
 
 
+MAX_TRACED = 2  # Cases, which is as many as a verdict shows.
 NAN = FirstNaN.__name__
 INFINITY = FirstInfinity.__name__
 # These hand out memory as they find it, or numbers that were made elsewhere.
 NO_ARITHMETIC = {"empty", "empty_like", "new_empty", "get", "tensor", "as_tensor", "new_tensor"}
 
 
-def plainest_not_finite(failures: Sequence[Result]) -> Result | None:
-    """Of the failures with a wrong NaN or infinity, the one that a verdict would show first."""
-    found = [failure for failure in failures if failure.probe and _wrong_values(failure).size]
-    return min(found, key=lambda failure: (len(failure.special), bool(failure.claim), failure.size), default=None)
+def found_in(trial: Trial, runner: Runner) -> dict[Result, list[Fault]]:
+    """The origins in those failures with a wrong NaN or infinity that a verdict may show."""
+    failures = [failure for failure in trial.failures if failure.probe and _wrong_values(failure).size]
+    if not failures or any(failure.is_fatal for failure in trial.failures):
+        return {}
+    failures.sort(key=lambda failure: (len(failure.special), bool(failure.claim), failure.size))
+    chosen = []
+    for condition in deductions(trial.question, trial.results)[:MAX_TRACED]:
+        chosen += [failure for failure in failures if failure.shows(condition)][:1]
+    return {failure: _traced(failure, runner) for failure in dict.fromkeys(chosen or failures[:1])}
 
 
-def traced(failure: Result, runner: Runner) -> list[Fault]:
+def _traced(failure: Result, runner: Runner) -> list[Fault]:
     """Where the case makes its first infinity, if that comes first, and its first NaN, if the result holds one."""
     has_nan = bool(np.isnan(_wrong_values(failure)).any())
     first = _first(failure, runner, infinities=True)

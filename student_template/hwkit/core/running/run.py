@@ -48,9 +48,7 @@ def run_question(
             trial.cases_run += 1
         if after and after(checker):
             return trial
-    trial.not_finite = origins.plainest_not_finite(trial.failures)
-    if trial.not_finite and not any(failure.is_fatal for failure in trial.failures):
-        trial.origins = origins.traced(trial.not_finite, runner)
+    trial.origins = origins.found_in(trial, runner)
     return trial
 
 

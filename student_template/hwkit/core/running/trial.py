@@ -25,8 +25,7 @@ class Trial:
     cases_left_out: int = 0  # Because they could not have changed the score.
     excess: float = 0.0  # The largest error, as a multiple of the tolerance.
     metrics: list[float] = field(default_factory=list)  # Of a measured question.
-    not_finite: Result | None = None  # The plainest failure that holds a wrong NaN or infinity.
-    origins: list[Fault] = field(default_factory=list)  # Where that case first made an infinity, and a NaN.
+    origins: dict[Result, list[Fault]] = field(default_factory=dict)  # Of wrong NaNs and infinities, in a few failures.
 
     def add(self, result: Result) -> None:
         self.results.append(result)
