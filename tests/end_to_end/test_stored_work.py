@@ -60,7 +60,10 @@ def grade_again(hw, *inputs):
 def test_the_last_runs_command_gives_the_same_grades_in_its_own_folder(stored, hw, inputs):
     out = stored / f"out-{hw}"
     grades = rows_of(out / "grades.csv")
-    sheets = {path: path.read_bytes() for path in (out / "gradebook.csv", out / "marks.csv") if path.exists()}
+    kept = [out / "gradebook.csv"]
+    if f"out-{hw}/marks.csv" in inputs:  # A sheet that nobody has filled in is written anew.
+        kept.append(out / "marks.csv")
+    sheets = {path: path.read_bytes() for path in kept if path.exists()}
     succeed(*grade_again(hw, *inputs))
     assert_same_table(grades, out / "grades.csv")
     assert {f"feedback/{page.name}" for page in (out / "feedback").iterdir()} == {row["feedback"] for row in grades}

@@ -27,9 +27,10 @@ MAX_NAMED = 8  # Students in one note.
 class FeedbackZip:
     """Gathers one file for each student."""
 
-    def __init__(self, download: Download, has_class_list: bool) -> None:
-        self._has_class_list = has_class_list
+    def __init__(self, download: Download, has_worksheet: bool) -> None:
         self._system = download.system
+        # A team's folder looks like a student's, and Moodle would take the group's number for some student's.
+        self._lacks_worksheet = self._system is System.MOODLE and not has_worksheet
         self._files: dict[str, bytes] = {}
         self._left_out: list[str] = []
         # A partner's upload may not be the one that was graded, but it is where the system takes their feedback.
@@ -40,7 +41,7 @@ class FeedbackZip:
 
     @property
     def is_possible(self) -> bool:
-        return self._system in SYSTEMS
+        return self._system in SYSTEMS and not self._lacks_worksheet
 
     def add(self, student: Student, page: bytes) -> None:
         """`page` must show nothing of anyone else."""
@@ -61,15 +62,16 @@ class FeedbackZip:
                 f"{FEEDBACK_ZIP} lacks {some_of(self._left_out, MAX_NAMED, '; ')}, since no file is sure to reach "
                 f"them through {self._system.called}. Send them their page from feedback/."
             )
-        if self._system is System.MOODLE and self._files and not self._has_class_list:
-            yield f"If Moodle groups handed in, give --gradebook the worksheet before you use {FEEDBACK_ZIP}."
+        if self._lacks_worksheet:
+            yield (
+                f"To get a {FEEDBACK_ZIP} for Moodle, give --gradebook the grading worksheet. "
+                "Only that tells a student's number from a group's."
+            )
 
     def _name(self, student: Student) -> str:
         """The student's path in the zip. It is empty if there is none that is sure to reach them."""
         if self._system is System.MOODLE:
-            # A number that the worksheet lacks may be a group's, which Moodle would take for some other student's.
-            is_unlisted = self._has_class_list and student.seat is None
-            return "" if is_unlisted else _moodle_name(student)
+            return "" if student.seat is None else _moodle_name(student)
         upload = self._upload_of(student)
         if upload is None:
             return ""

@@ -38,7 +38,7 @@ class PageWriter:
         self._out = out
         self._taken: set[str] = set()
         self._marking = marking
-        self._zip = FeedbackZip(inputs.download, has_class_list=bool(inputs.gradebook))
+        self._zip = FeedbackZip(inputs.download, has_worksheet=bool(inputs.gradebook and inputs.gradebook.worksheet))
         # A page could be passed on to someone who may still hand in.
         self._held_until = None
         if inputs.manifest.hidden_visibility not in ("visible", "hidden"):
@@ -128,6 +128,8 @@ class PageWriter:
             out_of=self._inputs.out_of,
             written_points=self._inputs.written_points,
             marks=self._marking.marks_of(grade.student) if has_written else [],
+            from_tests=grade.autograded or 0,
+            zero_marks={},
             possible=rubric.possible(self._marking.questions.values()),
             below_zero=max(0, -round(worked_out, 2)),
             holds_back_hidden=bool(self._held_until),

@@ -27,7 +27,7 @@ CONDITIONS = ("testing/*.py", "core/model/conditions.py", "core/running/flaws.py
 def handed_out(assignment: Assignment) -> HandedOut:
     """What the assignment's student zip says, as far as that is known without running its suites."""
     try:
-        text = handout.render(assignment)
+        text = handout.render(assignment, costs={})
     except GradeworkError:  # A handout that `build` would refuse is no reason not to grade.
         text = _read(assignment.public / "README.md")
     other_texts = [handout.COSTS]

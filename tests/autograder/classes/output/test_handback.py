@@ -59,6 +59,13 @@ def test_moodle_gets_a_folder_for_each_member_with_nothing_of_the_others(tmp_pat
     assert not found and b"Ruiz" in ana and b"Wang" not in ana and b"Wang" in bo and b"Ruiz" not in bo
 
 
+def test_moodle_gets_no_zip_without_the_worksheet(tmp_path):
+    write(tiny_course(tmp_path / "course", "hw1_a"), {"course.toml": "seed = 9"})
+    write(tmp_path / "class", {"Red_12_assignsubmission_file/answers.py": TINY_REFERENCE})
+    assert "give --gradebook the grading worksheet" in grade(tmp_path)
+    assert not (tmp_path / "out/feedback.zip").exists()
+
+
 @pytest.mark.parametrize("joint", ["/", " - "])
 def test_brightspace_gets_the_name_of_the_last_attempt(tmp_path, joint):
     stems = [f"101-4410 - Ana Ruiz - Feb {day}, 2027 905 PM" for day in (9, 10)]
