@@ -19,14 +19,15 @@ def main() -> None:
     args = _parser().parse_args()
     os.environ["PYTHONBREAKPOINT"] = "0"  # As on the grader. Use pytest itself to debug.
     try:
+        if args.command == "hint":
+            hint([word for word in (args.question, args.assignment) if word], args.all)
+            return
         folders = find(args.assignment)
         match args.command:
             case "status":
                 status(folders)
             case "watch":
                 watch(folders, latest(folders))
-            case "hint":
-                hint(folders, args.question, args.all)
             case "install":
                 install(folders, args.experiment)
             case "submit":
@@ -43,20 +44,38 @@ def status(folders: list[Path]) -> None:
     subprocess.run([sys.executable, "-m", "pytest", *suites, *options], check=False)
 
 
-def hint(folders: list[Path], word: str | None, everything: bool) -> None:
-    """`word` names a question or an assignment. Without a question, the hint is for the first that does not pass."""
+def hint(words: list[str], everything: bool) -> None:
+    """`words` name a question, an assignment or both, in either order. The first unfinished question is the default."""
     from hwkit.student import hints
     from hwkit.student.session import Session, resolve
 
-    named = [folder for folder in folders if word and is_called(folder, word)]
-    if word and not named:
-        manifests = {folder: Manifest.read(folder) for folder in folders}
-        for folder, name in resolve(word, manifests):
-            hints.give(folder, name, everything)
+    question, assignment = question_and_assignment(words)
+    folders = find(assignment)
+    if question is None:
+        workspace = Session().run(latest(folders), "--first-unfinished", "--summary-only")
+        hints.give_after_run(workspace, None, everything)
         return
-    folder = latest(named or folders)
-    workspace = Session().run(folder, "--first-unfinished", "--summary-only")
-    hints.give_next(folder, workspace.report, everything)
+    manifests = {folder: Manifest.read(folder) for folder in folders}
+    for folder, name in resolve(question, manifests):
+        try:
+            workspace = Session().run(folder, f"--question={name}", "--summary-only")
+        except KitError as error:  # The hints are worth having even so.
+            print(error, end="\n\n")
+            hints.give(folder, name, everything)
+        else:
+            hints.give_after_run(workspace, name, everything)
+
+
+def question_and_assignment(words: list[str]) -> tuple[str | None, str | None]:
+    """Tell which of at most two words is the question, and which is the assignment."""
+    if not words:
+        return None, None
+    first = words[0]
+    second = words[1] if len(words) > 1 else None
+    is_first_an_assignment = any(is_called(folder, first) for folder in _assignments())
+    if is_first_an_assignment or (second and second.isdecimal()):
+        return second, first
+    return first, second
 
 
 def install(folders: list[Path], experiment: bool) -> None:

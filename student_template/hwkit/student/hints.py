@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import contextlib
+import textwrap
 from pathlib import Path
 
 from hwkit.core.model.manifest import MANIFEST_FILE, Manifest
-from hwkit.core.model.report import Report, State
+from hwkit.core.model.report import Report, State, Verdict
+from hwkit.student.workspace import Workspace
 
 
 def give(folder: Path, name: str, everything: bool) -> None:
@@ -24,6 +26,30 @@ def give(folder: Path, name: str, everything: bool) -> None:
             print("Try that first. The same command then gives the next hint.")
             return
     print("There is no further hint. The handout and the docstring say the rest.")
+
+
+def give_after_run(workspace: Workspace, name: str | None, everything: bool) -> None:
+    """Give a hint for this question, or for the first that does not pass. If its code raised, say that first."""
+    for verdict in workspace.report.verdicts:
+        if verdict.question == name or (name is None and verdict.state is not State.PASSED):
+            _show_exception(workspace, verdict)
+            give(workspace.folder, verdict.question, everything)
+            return
+    if name:
+        give(workspace.folder, name, everything)
+    else:
+        print(f"Every question of {workspace.folder.name} passes its public tests. Name one to see its hints.")
+
+
+def _show_exception(workspace: Workspace, verdict: Verdict) -> None:
+    """The hints are about the method, and are no help while the code does not run to its end."""
+    if not verdict.has_failed:
+        return
+    for failure in workspace.trials[verdict.question].failures:
+        if failure.fault and not failure.fault.leaves_a_value:
+            print(f"First mend this, which stops {verdict.question} before it has a result:")
+            print(textwrap.indent(workspace.writer.write(failure), "  "), end="\n\n")
+            return
 
 
 def give_next(folder: Path, report: Report, everything: bool) -> None:
