@@ -1,4 +1,4 @@
-"""Commands for your homework: `python -m hwkit install`, `status`, `watch`, `hint` and `submit`."""
+"""Commands for your homework: `python -m hwkit install`, `status`, `watch`, `hint`, `experiment` and `submit`."""
 
 # `install` must run before numpy and pytest are there, so what needs them is imported where it is used.
 from __future__ import annotations
@@ -16,6 +16,8 @@ from hwkit.student.watching import watch
 
 
 def main() -> None:
+    if sys.argv[1:2] == ["experiment"]:  # Its options, --help too, are the experiment's own.
+        sys.exit(experiment(sys.argv[2:]))
     args = _parser().parse_args()
     os.environ["PYTHONBREAKPOINT"] = "0"  # As on the grader. Use pytest itself to debug.
     try:
@@ -76,6 +78,23 @@ def question_and_assignment(words: list[str]) -> tuple[str | None, str | None]:
     if is_first_an_assignment or (second and second.isdecimal()):
         return second, first
     return first, second
+
+
+def experiment(words: list[str]) -> int:
+    """Run an experiment, and return its exit status. `words` are its options, perhaps after the assignment's name."""
+    assignment = None
+    if words and not words[0].startswith("-"):
+        assignment, *words = words
+    folders = find(assignment)
+    if len(folders) > 1:
+        sys.exit(f"Say which assignment, such as: python -m hwkit experiment {folders[0].name}")
+    script = folders[0] / "experiment.py"
+    if not script.exists():
+        sys.exit(f"{folders[0].name} has no experiment.")
+    try:
+        return subprocess.run([sys.executable, str(script), *words], check=False).returncode
+    except KeyboardInterrupt:
+        return 1
 
 
 def install(folders: list[Path], experiment: bool) -> None:
@@ -142,6 +161,7 @@ def _parser() -> argparse.ArgumentParser:
     commands = parser.add_subparsers(dest="command", required=True)
     commands.add_parser("status", help="show each question's state and your public points")
     commands.add_parser("watch", help="run the first unfinished question each time you save")
+    commands.add_parser("experiment", help="run your functions on real data")
 
     hinting = commands.add_parser("hint", help="give a hint; run it again for a stronger one")
     hinting.add_argument("question", nargs="?", help="its name or number; else the first that does not pass")
