@@ -109,12 +109,14 @@ def test_a_broken_suite_is_no_grade_and_only_the_staff_see_why(image):
 @pytest.mark.parametrize("name", WRONG)
 def test_stock_otter_run_gives_the_same_scores(dist, tmp_path, name):
     assignment = COURSE.assignment(name)
-    question, wrong, _ = WRONG[name]
+    _, wrong, _ = WRONG[name]
+    source = unpack(dist / f"{name}-autograder.zip", tmp_path / "autograder/source")
     scores = {
         assignment.solution.text: 100,
         assignment.solution.stubs(): 0,
-        wrong: 100 - assignment.manifest.question(question).points,
+        wrong: graded_by_zip(source, {assignment.manifest.filename: wrong})["score"],
     }
+    assert scores[wrong] < 100
     otter = Path(sys.executable).with_name("otter")
     file = tmp_path / assignment.manifest.filename
     for text, score in scores.items():

@@ -80,7 +80,7 @@ def test_the_debugger_opens_in_the_students_code(home):
 
 def test_commands_work_from_inside_the_assignment(home, student):
     inside = home / HW01.name
-    assert "Public points: 24 of 30" in student(SUMMED, "hwkit", "status", cwd=inside).stdout
+    assert "Public points: 25.8 of 30" in student(SUMMED, "hwkit", "status", cwd=inside).stdout
     assert "Next: pytest . --question mse_loss" in student(None, "pytest", cwd=inside).stdout
 
 
