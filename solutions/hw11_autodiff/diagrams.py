@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.patches import Rectangle
+from matplotlib.patches import Arc, Rectangle
 from matplotlib.text import Text
 from numpy.typing import NDArray
 
@@ -90,18 +90,22 @@ def lstm() -> Figure:
     parts = {
         name: box(axes, place, name, "none") for name, place in {"c": (0, 3), "c′": (6, 3), "h′": (6, 1.7)}.items()
     }
-    signs = {"keep": ((1, 3), "×"), "add": ((2.5, 3), "+"), "write": ((2.5, 2), "×"), "show": ((5, 1.7), "×")}
+    signs = {"keep": ((2, 3), "×"), "add": ((3, 3), "+"), "write": ((3, 2), "×"), "show": ((5, 1.7), "×")}
     parts |= {name: box(axes, place, sign, shape="circle,pad=0.25") for name, (place, sign) in signs.items()}
     parts["tanh"] = box(axes, (5, 2.45), "tanh", shape="round,pad=0.3")
     axes.add_patch(Rectangle((0.6, -0.2), 3.8, 0.45, facecolor="#EEEEEE", edgecolor="gray"))
     axes.text(2.5, 0.02, "scores: $x W_x + h W_h + b$", ha="center", va="center", fontsize=12)
     box(axes, (-0.1, 0.02), "x, h", "none")
     arrow(axes, (0.15, 0.02), (0.6, 0.02))
-    for x, (name, role) in enumerate({"f": "forget", "i": "input", "g": "candidate", "o": "output"}.items(), 1):
+    for x, (name, role) in enumerate({"i": "input", "f": "forget", "g": "candidate", "o": "output"}.items(), 1):
         squash, fill = ("tanh", FILLS[2]) if name == "g" else ("σ", FILLS[1])
         parts[name] = box(axes, (x, 1), f"{name}: {squash}\n{role}", fill, "round,pad=0.3")
         arrow(axes, (x, 0.25), (x, 1), patchB=parts[name], shrinkA=0, shrinkB=6)
-    for route in ("f keep", "i write", "g write", "write add", "o show", "tanh show", "show h′"):
+    # The blocks stand in the order of their columns, so the input gate's arrow passes over the forget gate's.
+    axes.plot([1, 1, 1.9], [1.33, 2, 2], color="black", linewidth=1.3)
+    axes.add_patch(Arc((2, 2), 0.2, 0.24, theta2=180, linewidth=1.3))
+    arrow(axes, (2.1, 2), (3, 2), patchB=parts["write"], shrinkA=0, shrinkB=8)
+    for route in ("f keep", "g write", "write add", "o show", "tanh show", "show h′"):
         start, end = route.split()
         join(axes, parts[start], parts[end])
     for route in ("c keep", "keep add", "add c′"):
