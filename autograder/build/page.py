@@ -20,6 +20,7 @@ from autograder.templating import render
 UNCONVERTED = re.compile(r">(\\[A-Za-z]+|&)<")
 FUNCTION_BEFORE_ITS_ARGUMENT = re.compile(r"(<mi>[a-z]{2,}</mi>)(?=<m(i|sub|sup|n)\b)")
 QUESTION_HEADING = re.compile(r"Question (\d+): `([\w.]+)`")
+OPTION = re.compile(r"(?<!\S)--?[a-z][a-z-]{0,24}")
 LONG_FORMULA = 22  # Characters. A formula in a sentence cannot be broken, and a longer one may not fit a phone.
 
 
@@ -67,6 +68,7 @@ class _Handout:
         parser = markdown.parser()
         rules = parser.renderer.rules  # type: ignore[attr-defined]
         rules["image"] = self._figure
+        rules["code_inline"] = _code
         rules["math_inline"] = self._formula_in_a_sentence
         rules["math_inline_double"] = self._displayed_formula
         rules["math_block"] = self._displayed_formula
@@ -140,6 +142,13 @@ class _Handout:
         characters = formulas.characters(formula)
         self.drawn.update(characters)
         return formulas.as_html(formula), len(characters)
+
+
+def _code(tokens: list[Token], index: int, *_: Any) -> str:
+    """Code in a sentence. A browser would break a line after the hyphens of an option such as --question."""
+    text = html.escape(tokens[index].content, quote=False)
+    text = OPTION.sub(r'<span class="option">\g<0></span>', text)
+    return f"<code>{text}</code>"
 
 
 def _new_anchor(words: str, taken: set[str]) -> str:
