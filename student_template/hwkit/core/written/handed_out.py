@@ -34,8 +34,19 @@ QUESTION = re.compile(r"^\*\*(W\d+)\.\*\*.*(?:\n(?!\*\*W\d+\.\*\*|#|<!--).*\S.*)
 SECTION = re.compile(r"^(?=## |<!-- question )", re.MULTILINE)
 VERSION = re.compile(r"^Version (\S+)\. About ", re.MULTILINE)
 # The lines that `build` words, which change with the suites, the bans and the libraries' versions.
-GENERATED = re.compile(r"Version \S+ About |Of the [\d.]+ points, |\*\*Not allowed in this |- \d+%: |`[\w.]+`$")
-EARLIER_WORDS = "in any spelling"  # Of a ban, in kits that are still in use.
+GENERATED = re.compile(
+    r"Version \S+ About |Of the [\d.]+ points, |\*\*Not allowed in |- \d+%: |`[\w.]+`$"
+    # These are in kits that are still in use.
+    r"|Test it with `|Write your answers in |\| \| Question \| Points \|$|## What slips cost$"
+    r"|<!-- end -->$|.*`python \S+/experiment\.py"
+)
+# The words of those kits' generated lines that today's may lack.
+EARLIER_WORDS = (
+    "in any spelling; the one file that you upload; what slips cost; python experiment py; an answer that is right "
+    "in the ordinary cases loses only a share of its points for each kind of case in which it is wrong, and the tests "
+    "name it; right values with an extra axis or another dtype, or with an argument changed, also cost only a share; "
+    "the plainest cases earns nothing; the outputs come in another order; as a function, a method or a module"
+)
 FEWEST_WORDS = 5  # A shorter piece is ours only as a whole line, since a student may well use the same words.
 COPY = 0.3  # A text that holds this share of one of ours was made from it.
 REWORDED = 0.75  # How much two wordings of one passage have in common.
@@ -117,8 +128,7 @@ class HandedOut:
         def call(command: re.Match[str]) -> str:
             return f"`hwkit.experiment({command[1]!r})`" if command[1] else "`hwkit.experiment()`"
 
-        section = re.sub(r"`python \S+/experiment\.py ?([^`]*)`", call, section)
-        section = section.replace(f"your answers in `{self.manifest.filename}`", "your answers in this notebook")
+        section = re.sub(r"`python (?:\S+/experiment\.py|-m hwkit experiment [^\s`]+) ?([^`]*)`", call, section)
         return section.replace("in `answers.md`", IN_THE_NOTEBOOK)
 
     @cached_property
