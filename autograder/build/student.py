@@ -21,6 +21,7 @@ from autograder.judge.job import packaged_course
 from autograder.templating import TEMPLATES, render
 from hwkit.core.loading.submissions import UNTOUCHED
 from hwkit.core.model.manifest import HIDDEN_SUITE, MANIFEST_FILE, PUBLIC_SUITE, distribution_of
+from hwkit.student.updates import news
 
 ANSWERS_FILE = "answers.md"
 
@@ -92,6 +93,7 @@ def _made_files(assignment: Assignment, costs: handout.Costs | None) -> dict[str
         "requirements-experiment.txt": "\n".join(for_experiment) + "\n",
         "hwkit.py": (TEMPLATES / "hwkit_link.py").read_text(encoding="utf-8"),
         MANIFEST_FILE: json.dumps(asdict(manifest), indent=1),
+        news.CURRENT: news.Text.of(manifest.version, readme, assignment.stubs, cells).to_json(),
     }
     questions = list(markdown.written_questions(readme).values())
     if questions:

@@ -6,7 +6,9 @@ import importlib
 import importlib.util
 import subprocess
 import sys
+import tempfile
 from collections.abc import Iterator
+from contextlib import suppress
 from importlib import metadata
 from pathlib import Path
 
@@ -24,6 +26,36 @@ def install(*arguments: str, quiet: bool = False) -> bool:
     if done.returncode and quiet:
         print(*done.stderr.splitlines()[-5:], sep="\n")
     return not done.returncode
+
+
+def in_use() -> dict[str, str]:
+    """The versions of the packages that must not be replaced under this process, by their normalised names.
+
+    Those are the imported ones, and torch, which takes gigabytes and must fit the computer's GPU.
+    """
+    from packaging.utils import canonicalize_name
+
+    versions: dict[str, str] = {}
+    for module, distributions in metadata.packages_distributions().items():
+        imported = sys.modules.get(module)
+        # A module without a file, such as `google`, is only a folder that several packages share.
+        if module == "torch" or getattr(imported, "__file__", None):
+            for name in distributions:
+                with suppress(metadata.PackageNotFoundError, ValueError):  # An installation may have left half of one.
+                    versions[canonicalize_name(name)] = metadata.version(name)
+    return versions
+
+
+def install_beside(kept: dict[str, str], requirements: list[str]) -> bool:
+    """Install quietly, and return whether it worked. pip must leave the packages in `kept` at these versions."""
+    with tempfile.TemporaryDirectory() as scratch:
+        constraints = Path(scratch, "constraints.txt")
+        constraints.write_text("".join(f"{name}=={version}\n" for name, version in kept.items()), encoding="utf-8")
+        if install(f"--constraint={constraints}", *requirements, quiet=True):
+            return True
+    quoted = " ".join(f'"{requirement}"' for requirement in requirements)
+    print(f"That could not be installed under a running kernel. Run `%pip install {quoted}` in a cell, and restart it.")
+    return False
 
 
 def prefer_cpu_torch(*arguments: str) -> None:

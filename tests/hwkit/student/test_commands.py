@@ -6,7 +6,7 @@ import pytest
 
 from hwkit.core.model.manifest import MANIFEST_FILE
 from hwkit.student import commands, hints, packages
-from support import HW01, REFERENCE, notebook_of, run, unpack, write
+from support import HW01, REFERENCE, notebook_of, run, starting_with, unpack, write
 
 
 @pytest.fixture
@@ -73,3 +73,26 @@ def test_work_that_was_tested_survives_unpacking_the_zip_again(dist, home):
     unpack(dist / f"{HW01.name}-student.zip", home)
     (copy,) = folder.glob(".backups/regression.py.*")
     assert copy.read_text() == REFERENCE != (folder / "regression.py").read_text()
+
+
+def test_a_hints_question_and_assignment_come_in_either_order(tmp_path, monkeypatch):
+    monkeypatch.chdir(write(tmp_path, {f"hw13_chat/{MANIFEST_FILE}": ""}))
+    for words in (["hw13_chat", "6"], ["6", "hw13_chat"]):
+        assert commands.question_and_assignment(words) == ("6", "hw13_chat")
+    assert commands.question_and_assignment(["HW13", "rope"]) == ("rope", "HW13")
+    assert commands.question_and_assignment(["hw31", "6"]) == ("6", "hw31")
+    assert commands.question_and_assignment(["hw13"]) == (None, "hw13")
+    assert commands.question_and_assignment(["rope"]) == ("rope", None)
+
+
+def test_an_exception_comes_before_the_hint(home):
+    write(home / HW01.name, {"regression.py": starting_with("add_bias", "X = onez")})
+    output = run(sys.executable, "-m", "hwkit", "hint", HW01.name, "1", cwd=home).stdout
+    assert output.startswith("First mend this") and output.index("NameError") < output.index("Hint 1 of")
+
+
+def test_the_experiment_runs_from_either_folder_with_its_own_options(home):
+    write(home / HW01.name, {"experiment.py": "import sys; print(sys.argv[1:]); sys.exit(3)"})
+    for cwd, words in ((home, ["hw01"]), (home / HW01.name, [])):
+        done = run(sys.executable, "-m", "hwkit", "experiment", *words, "--help", "a b", cwd=cwd)
+        assert (done.returncode, done.stdout) == (3, "['--help', 'a b']\n")

@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
+import json
 import os
 import sys
+from contextlib import suppress
 from pathlib import Path
 
-from hwkit.core.model.manifest import Manifest
+from hwkit.core.model.manifest import Manifest, distribution_of
 from hwkit.core.running import bans
 from hwkit.student import packages
+from hwkit.student.updates import news
 
 FIRST_FOLDER = Path.cwd()  # The kernel's, in which the notebook lies.
+COLAB_SECONDS = 10  # How long Colab may take to hand over the notebook. In VS Code it may never do so.
 _started: list[Path] = []
 
 
@@ -29,15 +33,28 @@ def start(name: str) -> None:
         os.chdir(folder)
     _started[:] = [folder]
     print(f"Ready: {manifest.name}, version {manifest.version}.")
+    with suppress(OSError):  # A folder that cannot be written to is no reason to stop.
+        news.remember_first(folder)
+    news.tell(folder, _notebook_text(folder, manifest))
 
 
 def provide(requirements: Path) -> bool:
-    """Install only what is missing: replacing a package that is already imported would need a restart."""
-    unmet = list(packages.unmet(requirements))
-    if not unmet:
+    """Install what is lacking, and return whether that worked. Nothing that the kernel has imported is replaced."""
+    in_use = packages.in_use()
+    wanted = []
+    for line in packages.unmet(requirements):
+        name = distribution_of(line)
+        if name in in_use:
+            print(
+                f"This assignment asks for {line}, and goes on with {name} {in_use[name]}, which is in use. "
+                f'If that fails, run `%pip install "{line}"` in a cell, and restart the kernel.'
+            )
+        else:
+            wanted.append(line)
+    if not wanted:
         return True
-    print(f"Installing {', '.join(unmet)} ...", flush=True)
-    return packages.install(*unmet, quiet=True)
+    print(f"Installing {', '.join(wanted)} ...", flush=True)
+    return packages.install_beside(in_use, wanted)
 
 
 def started() -> Path:
@@ -45,3 +62,18 @@ def started() -> Path:
     if not _started:
         raise RuntimeError("Run the notebook's first cell: it sets up the assignment.")
     return _started[0]
+
+
+def _notebook_text(folder: Path, manifest: Manifest) -> str | None:
+    """The student's notebook, if it can be had."""
+    if "google.colab" in sys.modules:
+        with suppress(Exception):  # Colab does not document this call.
+            from google.colab import _message
+
+            return json.dumps(_message.blocking_request("get_ipynb", timeout_sec=COLAB_SECONDS)["ipynb"])
+    name = f"{manifest.module}.ipynb"
+    running = Path(os.getenv("JPY_SESSION_NAME") or name).name
+    for path in (FIRST_FOLDER / running, FIRST_FOLDER / name, folder / name):
+        if path.is_file():
+            return path.read_text(encoding="utf-8", errors="replace")
+    return None
