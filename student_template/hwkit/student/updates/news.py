@@ -103,7 +103,7 @@ def _read_notebook(text: str | None) -> tuple[str, Wording]:
 
 
 def _gathered(folder: Path) -> Text:
-    """The text of a folder from a kit without CURRENT. Its docstrings stand only in the files that the student edits."""
+    """The text of a folder without CURRENT, whose docstrings stand only in the files that the student edits."""
     manifest = json.loads((folder / MANIFEST_FILE).read_text(encoding="utf-8"))
     module = manifest["module"]
     _, in_notebook = _read_notebook(_text_of(folder / f"{module}.ipynb"))
