@@ -87,7 +87,8 @@ class Pool:
             return Judged(headlines.grader_error(manifest, str(error)), work)
         finally:
             self._idle.put(judge)
-        self._cache.put(work, report)
+        if not report.cut_short:  # Another run may get further.
+            self._cache.put(work, report)
         return Judged(report, work)
 
     def _free_judge(self) -> Judge:

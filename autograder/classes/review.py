@@ -155,6 +155,8 @@ def _concerns(judged: Judged) -> Iterator[Concern]:
         said = [_gist(note) for note in report.notes if note not in report.doubts]
         sentences = [f"{note.removesuffix('.')}." for note in said[-MAX_NOTES:]]
         yield Concern(Topic.DOUBT, " ".join(sentences + report.doubts))
+    if report.cut_short:
+        yield Concern(Topic.DOUBT, "Time ran out in the search for a mend, so a wrong answer may deserve more points.")
     slow = [verdict for verdict in report.verdicts if verdict.state is State.TIMED_OUT]
     if slow:
         yield Concern(Topic.TIME, f"In {_questions(slow)}.")

@@ -1,12 +1,13 @@
 """Follow-through: a failed question is tried again with the reference's version of the earlier answers that it uses.
 
 It comes after all other tests, and in the order of the questions. So a reference function reaches a worker only
-after the student's own version has been graded, and cannot earn them that question.
+after the student's own version has been graded and mended, and cannot earn them that question.
 """
 
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import dataclass, field
 
 from autograder.judge.schedule import Trials
 from autograder.judge.staging import Staged
@@ -17,21 +18,33 @@ from hwkit.core.feedback.verdicts import followed_through
 from hwkit.core.loading import needs
 from hwkit.core.model.manifest import Question
 from hwkit.core.model.report import Verdict
+from hwkit.core.running.trial import Trial
 
 
-def follow_through(suite: Suite, submission: Staged, trials: Trials, seed: int, end: float) -> Iterator[Verdict]:
-    """A second verdict for each question that an earlier answer may have failed."""
+@dataclass(frozen=True)
+class Attempt:
+    """One trial of a question and its verdict, with the reference's version of the answers in `lent`."""
+
+    trial: Trial
+    verdict: Verdict
+    lent: list[str] = field(default_factory=list)
+
+
+def follow_through(
+    suite: Suite, submission: Staged, question: Question, trials: Trials, seed: int, end: float
+) -> Iterator[Attempt]:
+    """A second attempt at the question's public or hidden cases, where an earlier answer may have failed them."""
     retries = []
-    for question in submission.manifest.questions:
-        for hidden in (False, True):
-            lent = _to_lend(suite, submission, question, hidden, trials)
-            if lent:
-                retries.append((question, hidden, lent))
+    for hidden in (False, True):
+        lent = _to_lend(suite, submission, question, hidden, trials)
+        if lent:
+            retries.append((hidden, lent))
     writer = Writer(submission.manifest, submission.loaded)
-    for (question, hidden, lent), seconds in shares(retries, end, submission.sandbox.clock):
+    for (hidden, lent), seconds in shares(retries, end, submission.sandbox.clock):
         with submission.running(seconds, suite.reference.lend(lent)) as runner:
             trial = suite.run(question, hidden, runner, seed)
-            yield followed_through(trial, hidden, writer, runner.borrowed(lent))
+            found = followed_through(trial, hidden, writer, runner.borrowed(lent))
+        yield Attempt(trial, found, lent)
 
 
 def _to_lend(suite: Suite, submission: Staged, question: Question, hidden: bool, trials: Trials) -> list[str]:

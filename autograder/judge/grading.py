@@ -1,22 +1,21 @@
-"""Grades one submission: find the work, load it, run each question's tests, then follow through."""
+"""Grades one submission: find the work, load it, run each question's tests, then follow through and mend."""
 
 from __future__ import annotations
 
-import time
 from pathlib import Path
 
 from autograder.judge import headlines, schedule, timing, uploads
-from autograder.judge.following import follow_through
-from autograder.judge.pointing import point
-from autograder.judge.staging import admit
+from autograder.judge.following import Attempt, follow_through
+from autograder.judge.mending import Mending
+from autograder.judge.staging import Staged, admit
 from autograder.judge.suite import Suite
 from autograder.judge.workers import Sandbox
 from hwkit.core.feedback import notes
 from hwkit.core.feedback.messages import Writer
-from hwkit.core.feedback.verdicts import verdict
-from hwkit.core.loading import submissions
-from hwkit.core.model.report import Report, Status
-from hwkit.core.model.scoring import share
+from hwkit.core.feedback.verdicts import after_earlier, verdict
+from hwkit.core.loading import needs, submissions
+from hwkit.core.model.manifest import Question
+from hwkit.core.model.report import Report, Status, Verdict
 
 LOADING_SHARE = 0.2  # Of the allowance, for trying the top-level statements.
 FIRST_PASS_SHARE = 0.85  # The rest is kept for follow-through.
@@ -42,17 +41,16 @@ def grade(suite: Suite, sandbox: Sandbox, path: Path, seed: int, lines: bool) ->
     if any(found.has_failed for found in verdicts.values()):
         sandbox.require_room()  # An answer may have caught the error of a full disk, and gone wrong.
 
-    end = started + allowance
-    for second in follow_through(suite, submission, trials, seed, end):
-        key = (second.question, second.hidden)
-        verdicts[key] = max(verdicts[key], second, key=share)
-
-    if lines:
-        public_verdicts = [verdicts[name, False] for name in manifest.names]
-        public_trials = {name: trials[name, False] for name in manifest.names}
-        wall_end = time.monotonic() + end - sandbox.clock()  # Pointing decides no points.
-        for pointed in point(suite, submission, public_verdicts, public_trials, wall_end):
-            verdicts[pointed.question, False] = pointed
+    mending = Mending(suite, submission, seed, end=started + FIRST_PASS_SHARE * allowance, lines=lines)
+    failed = [question for question in manifest.questions if _has_failed(question, trials)]
+    for question, seconds in timing.shares(failed, started + allowance, sandbox.clock):
+        name = question.name
+        attempts = [Attempt(trials[name, hidden], verdicts[name, hidden]) for hidden in (False, True)]
+        attempts += follow_through(suite, submission, question, trials, seed, sandbox.clock() + seconds)
+        calls_wrong = _wrong_calls(submission, name, verdicts) if lines else []
+        public, hidden_verdict = mending.verdicts(attempts, may_point=not calls_wrong)
+        verdicts[name, False] = after_earlier(public, calls_wrong)
+        verdicts[name, True] = hidden_verdict
 
     return Report(
         manifest=manifest,
@@ -64,4 +62,16 @@ def grade(suite: Suite, sandbox: Sandbox, path: Path, seed: int, lines: bool) ->
         gaps=sandbox.gaps,
         passed_over=work.passed_over,
         doubts=list(notes.other_python(submission.loaded, manifest)),
+        cut_short=mending.cut_short,
     )
+
+
+def _has_failed(question: Question, trials: schedule.Trials) -> bool:
+    return trials[question.name, False].has_failed or trials[question.name, True].has_failed
+
+
+def _wrong_calls(submission: Staged, name: str, verdicts: dict[tuple[str, bool], Verdict]) -> list[Verdict]:
+    """The failed public verdicts of the earlier answers that this one calls."""
+    used = needs.reachable(submission.loaded.statements, [name])
+    called = [verdicts[earlier, False] for earlier in submission.manifest.before(name) if earlier in used]
+    return [found for found in called if found.has_failed]

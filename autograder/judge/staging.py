@@ -117,11 +117,6 @@ class ConfinedRunner(LoadedWorker):
     def run(self, probe: Probe, seconds: float) -> Outcome:
         return self.ask(RunProbe(probe.code, probe.question, seconds, room=probe.room))
 
-    def define(self, code: CodeType) -> bool:
-        """Run one more statement, and say whether that went well."""
-        outcome = self.ask(Execute(marshal.dumps([code]), seconds=1))
-        return outcome.fault is None
-
     def borrowed(self, lent: list[str]) -> list[str]:
         """Those of the lent functions that were called, or all of them if the worker does not say."""
         said = self._worker.ask(ListBorrowed()).value if self._worker else None

@@ -6,9 +6,13 @@ import pickle
 from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from hwkit.core.model.manifest import Manifest
 from hwkit.core.model.report import Gap
+
+if TYPE_CHECKING:  # It imports numpy, which the process that starts a judge does without.
+    from hwkit.core.mending.batches import Batch
 
 # To the server. These are one byte each, since SPAWN travels with the worker's socket.
 SPAWN = b"s"
@@ -74,6 +78,15 @@ class RunProbe:
 
 
 @dataclass(frozen=True)
+class RunBatch:
+    """To a worker: run edits of an answer on one public probe."""
+
+    batch: Batch
+    seconds: float
+    imports: bool = True
+
+
+@dataclass(frozen=True)
 class ListBorrowed:
     """To a worker: name the stand-ins that were called."""
 
@@ -81,4 +94,4 @@ class ListBorrowed:
     imports: bool = False
 
 
-Message = Execute | RunProbe | ListBorrowed
+Message = Execute | RunProbe | RunBatch | ListBorrowed

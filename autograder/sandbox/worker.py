@@ -13,7 +13,8 @@ from typing import Any
 
 from autograder.sandbox.channel import Channel
 from autograder.sandbox.lending import Loans
-from autograder.sandbox.messages import Execute, ListBorrowed, Message, RunProbe
+from autograder.sandbox.messages import Execute, ListBorrowed, Message, RunBatch, RunProbe
+from hwkit.core.mending.batches import run_batch
 from hwkit.core.model.manifest import Manifest
 from hwkit.core.model.outcome import Fault, Kind, Outcome
 from hwkit.core.running.homework import Homework
@@ -119,6 +120,8 @@ def _reply(homework: _WorkerHomework, message: Message) -> bytes:
 def _outcome(homework: _WorkerHomework, message: Message) -> Outcome:
     if isinstance(message, RunProbe):
         return homework.run(message.probe, message.question, message.room)
+    if isinstance(message, RunBatch):
+        return run_batch(homework, message.batch)
     if isinstance(message, ListBorrowed):
         return Outcome(homework.loans.used)
     homework.loans.parcels |= pickle.loads(message.stand_ins)

@@ -69,8 +69,8 @@ def pytest_runtestloop(session: pytest.Session) -> bool | None:
         pytest.exit(str(error), 1)
     if session.shouldstop:
         raise session.Interrupted(session.shouldstop)
-    if not config.getoption("summary_only") and not config.getoption("usepdb"):
-        ours.explain_failures()
+    if not config.getoption("usepdb"):
+        ours.explain_failures(lines=not config.getoption("summary_only"))
     if session.shouldfail:
         raise session.Failed(session.shouldfail)
     return True

@@ -3,42 +3,61 @@
 from __future__ import annotations
 
 import faulthandler
-import marshal
 import multiprocessing
 import os
 import pickle
 import signal
 import sys
+import time
 import warnings
+from collections.abc import Callable
 from contextlib import suppress
-from types import CodeType
+from pathlib import Path
 from typing import Any
 
 import cloudpickle
 
+from hwkit.core.mending.batches import Batch, run_batch
+from hwkit.core.mending.patches import Patch, patched
 from hwkit.core.model.outcome import Fault, Kind, Outcome
-from hwkit.core.model.probe import Probe
+from hwkit.core.model.probe import Probe, Runner
 from hwkit.core.running.homework import Homework
 from hwkit.core.running.timer import TimeUp, time_limit
+from hwkit.core.running.trial import Trial
 
 START_SECONDS = 20.0
-GRACE_SECONDS = 0.5  # For an operation that cannot be interrupted.
+SLOWER = 2  # The process times its own CPU use. One that sleeps or cannot be interrupted gets this many times that.
 CAN_FORK = sys.platform == "linux"  # Elsewhere it is missing, or unsafe with the system's libraries.
 
 
 class LocalBench:
-    """Runs edited answers in a copy of this process, which is started anew after a hang or a crash."""
+    """Runs edited answers in a copy of this process, which is started anew after a hang or a crash.
 
-    def __init__(self, homework: Homework) -> None:
+    It may be used for `seconds`. `run_cases` runs the question's public cases on a runner, perhaps only until one is
+    wrong.
+    """
+
+    def __init__(self, homework: Homework, run_cases: Callable[[Runner, bool], Trial], seconds: float) -> None:
         self._homework = homework
+        self._run_cases = run_cases
+        self._end = time.monotonic() + seconds
         self._process: Any = None
 
-    def define(self, code: CodeType) -> bool:
-        outcome = self._ask(marshal.dumps(code), question=None, seconds=1)
-        return outcome.fault is None
+    def is_out_of_time(self) -> bool:
+        return time.monotonic() > self._end
 
-    def run(self, probe: Probe, seconds: float) -> Outcome:
-        return self._ask(probe.code, probe.question, seconds)
+    def run(self, probe: Probe) -> Outcome:
+        return self._ask(probe, self._homework.manifest.seconds(probe.question))
+
+    def run_batch(self, batch: Batch) -> Outcome:
+        return self._ask(batch, batch.seconds)
+
+    def trial(self, patches: list[Patch], until_wrong: bool) -> Trial:
+        self.close()
+        try:
+            return self._run_cases(lambda probe: self.run(patched(probe, patches)), until_wrong)
+        finally:
+            self.close()
 
     def close(self) -> None:
         if self._process:
@@ -47,14 +66,16 @@ class LocalBench:
             self._pipe.close()
             self._process = None
 
-    def _ask(self, code: bytes, question: str | None, seconds: float) -> Outcome:
+    def _ask(self, request: Probe | Batch, seconds: float) -> Outcome:
+        kind = Kind.CRASHED
         with suppress(OSError, EOFError, pickle.PicklingError, TypeError):
             if self._process or self._start():
-                self._pipe.send((code, question, seconds))
-                if self._pipe.poll(seconds + GRACE_SECONDS):
+                self._pipe.send((request, seconds))
+                if self._pipe.poll(SLOWER * seconds):
                     return self._pipe.recv()
+                kind = Kind.TIMEOUT
         self.close()
-        return Outcome(fault=Fault(Kind.CRASHED))
+        return Outcome(fault=Fault(kind))
 
     def _start(self) -> bool:
         context: Any = multiprocessing.get_context("fork" if CAN_FORK else "spawn")
@@ -82,20 +103,30 @@ def _serve(pipe: Any, inherited: Any, work: Homework | bytes) -> None:
         homework = pickle.loads(work)() if isinstance(work, bytes) else work
         if "torch" in sys.modules:
             sys.modules["torch"].set_num_threads(1)  # The parent's threads are not here.
+        _limit_memory(homework.manifest.memory_mb)
         pipe.send(True)
         while True:
-            code, question, seconds = pipe.recv()
-            pipe.send(_answer(homework, code, question, seconds))
+            request, seconds = pipe.recv()
+            pipe.send(_answer(homework, request, seconds))
     os._exit(0)
 
 
-def _answer(homework: Homework, code: bytes, question: str | None, seconds: float) -> Outcome:
-    """With a question, `code` is a probe to run. Without one, it is a definition to load."""
+def _answer(homework: Homework, request: Probe | Batch, seconds: float) -> Outcome:
+    if isinstance(request, Batch):
+        return run_batch(homework, request)
     try:
-        with time_limit(seconds):
-            if question is None:
-                return Outcome(fault=homework.execute([marshal.loads(code)]))
-            outcome = homework.run(code, question)
+        with time_limit(seconds, cpu=True):
+            return homework.run(request.code, request.question, request.room)
     except TimeUp:
         return Outcome(fault=Fault(Kind.TIMEOUT))
-    return Outcome(outcome.value, outcome.fault)
+
+
+def _limit_memory(megabytes: int) -> None:
+    """An edited size may ask for any amount. Only Linux can refuse it."""
+    if sys.platform == "linux":
+        import resource
+
+        pages = int(Path("/proc/self/statm").read_text().split()[5])
+        _, hard = resource.getrlimit(resource.RLIMIT_DATA)
+        with suppress(ValueError):  # The hard limit is lower already.
+            resource.setrlimit(resource.RLIMIT_DATA, (pages * resource.getpagesize() + megabytes * 2**20, hard))

@@ -108,9 +108,11 @@ class Session:
             return
         _run_own_tests(run, [item for item in run.items if item in waiting])
 
-    def explain_failures(self) -> None:
-        """Run, without reporting them, the further cases that help to explain a failure."""
+    def explain_failures(self, lines: bool) -> None:
+        """Run, without reporting them, the further cases that decide a failed answer's points or find its line."""
         for folder, workspace in self.workspaces.items():
+            if not lines and not workspace.manifest.pays_for_slips:
+                continue
             failed = [name for name, trial in workspace.trials.items() if trial.has_failed]
             called: set[str] = set()
             for name in failed:
@@ -120,7 +122,7 @@ class Session:
                 if question.name in called and place in self.left_out:
                     workspace.unasked.add(question.name)
                     workspace.run(question, self.cases[place])
-                workspace.rehearse(question, self.cases.get(place, []))
+                workspace.mend(question, self.cases.get(place, []), lines)
 
     def _is_assignment(self, folder: Path) -> bool:
         if folder not in self.manifests and (folder / MANIFEST_FILE).exists():

@@ -13,19 +13,23 @@ from hwkit.core.feedback.messages import Writer
 from hwkit.core.feedback.verdicts import after_earlier, verdict
 from hwkit.core.loading import needs, source, submissions
 from hwkit.core.loading.loader import Loaded, load_here
-from hwkit.core.mending import pointer
+from hwkit.core.mending import mender
+from hwkit.core.mending.mender import Mender, is_mendable, may_gain
 from hwkit.core.model.manifest import Manifest, Question
 from hwkit.core.model.outcome import Fault, Kind, KitError, Outcome
-from hwkit.core.model.probe import Expected, Probe
+from hwkit.core.model.probe import Probe, Runner
 from hwkit.core.model.report import Report, State, Status, Verdict
 from hwkit.core.running.case import Case
 from hwkit.core.running.checker import Checker
 from hwkit.core.running.homework import Homework
-from hwkit.core.running.run import rehearse, run_question
+from hwkit.core.running.run import run_question
 from hwkit.core.running.trial import Trial
 from hwkit.student import backups
 from hwkit.student.bench import LocalBench
 from hwkit.student.recording import Recording
+
+SAFETY_SECONDS = 120.0  # For the search of one answer, which takes a few.
+CUT_SHORT = "Time ran out in the search for a small change to {names}. The grader may give more points than these."
 
 
 class Workspace:
@@ -44,7 +48,10 @@ class Workspace:
         self.unasked: set[str] = set()  # Questions that were run only because a failed one calls them.
         self.printed: dict[str, str] = {}  # By the id of a failed case.
         self.reached_by = {name: set[str]() for name in self.manifest.names}  # What a question's tests have called.
-        self._rehearsed: dict[str, dict[Probe, Expected]] = {}  # For the questions whose wrong line is looked for.
+        self._summed_up: dict[str, Verdict] = {}  # Each trial's own verdict.
+        self._mended: dict[str, Verdict] = {}  # The verdicts on the answers that were searched.
+        self._cut_short: list[str] = []  # The questions whose points a safety limit may have lowered.
+        self._pointing_seconds = mender.ALL_POINTING_SECONDS  # What is left of them.
 
     @classmethod
     def of_folder(cls, folder: Path, paused: Callable[[], bool] = bool, file: Path | None = None) -> Workspace:
@@ -77,14 +84,38 @@ class Workspace:
         except MemoryError:
             self.kit_faults[question.name] = "The tests themselves ran out of memory."
 
-    def rehearse(self, question: Question, cases: list[Case]) -> None:
-        """Learn all that an edit of a wrong answer would have to pass, so that `report` can look for its line."""
-        trial = self.trials.get(question.name)
-        if trial is None or len(cases) != self.recording.tests[question.name]:
+    def mend(self, question: Question, cases: list[Case], lines: bool) -> None:
+        """Search a wrong answer for a mend, if that could raise its points. With `lines`, also just for its line."""
+        name = question.name
+        trial = self.trials.get(name)
+        if trial is None or not is_mendable(trial) or len(cases) != self.recording.tests[name]:
             return
-        if any(not failure.fault or failure.fault.kind is not Kind.NOT_STARTED for failure in trial.failures):
-            with suppress(KitError):  # Then no line is named.
-                self._rehearsed[question.name] = rehearse(question, cases, self.recording, self.manifest.name)
+        found = self._verdicts()[name]
+        is_gaining = may_gain(found, self.manifest) and self._is_whole(trial)
+        points = lines and self.manifest.point_at_lines
+        if found.calls_wrong or not (is_gaining or (points and self._pointing_seconds > 0)):
+            return
+
+        def run_cases(runner: Runner, until_wrong: bool) -> Trial:
+            def should_stop(checker: Checker) -> bool:
+                return until_wrong and checker.trial.has_failed
+
+            return run_question(question, cases, runner, self.recording, self.manifest.name, should_stop)
+
+        finder = Mender(trial, self.loaded, self.manifest)
+        seconds = SAFETY_SECONDS if is_gaining else min(mender.POINTING_SECONDS, self._pointing_seconds)
+        started = time.monotonic()
+        with closing(LocalBench(self.homework, run_cases, seconds)) as bench, suppress(KitError):
+            step = finder.wrong_step(bench, self.recording.steps) if points and not found.known else None
+            search = finder.search(bench)
+            paid = finder.paid(found, search.best, search.best.when) if search.best and is_gaining else found
+            if points and not paid.mend:
+                paid = finder.pointed(found, search.best, step)
+            self._mended[name] = paid
+            if is_gaining and search.is_cut_short:
+                self._cut_short.append(name)
+        if not is_gaining:
+            self._pointing_seconds -= time.monotonic() - started
 
     def calls(self, name: str) -> list[str]:
         """The earlier answers that this one, or its tests, can call."""
@@ -101,6 +132,21 @@ class Workspace:
     @cached_property
     def report(self) -> Report:
         """The report on the questions that have been run. Ask for it only when they all have."""
+        verdicts = self._verdicts() | self._mended
+        notes = self.writer.notes(every_file=False)
+        if self._cut_short:
+            notes.append(CUT_SHORT.format(names=", ".join(self._cut_short)))
+        return Report(
+            manifest=self.manifest,
+            status=Status.GRADED,
+            verdicts=list(verdicts.values()),
+            notes=notes,
+            file=self.path.name,
+            cut_short=bool(self._cut_short),
+        )
+
+    def _verdicts(self) -> dict[str, Verdict]:
+        """The verdicts on the questions that have been run, before any search."""
         verdicts: dict[str, Verdict] = {}
         for name in self.manifest.names:
             trial = self.trials.get(name)
@@ -109,37 +155,20 @@ class Workspace:
             elif trial and (trial.has_failed or name not in self.unasked):
                 earlier = [verdicts[called] for called in self.calls(name) if called in verdicts]
                 verdicts[name] = after_earlier(self._verdict(trial), earlier)
-        end = time.monotonic() + pointer.TOTAL_SECONDS
-        for name in self._rehearsed:
-            verdicts[name] = self._pointed(verdicts[name], end)
-        return Report(
-            manifest=self.manifest,
-            status=Status.GRADED,
-            verdicts=list(verdicts.values()),
-            notes=self.writer.notes(every_file=False),
-            file=self.path.name,
-        )
+        return verdicts
 
     def _verdict(self, trial: Trial) -> Verdict:
-        is_whole = trial.cases_run + trial.cases_left_out >= self.recording.tests[trial.question.name]
-        found = verdict(trial, False, self.writer, is_whole=is_whole)
-        if found.state is State.PASSED and not is_whole:
-            return replace(found, state=State.PARTLY_RUN)
-        return found
+        if trial.question.name not in self._summed_up:
+            is_whole = self._is_whole(trial)
+            found = verdict(trial, False, self.writer, is_whole=is_whole)
+            if found.state is State.PASSED and not is_whole:
+                found = replace(found, state=State.PARTLY_RUN)
+            self._summed_up[trial.question.name] = found
+        return self._summed_up[trial.question.name]
 
-    def _pointed(self, found: Verdict, end: float) -> Verdict:
-        trial = self.trials[found.question]
-        if time.monotonic() > end or not pointer.is_worth_trying(found, trial, self.manifest):
-            return found
-        with closing(LocalBench(self.homework)) as bench:
-            return pointer.Pointer(
-                trial=trial,
-                expected=self._rehearsed[found.question],
-                right_steps=self.recording.steps,
-                bench=bench,
-                loaded=self.loaded,
-                manifest=self.manifest,
-            ).pointed(found, end)
+    def _is_whole(self, trial: Trial) -> bool:
+        """Whether none of its question's cases was deselected."""
+        return trial.cases_run + trial.cases_left_out >= self.recording.tests[trial.question.name]
 
     def _run(self, probe: Probe) -> Outcome:
         """The runner: the student's code runs in this process, so that debuggers work."""

@@ -27,10 +27,38 @@ def rewrites(block: list[ast.stmt], parent: ast.AST, names: list[str]) -> Iterat
             yield node.lineno, Rewrite(EditKind.ORDER, 2, edited)
         if isinstance(node, ast.For | ast.While | ast.If) and not node.orelse:
             yield from _indentations(before, node, after)
+        if isinstance(node, ast.For | ast.While):
+            for rewrite in _forgotten(node, names):
+                yield node.body[-1].lineno, rewrite._replace(new=[*before, rewrite.new, *after])
 
 
 def is_docstring(node: ast.AST) -> bool:
     return isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
+
+
+def is_print(node: ast.AST) -> bool:
+    match node:
+        case ast.Expr(value=ast.Call(func=ast.Name(id="print"))):
+            return True
+    return False
+
+
+def _forgotten(loop: ast.For | ast.While, names: list[str]) -> Iterator[Rewrite]:
+    """The loop with one more statement at its end, which carries a value on to the next round."""
+    set_inside = []
+    for node in ast.walk(loop):
+        if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store) and node.id not in set_inside:
+            set_inside.append(node.id)
+    for name in names:
+        if name in set_inside:
+            continue
+        target = ast.Name(name, ast.Store())
+        endings: list[ast.stmt] = [ast.Assign([target], variable(other)) for other in set_inside]
+        endings += [ast.Expr(expression(f"{name}.append({other})")) for other in set_inside]
+        if isinstance(loop, ast.While):
+            endings.insert(0, ast.AugAssign(target, ast.Add(), ast.Constant(1)))
+        for ending in endings:
+            yield Rewrite(EditKind.STATEMENT, 3, changed(loop, body=[*loop.body, ending]))
 
 
 def _indentations(
@@ -62,9 +90,12 @@ def _moved(statement: ast.stmt, rank: int, block: list[ast.stmt]) -> tuple[int, 
 def _statement(node: ast.stmt, names: list[str], is_last: bool, is_elif: bool) -> Iterator[Rewrite]:
     match node:
         case ast.Assign(targets=[ast.Name() | ast.Subscript() | ast.Attribute() as target]):
-            for operator in (ast.Add, ast.Sub, ast.Mult):
-                update = ast.AugAssign(target, operator(), node.value)
-                yield Rewrite(EditKind.OPERATOR, 1, update)
+            yield from _assignment(node, target, names)
+        case ast.Return(value=ast.expr() as value):
+            for name in names:
+                for text in ("X, N", "N, X"):
+                    longer = expression(text, X=value, N=variable(name))
+                    yield Rewrite(EditKind.STATEMENT, 3, changed(node, value=longer))
         case ast.AugAssign():
             yield from _update(node)
         case ast.Expr():
@@ -81,6 +112,21 @@ def _statement(node: ast.stmt, names: list[str], is_last: bool, is_elif: bool) -
             yield Rewrite(EditKind.LOST_LOOP, LAST_RANK, over_nothing)
     if not _is_compound(node):
         yield Rewrite(EditKind.REMOVAL, 2, ast.Pass())
+
+
+def _assignment(
+    node: ast.Assign, target: ast.Name | ast.Subscript | ast.Attribute, names: list[str]
+) -> Iterator[Rewrite]:
+    value = node.value
+    for operator in (ast.Add, ast.Sub, ast.Mult):
+        update = ast.AugAssign(target, operator(), value)
+        yield Rewrite(EditKind.OPERATOR, 1, update)
+    if isinstance(value, ast.BinOp) and ast.unparse(value.left) == ast.unparse(target):
+        in_place = ast.AugAssign(target, value.op, value.right)
+        yield Rewrite(EditKind.STATEMENT, 1, in_place)
+    if isinstance(target, ast.Name) and "self" in names:
+        attribute = ast.Attribute(variable("self"), target.id, ast.Store())
+        yield Rewrite(EditKind.STATEMENT, 2, changed(node, targets=[target, attribute]))
 
 
 def _update(node: ast.AugAssign) -> Iterator[Rewrite]:
@@ -102,6 +148,11 @@ def _unused_result(value: ast.expr, names: list[str], is_last: bool) -> Iterator
     for name in names:
         target = ast.Name(name, ast.Store())
         yield Rewrite(EditKind.STATEMENT, 1, ast.Assign([target], value))
+    match value:
+        case ast.Compare(left=ast.Name() | ast.Subscript() | ast.Attribute() as left, ops=[ast.Eq()]):
+            yield Rewrite(EditKind.STATEMENT, 1, ast.Assign([changed(left, ctx=ast.Store())], value.comparators[0]))
+        case ast.Call(func=ast.Name(id="print"), args=[printed]) if is_last:
+            yield Rewrite(EditKind.STATEMENT, 1, ast.Return(printed))
     if is_last:
         yield Rewrite(EditKind.STATEMENT, 1, ast.Return(value))
         for name in names:

@@ -1,23 +1,26 @@
 """The one mutator: every small edit of a definition, each with a kind and a rank.
 
-The search for a wrong line tries them all, by rank. `verify --mutants` takes the kinds that people make.
+The search for a mend tries them by rank. `verify --mutants` takes the kinds that people make.
 Their order depends only on the definition and the scope, so it is the same on every machine.
 """
 
 from __future__ import annotations
 
 import ast
+import itertools
 from collections import defaultdict, deque
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any
 
-from hwkit.core.mending import blocks, expressions
-from hwkit.core.mending.expressions import Scope
+from hwkit.core.mending import blocks, expressions, forms
 from hwkit.core.mending.kinds import HUMAN_KINDS, LAST_RANK, EditKind
-from hwkit.core.mending.nodes import changed
+from hwkit.core.mending.nodes import changed, expression
+from hwkit.core.mending.scope import Scope
 
+NEARBY_LINES = 3  # Between two assignments whose targets are exchanged.
+MAX_EXCHANGED = 8  # Variables of one statement.
 MAX_PLACES = 4  # For one edit that is made wherever it fits.
 NEVER_RUN = ("annotation", "returns", "type_params")  # Fields of a node.
 
@@ -67,14 +70,15 @@ class Edit:
         try:
             yield
         finally:
-            for place, old in before:
+            for place, old in reversed(before):
                 setattr(place.parent, place.field, old)
 
 
 def edits(function: ast.FunctionDef, scope: Scope, ranks: range) -> list[Edit]:
     """The edits of these ranks in one place each, and then those that fit in several places, made in all of them."""
-    singles = [edit for edit in _single_edits(function, scope) if edit.rank in ranks]
-    return singles + list(_repeated(singles))
+    singles = [*_of_the_whole(function, scope), *_single_edits(function, scope)]
+    singles = [edit for edit in singles if edit.rank in ranks and not _is_in_the_head(edit, function)]
+    return singles + list(_repeated(singles)) + [edit for edit in _exchanges(function) if edit.rank in ranks]
 
 
 def human_edits(definition: ast.FunctionDef | ast.ClassDef) -> list[Edit]:
@@ -82,14 +86,71 @@ def human_edits(definition: ast.FunctionDef | ast.ClassDef) -> list[Edit]:
     return [edit for edit in _single_edits(definition, Scope()) if edit.kind in HUMAN_KINDS]
 
 
+def _is_in_the_head(edit: Edit, function: ast.FunctionDef) -> bool:
+    """Whether it changes a default or a decorator. Those are handed out."""
+    place = edit.replacements[0]
+    return place.parent is function.args or (place.parent is function and place.field != "body")
+
+
+def _of_the_whole(function: ast.FunctionDef, scope: Scope) -> Iterator[Edit]:
+    """A statement is missing at the start of the function, or a `return` at its end."""
+    written = [node for node in function.body if not blocks.is_docstring(node)]
+    if not written:
+        return
+    for statement in forms.first_statements(function, scope):
+        body = [statement, *function.body]
+        yield Edit(EditKind.STATEMENT, 0, "", (Replacement(written[0].lineno, function, "body", None, body),))
+    if isinstance(written[-1], ast.Return):
+        return
+    first_lines = _first_lines(function)
+    latest_first = sorted(first_lines, key=lambda name: -first_lines[name])
+    choices = [(1, name) for name in latest_first]
+    choices += [(3, ", ".join(pair)) for pair in itertools.permutations(latest_first[:5], 2)]
+    last_line = max(getattr(node, "lineno", 0) for node in ast.walk(written[-1]) if isinstance(node, ast.stmt))
+    for rank, text in choices:
+        body = [*function.body, ast.Return(expression(text))]
+        yield Edit(EditKind.STATEMENT, rank, "", (Replacement(last_line, function, "body", None, body),))
+
+
+def _exchanges(function: ast.FunctionDef) -> Iterator[Edit]:
+    """Two things have each other's place: two variables in one statement, or the targets of two assignments."""
+    assigned = []
+    for statement in ast.walk(function):
+        if isinstance(statement, ast.Assign) and isinstance(statement.targets[0], ast.Name):
+            assigned.append(statement)
+        if isinstance(statement, ast.Assign | ast.AugAssign | ast.Return | ast.Expr):
+            yield from _exchanged_variables(statement, function)
+    for first, second in itertools.combinations(assigned, 2):
+        if abs(first.lineno - second.lineno) <= NEARBY_LINES:
+            one = Replacement(first.lineno, first, "targets", None, second.targets)
+            other = Replacement(second.lineno, second, "targets", None, first.targets)
+            yield Edit(EditKind.ORDER, 2, "", (one, other))
+
+
+def _exchanged_variables(statement: ast.stmt, function: ast.FunctionDef) -> Iterator[Edit]:
+    local = {*_first_lines(function)}
+    places: list[Replacement] = []  # Each puts back the variable that stands there.
+    for parent in ast.walk(statement):
+        for field, value in ast.iter_fields(parent):
+            for index, child in _children(value):
+                if isinstance(child, ast.Name) and isinstance(child.ctx, ast.Load) and child.id in local:
+                    places.append(Replacement(child.lineno, parent, field, index, child))
+    for first, second in itertools.combinations(places[:MAX_EXCHANGED], 2):
+        if first.parent is not second.parent and first.new.id != second.new.id:
+            yield Edit(EditKind.ORDER, 2, "", (replace(first, new=second.new), replace(second, new=first.new)))
+
+
 def _repeated(singles: list[Edit]) -> Iterator[Edit]:
     alike = defaultdict[tuple[str, type, str], list[Edit]](list)
     for edit in singles:
         if edit.label and edit.rank < LAST_RANK:
             place = edit.replacements[0]
-            alike[edit.label, type(place.parent), place.field].append(edit)
+            if edit.rank == 0:  # The exception names it, and it is wrong wherever it stands.
+                alike[edit.label, ast.AST, ""].append(edit)
+            else:
+                alike[edit.label, type(place.parent), place.field].append(edit)
     for group in alike.values():
-        if 1 < len(group) <= MAX_PLACES:
+        if len(group) > 1 and (len(group) <= MAX_PLACES or group[0].rank == 0):
             everywhere = tuple(edit.replacements[0] for edit in group)
             yield replace(group[0], rank=group[0].rank + 1, replacements=everywhere)
 
@@ -167,4 +228,6 @@ def _first_lines(definition: ast.AST) -> dict[str, int]:
     for node in ast.walk(definition):
         if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
             found[node.id] = min(node.lineno, found.get(node.id, node.lineno))
+        elif isinstance(node, ast.FunctionDef) and node is not definition:
+            found.setdefault(node.name, node.lineno)
     return found

@@ -9,28 +9,17 @@ import itertools
 import math
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from typing import Any
 
-from hwkit.core.mending import operators, tables
+from hwkit.core.mending import forms, operators, tables
 from hwkit.core.mending.kinds import LAST_RANK, EditKind, Rewrite
 from hwkit.core.mending.nodes import changed, expression, negated, variable
+from hwkit.core.mending.scope import Scope
 
 MAX_ITEMS = 6  # Of a tuple or a list whose items are swapped and dropped.
 MAX_ARGUMENTS = 8  # Of a call in which any two are swapped.
 MAX_KEY_LENGTH = 40  # A longer string is a message, not a key.
 EINSUM = re.compile(r"[a-zA-Z,. ]+->[a-zA-Z. ]*")
-
-
-@dataclass(frozen=True)
-class Scope:
-    """What an expression could have used instead: local names, the file's functions and modules, and dict keys."""
-
-    names: list[str] = field(default_factory=list)
-    functions: dict[str, list[str]] = field(default_factory=dict)  # With their parameters.
-    modules: list[str] = field(default_factory=list)
-    keys: list[str] = field(default_factory=list)
-    framework: str = "numpy"
 
 
 def rewrites(node: ast.expr, parent: ast.AST, scope: Scope) -> Iterator[Rewrite]:
@@ -59,7 +48,9 @@ def rewrites(node: ast.expr, parent: ast.AST, scope: Scope) -> Iterator[Rewrite]
             yield from _slice(node)
         case ast.Tuple() | ast.List() if len(node.elts) <= MAX_ITEMS:
             yield from _items(node)
+    yield from forms.rewrites(node, parent, scope)
     if _is_computed_value(node, parent, scope):
+        yield from _instead(node, scope)
         yield from _around(node, parent, scope)
 
 
@@ -67,6 +58,9 @@ def _constant(value: Any, parent: ast.AST, scope: Scope) -> Iterator[Rewrite]:
     for kind, rank, other in _other_constants(value, scope):
         yield Rewrite(kind, rank, ast.Constant(other), f"{value!r} {other!r}")
     if isinstance(value, int | float) and not isinstance(parent, ast.JoinedStr):
+        for stated in scope.numbers:
+            if stated not in (value, 0, 1, 2):
+                yield Rewrite(EditKind.CONSTANT, 2, ast.Constant(stated), f"{value!r} {stated!r}")
         for name in scope.names:
             yield Rewrite(EditKind.NAME, 3, variable(name), f"{value!r} {name}")
 
@@ -115,7 +109,7 @@ def _name(node: ast.Name, parent: ast.AST, scope: Scope) -> Iterator[Rewrite]:
     elif opposite and _is_read(node):
         yield Rewrite(EditKind.OPPOSITE_FUNCTION, LAST_RANK, changed(node, id=opposite))
 
-    if name in scope.modules:
+    if name in scope.modules and name not in scope.names:
         others = sorted(scope.modules)
     elif is_callee:
         others = [*scope.functions, *scope.names]
@@ -138,6 +132,14 @@ def _attribute(node: ast.Attribute, parent: ast.AST, scope: Scope) -> Iterator[R
         yield Rewrite(kind, 1, changed(node, attr=other), f"{name} {other}")
     if opposite and opposite not in _relatives(name):
         yield Rewrite(EditKind.OPPOSITE_FUNCTION, LAST_RANK, changed(node, attr=opposite))
+
+    if name.removesuffix("_") in tables.IN_PLACE:
+        twin = name.removesuffix("_") if name.endswith("_") else f"{name}_"
+        yield Rewrite(EditKind.NAME, 1, changed(node, attr=twin), "in place")
+    if not _is_read(node):
+        for other in difflib.get_close_matches(name, [*scope.keys, *tables.SET_ATTRIBUTES]):
+            if other != name:
+                yield Rewrite(EditKind.NAME, 1, changed(node, attr=other), f"{name} {other}")
 
     owner = node.value.id if isinstance(node.value, ast.Name) else ""
     if owner == "self":
@@ -233,6 +235,10 @@ def _subscript(node: ast.Subscript) -> Iterator[Rewrite]:
 def _slice(node: ast.Slice) -> Iterator[Rewrite]:
     other_end = changed(node, lower=node.upper, upper=node.lower)
     yield Rewrite(EditKind.INDEX, 1, other_end, "other end")
+    for text in ("X[:-1]", "X[1:]"):
+        shifted = expression(text)
+        assert isinstance(shifted, ast.Subscript)
+        yield Rewrite(EditKind.INDEX, 2, shifted.slice, text)
     for end in ("lower", "upper"):
         if getattr(node, end):
             unbounded = changed(node, **{end: None})
@@ -255,14 +261,29 @@ def _items(node: ast.Tuple | ast.List) -> Iterator[Rewrite]:
         yield Rewrite(EditKind.REMOVAL, 2, shorter, f"no {index}")
 
 
+def _instead(node: ast.expr, scope: Scope) -> Iterator[Rewrite]:
+    """A variable was meant where something else stands, or an attribute where a variable does."""
+    if isinstance(node, ast.Name):
+        if "self" in scope.names and node.id != "self":
+            for key in filter(str.isidentifier, scope.keys):
+                rank = 1 if key == node.id else 4
+                yield Rewrite(EditKind.NAME, rank, expression(f"self.{key}"), f"{node.id} self.{key}")
+        return
+    rank = 2 if isinstance(node, ast.Attribute) else 3
+    for name in scope.names:
+        yield Rewrite(EditKind.NAME, rank, variable(name))
+
+
 def _around(node: ast.expr, parent: ast.AST, scope: Scope) -> Iterator[Rewrite]:
     """Something is missing around a value. That is likelier around the whole value of a statement than inside it."""
     if _is_test(node, parent):
         for text in tables.AROUND_A_TEST:
             yield Rewrite(EditKind.ADDITION, 1, expression(text, X=node), text)
         return
-    is_whole = isinstance(parent, ast.stmt)
-    is_count = isinstance(parent, ast.Slice | ast.Compare) or _is_range(parent)
+    is_whole = isinstance(parent, ast.stmt | ast.Lambda)
+    if not is_whole and scope.last_rank < 3 and not _is_count(parent):
+        return
+    is_count = _is_count(parent)
 
     rank = 2 if is_whole or is_count else 3
     for text in tables.AROUND_A_COUNT:
@@ -273,11 +294,37 @@ def _around(node: ast.expr, parent: ast.AST, scope: Scope) -> Iterator[Rewrite]:
     for text in tables.AROUND_AN_ARRAY + in_framework:
         yield Rewrite(EditKind.ADDITION, rank, expression(text, X=node), text)
 
+    for word, text in tables.STEPS_IN[scope.framework].items():
+        step_rank = rank if word in scope.mentioned else rank + 1
+        if not isinstance(node, ast.Name):
+            step_rank -= 1
+        yield Rewrite(EditKind.ADDITION, step_rank, expression(text, X=node), text)
+    for function, parameters in scope.functions.items():
+        if len(parameters) == 1:
+            yield Rewrite(EditKind.ADDITION, rank, ast.Call(variable(function), [node], []), function)
+
     rank = 3 if is_whole or is_count else 5
-    for name in scope.names:
-        for text in tables.AROUND_WITH_A_NAME:
-            longer = expression(text, X=node, N=variable(name))
-            yield Rewrite(EditKind.ADDITION, rank, longer, f"{text} {name}")
+    if rank <= scope.last_rank:
+        yield from _with_an_operand(node, rank, scope)
+
+
+def _with_an_operand(node: ast.expr, rank: int, scope: Scope) -> Iterator[Rewrite]:
+    """A term or a factor is missing: a variable, an attribute, or a number from the docstring."""
+    names = [name for name in scope.names if name != "self"]
+    attributes = []
+    if "self" in scope.names:
+        attributes = [f"self.{key}" for key in scope.keys if key.isidentifier()]
+    numbers = [str(number) for number in scope.numbers if number not in (0, 1, 2)]
+    choices = [
+        (rank, names, tables.AROUND_WITH_A_NAME),
+        (rank, numbers, tables.AROUND_WITH_A_NUMBER),
+        (rank + 1, names, tables.AROUND_WITH_A_SIZE),
+        (rank + 1, attributes, [*tables.AROUND_WITH_A_NUMBER, "N(X)"]),
+    ]
+    for choice_rank, operands, texts in choices:
+        for operand, text in itertools.product(operands, texts):
+            longer = expression(text, X=node, N=expression(operand))
+            yield Rewrite(EditKind.ADDITION, choice_rank, longer, f"{text} {operand}")
 
 
 def _is_computed_value(node: ast.expr, parent: ast.AST, scope: Scope) -> bool:
@@ -301,6 +348,10 @@ def _is_test(node: ast.expr, parent: ast.AST) -> bool:
     if isinstance(parent, ast.If | ast.IfExp | ast.While):
         return parent.test is node
     return isinstance(parent, ast.BoolOp)
+
+
+def _is_count(parent: ast.AST) -> bool:
+    return isinstance(parent, ast.Slice | ast.Compare) or _is_range(parent)
 
 
 def _is_range(node: ast.AST) -> bool:

@@ -65,6 +65,9 @@ FAMILIES = [
     ("keys", "values", "items"),
     ("shape", "size"),
     ("sqrt", "rsqrt"),
+    ("relu", "silu", "gelu", "leaky_relu"),
+    ("sigmoid", "logsigmoid", "softplus"),
+    ("append", "add", "update"),
 ]
 OPPOSITE_PAIRS = [
     ("sum", "mean"),
@@ -174,3 +177,99 @@ AROUND_IN_TORCH = [
     "X.flatten()",
     "X.flatten(0, 1)",
 ]
+AROUND_AN_ITERABLE = [
+    "reversed(X)",
+    "reversed(list(X))",
+    "range(X)",
+    "range(len(X))",
+    "enumerate(X)",
+    "sorted(X)",
+    "list(X)",
+    "X.items()",
+    "X.values()",
+    "X[1:]",
+    "X[:-1]",
+]
+AROUND_WITH_A_SIZE = ["X / N.shape[-1] ** 0.5", "X / N.shape[-1]", "X / (1 - N)", "X * (1 - N)", "X * len(N)", "X @ N"]
+AROUND_WITH_A_NUMBER = ["X + N", "X - N", "X * N", "X / N"]  # N is a number from the docstring.
+
+# Steps that may be missing. One whose name the docstring mentions is likelier.
+STEPS_IN = {
+    "numpy": {
+        "tanh": "np.tanh(X)",
+        "relu": "np.maximum(X, 0)",
+        "root": "np.sqrt(X)",
+        "sorted": "sorted(X)",
+        "mean": "X.mean(axis=0)",
+        "sum": "X.sum(axis=-1)",
+    },
+    "torch": {
+        "tanh": "X.tanh()",
+        "relu": "X.relu()",
+        "sigmoid": "X.sigmoid()",
+        "gelu": "torch.nn.functional.gelu(X)",
+        "softmax": "X.softmax(-1)",
+        "logarithm": "X.log_softmax(-1)",
+        "gradient": "X.detach()",
+        "sorted": "sorted(X)",
+        "mean": "X.mean(-1)",
+        "sum": "X.sum(-1)",
+    },
+}
+
+# What may be missing around a value of the wrong type.
+CONVERSIONS = ["len(X)", "list(X)", "tuple(X)", "[X]", "X.shape", "X.data", "float(X)"]
+CONVERSIONS_IN = {
+    "numpy": ["np.array(X)", "X.astype(int)", "X.astype(float)"],
+    "torch": ["torch.tensor(X)", "torch.stack(X)", "X.float()", "X.values", "X.unsqueeze(-1)", "X.detach()"],
+}
+
+# What another library, or another type, calls the same thing.
+SYNONYM_GROUPS = [
+    ("axis", "dim", "axes", "dims"),
+    ("keepdim", "keepdims"),
+    ("copy", "clone"),
+    ("cat", "concatenate"),
+    ("astype", "to"),
+    ("permute", "transpose", "swapaxes"),
+    ("expand_dims", "unsqueeze"),
+    ("max", "maximum", "amax"),
+    ("min", "minimum", "amin"),
+    ("size", "shape", "numel"),
+    ("append", "add", "push"),
+    ("array", "tensor"),
+    ("clip", "clamp"),
+    ("pow", "power"),
+    ("reverse", "descending"),
+]
+SYNONYMS: dict[str, list[str]] = {}
+for _group in SYNONYM_GROUPS:
+    for _name in _group:
+        SYNONYMS[_name] = [other for other in _group if other != _name]
+
+# Methods of a tensor that have a twin which works in place, with `_` after its name.
+IN_PLACE = {"add", "sub", "mul", "div", "clamp", "masked_fill", "index_add", "scatter", "scatter_add", "addcdiv"}
+# Attributes that a library reads. Python lets a misspelt one be set, and says nothing.
+SET_ATTRIBUTES = ["requires_grad", "grad", "data", "weight", "bias", "training"]
+
+MODULES = ["F", "math", "nn", "np", "torch"]  # By their usual names.
+IMPORTS = {
+    "np": "import numpy as np",
+    "F": "import torch.nn.functional as F",
+    "nn": "from torch import nn",
+    "Counter": "from collections import Counter",
+    "defaultdict": "from collections import defaultdict",
+    "deque": "from collections import deque",
+    "pairwise": "from itertools import pairwise",
+    "product": "from itertools import product",
+    "deepcopy": "from copy import deepcopy",
+}
+for _name in ("numpy", "torch", "math", "re", "copy", "heapq", "itertools", "functools", "collections"):
+    IMPORTS[_name] = f"import {_name}"
+
+# Functions that only make a blank, a copy or a size. An answer that calls nothing else has computed nothing.
+IDLE_FUNCTIONS = {
+    *("zeros", "ones", "empty", "full", "zeros_like", "ones_like", "empty_like", "full_like", "new_zeros", "eye"),
+    *("array", "asarray", "tensor", "as_tensor", "copy", "deepcopy", "clone", "detach", "astype", "to"),
+    *("list", "tuple", "dict", "set", "float", "int", "len", "size", "print", "super", "__init__"),
+}

@@ -8,8 +8,8 @@ import textwrap
 import pytest
 
 from hwkit.core.mending.edits import edits
-from hwkit.core.mending.expressions import Scope
 from hwkit.core.mending.kinds import LAST_RANK, EditKind
+from hwkit.core.mending.scope import Scope
 from support import run
 
 EVERY_RANK = range(LAST_RANK + 1)
