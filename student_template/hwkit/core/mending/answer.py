@@ -57,12 +57,9 @@ class Answer:
 
     @property
     def has_work(self) -> bool:
-        """Whether it computes anything. A stub, a constant and an input that is handed back do not."""
-        nodes: list[ast.AST] = []
-        for name, function in self.functions.items():
-            if self.question.covers(name):
-                nodes += _nodes(function)
-        return any(_is_work(node) for node in nodes)
+        """Whether it computes anything. A stub, a constant, an input handed back and a table do not."""
+        own = [function for name, function in self.functions.items() if self.question.covers(name)]
+        return any(_computes(function) for function in own)
 
     def repaired(self) -> Iterator[Answer]:
         """The answers that one edit makes of this one, if it has a syntax error."""
@@ -171,8 +168,16 @@ def _is_table(node: ast.AST) -> bool:
     return len(constants) > 6 and not any(isinstance(part, ast.Name) for part in parts)
 
 
-def _is_work(node: ast.AST) -> bool:
+def _computes(function: ast.FunctionDef) -> bool:
+    local = {node.arg for node in ast.walk(function) if isinstance(node, ast.arg)}
+    local |= {node.id for node in ast.walk(function) if isinstance(node, ast.Name) and type(node.ctx) is ast.Store}
+    return any(_is_work(node, local) for node in _nodes(function))
+
+
+def _is_work(node: ast.AST, local: set[str]) -> bool:
     match node:
+        case ast.Subscript(value=ast.Name(id=name)):
+            return name in local  # Otherwise it only looks something up in a table.
         case ast.Call(func=ast.Name(id=name) | ast.Attribute(attr=name)):
             return name not in tables.IDLE_FUNCTIONS
         case ast.Subscript(value=ast.Attribute(attr="shape")):

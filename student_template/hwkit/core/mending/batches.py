@@ -6,6 +6,7 @@ of a function, in the student's own file.
 
 from __future__ import annotations
 
+import builtins
 import difflib
 import time
 from contextlib import suppress
@@ -109,7 +110,7 @@ class _Counter:
 def _run(homework: Homework, batch: Batch) -> Reading:
     probe = batch.probe
     counter = _Counter(batch.max_steps)
-    homework.namespace[TICK] = counter.tick
+    setattr(builtins, TICK, counter.tick)
     seed_generators()
     started = time.process_time()
     try:

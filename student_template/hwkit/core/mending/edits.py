@@ -100,7 +100,7 @@ def _of_the_whole(function: ast.FunctionDef, scope: Scope) -> Iterator[Edit]:
     for statement in forms.first_statements(function, scope):
         body = [statement, *function.body]
         yield Edit(EditKind.STATEMENT, 0, "", (Replacement(written[0].lineno, function, "body", None, body),))
-    if isinstance(written[-1], ast.Return):
+    if isinstance(written[-1], ast.Return | ast.Raise):
         return
     first_lines = _first_lines(function)
     latest_first = sorted(first_lines, key=lambda name: -first_lines[name])

@@ -271,5 +271,5 @@ for _name in ("numpy", "torch", "math", "re", "copy", "heapq", "itertools", "fun
 IDLE_FUNCTIONS = {
     *("zeros", "ones", "empty", "full", "zeros_like", "ones_like", "empty_like", "full_like", "new_zeros", "eye"),
     *("array", "asarray", "tensor", "as_tensor", "copy", "deepcopy", "clone", "detach", "astype", "to"),
-    *("list", "tuple", "dict", "set", "float", "int", "len", "size", "print", "super", "__init__"),
+    *("list", "tuple", "dict", "set", "float", "int", "str", "repr", "len", "size", "print", "super", "__init__"),
 }
