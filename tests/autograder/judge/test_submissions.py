@@ -27,7 +27,7 @@ def test_reference_and_stubs(grade):
         ("while True: from os import path", "while True: from os import path"),
         ("sum(range(10**12))", "Timed out"),
         ("import time; time.sleep(1000)", "Timed out"),
-        ("return gaussian_basis(x, centers, width)", "calls itself without end"),
+        ("return gaussian_basis(x, centers, width)", "nested too deep"),
         ("import sys; sys.exit(0)", "sys.exit"),
         ("import os; os._exit(0)", "exited with status 0"),
         ("import ctypes; ctypes.string_at(0)", "Segmentation fault"),

@@ -8,6 +8,7 @@ from hwkit.core.model.outcome import Fault
 
 # Each sentence must hold for every exception that its pattern fits. A usual cause is offered as an example only.
 MEANINGS = {
+    "The grader lets": "",  # A refusal explains itself.
     "^AssertionError": "",  # Its text is the student's own.
     "^KeyError: tensor": "A tensor is used as a dictionary's key. It is not equal to the number that it holds.",
     "^KeyError": "A dictionary or a set has no such key.",
@@ -31,9 +32,7 @@ MEANINGS = {
     "^SystemExit": "Do not call exit() or sys.exit() in an answer.",
     "^EOFError: EOF when reading a line": "There is no keyboard to read from: do not call input().",
     "^PermissionError": "On the grader an answer cannot use the network, other programs or other files.",
-    "^ModuleNotFoundError": (
-        "No module of that name is installed. `python -m hwkit submit` lists the packages that the grader lacks."
-    ),
+    "^ModuleNotFoundError": "The grader has only Python's own modules and the packages that the handout names.",
     "NoneType": (
         "A value is None here. It may be an optional argument, something that is not set yet, or the result of a "
         "function that has no return statement."

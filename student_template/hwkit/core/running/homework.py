@@ -19,7 +19,7 @@ import numpy as np
 
 from hwkit.core.model.manifest import HIDDEN_SUITE, PUBLIC_SUITE, Manifest
 from hwkit.core.model.outcome import Fault, Kind, Outcome
-from hwkit.core.running import loops, operands, origins
+from hwkit.core.running import loops, operands, origins, refusals
 from hwkit.core.running.bans import watching
 from hwkit.core.running.proxy import Log, Proxy, Stop
 from hwkit.core.running.surroundings import own_streams, uncompiled
@@ -188,7 +188,7 @@ class Homework:
             torch.set_num_threads(1)
         torch.set_default_dtype(torch.float64 if self.wants_float64 else torch.float32)
         try:
-            with torch.enable_grad(), uncompiled(torch):
+            with torch.enable_grad(), uncompiled(torch), refusals.loaders_in_this_process(torch):
                 yield
         finally:
             if loading:  # Answers may rely on a default of float64 set at the top of the file.
@@ -220,7 +220,7 @@ class Homework:
         return Fault(
             Kind.RAISED if in_answer else Kind.UNUSABLE,
             name=type(error).__name__,
-            text=text,
+            text=refusals.named(error)[:MAX_TEXT] or text,
             detail=unknown_name or "",
             frames=frames,
             shapes=self._shapes(stack),
