@@ -3,11 +3,11 @@
 import dataclasses
 
 import pytest
-from support import COURSE, SEED, starting_with
 
 from autograder.judge.client import Judge
 from hwkit.core.feedback.wording import message
 from hwkit.core.model.scoring import share
+from support import COURSE, SEED, starting_with
 
 pytestmark = pytest.mark.full
 
