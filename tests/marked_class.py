@@ -28,6 +28,23 @@ def make_class(home):
     return home
 
 
+def hand_in_code(home, name, clip, center="return x - x.mean()"):
+    """Add a student's code to the Canvas download, with these bodies."""
+    number = PEOPLE[name]
+    text = TINY_REFERENCE.replace("return np.minimum(x, top)", clip).replace("return x - x.mean()", center)
+    write(home / "class", {f"{name}_{number}_7{number}_answers.py": text})
+
+
+def make_class_with_zeros(home):
+    """It has no written questions. Ana and Bo get `clip` wrong alike, and Cy has not started it."""
+    course = tiny_course(home / "course", "hw1_a")
+    write(course, {"course.toml": "seed = 9\n", "assignments/hw1_a/README.md": "Write three functions.\n"})
+    hand_in_code(home, "ana", "return np.cumsum(x) / top  # <img src=x onerror=alert(1)>")
+    hand_in_code(home, "bo", "return np.add.accumulate(x / top)")
+    hand_in_code(home, "cy", "pass")
+    return home
+
+
 def grade(home, *options, stops=False, out="out"):
     """What the command printed."""
     paths = [home / "class", "--out", home / out, "--course", home / "course"]

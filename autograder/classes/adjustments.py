@@ -1,6 +1,6 @@
 """Reads `--adjustments`: points added or taken, each with its reason.
 
-A row that names a written question is a mark, which `written/` checks and gives out.
+A row with a label such as W1 is a mark, which `written/` checks and gives out.
 """
 
 from __future__ import annotations
@@ -13,11 +13,11 @@ from pathlib import Path
 
 from autograder.classes import numbers, tables
 from autograder.classes.roster import Adjustment, Student, ids_of
+from autograder.classes.written import labels
 from autograder.errors import GradeworkError
 from autograder.judge.headlines import UNPRINTABLE
 
 EXPECTED = "It needs the columns id, points and reason."
-WRITTEN = re.compile(r"W\d+", re.IGNORECASE)
 MAX_STRANGERS = 10  # In one message.
 
 
@@ -38,8 +38,8 @@ class AdjustmentRow:
 
     @property
     def label(self) -> str:
-        """That of the written question, if the row is a mark."""
-        return self.question.upper() if WRITTEN.fullmatch(self.question) else ""
+        """It is empty unless the row is a mark."""
+        return labels.read(self.question)
 
     @property
     def subject(self) -> str:
@@ -183,7 +183,7 @@ def _notes(table: tables.CsvTable) -> Iterator[str]:
         yield f"{table.path} has no rows, so it changes nothing."
     for line, points, question in zip(table.lines, table.texts("points"), table.texts("question"), strict=True):
         # Written answers that have no mark are counted elsewhere.
-        if not points and not WRITTEN.fullmatch(question):
+        if not points and not labels.read(question):
             yield f"{table.path}, line {line} has no points, so it changes nothing."
 
 

@@ -99,4 +99,4 @@ def _stage_class_files(given: Inputs, graded: GradedClass, marking: Marking, out
     out.stage(folder.GRADES, sheets.grades(given.manifest, graded.grades))
     out.stage(folder.FILES, sheets.files(given.download, graded.files))
     out.stage(folder.RECORD, rerun.record_of(given, graded.grades, marking.unmarked).dumped())
-    out.stage(folder.REPORT, report.page(given, graded, has_written=bool(marking.questions)))
+    out.stage(folder.REPORT, report.page(given, graded, has_written=marking.has_page))

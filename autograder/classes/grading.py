@@ -23,6 +23,7 @@ from autograder.classes.pool import Pool
 from autograder.classes.roster import Student, by_handin
 from autograder.classes.written import finding
 from autograder.classes.written.marking import Marking
+from autograder.classes.zeros import ZeroFinder
 from autograder.judge import headlines
 from hwkit.core.loading.writing import Attachment, WrittenWork
 
@@ -52,6 +53,7 @@ def grade_all(
     graded = GradedClass(_copies(inputs))
     pages = PageWriter(inputs, out, marking)
     handed = finding.handed_out(inputs.assignment)
+    finder = ZeroFinder(inputs.assignment)
     teams = by_handin(students)
     reports = pool.grade([handin.path for handin in teams if handin.path], inputs.download.drafts)
     for handin, team in track(list(teams.items()), "Grading", console=console, refresh_per_second=2):
@@ -59,7 +61,13 @@ def grade_all(
         summary = review.summarise(handin, judged)
         files = list(review.fates_of(handin, judged))
         work = _written_work(team, handed)
-        grades = [scores.grade_of(inputs, student, summary) for student in marking.add(team, work)]
+        zeros = []
+        if judged and summary.status is review.GradeStatus.GRADED and not handin.over_limit:
+            zeros = finder.find(judged)
+        grades = []
+        for student in marking.add_zeros(marking.add(team, work), zeros):
+            points = {name: mark.points for name, mark in marking.zero_marks_of(student).items()}
+            grades.append(scores.grade_of(inputs, student, summary.with_marks(points)))
         grades = pages.write_feedback(grades, judged)
         if judged:
             grades = pages.write_code(grades, judged, files)

@@ -46,6 +46,12 @@ class ReportSummary:
     metrics: dict[str, float] = field(default_factory=dict)  # Of each measured question, on its hidden tests.
     concerns: tuple[Concern, ...] = ()
 
+    def with_marks(self, marks: dict[str, float]) -> ReportSummary:
+        """The summary with a person's points for questions that the tests gave 0. They count as the tests' own."""
+        if not marks or self.score is None:
+            return self
+        return replace(self, score=round(self.score + sum(marks.values()), 2), points=self.points | marks)
+
 
 def summarise(handin: Handin, judged: Judged | None) -> ReportSummary:
     """`judged` is None if nothing was handed in."""

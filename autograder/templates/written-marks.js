@@ -1,12 +1,13 @@
 // The marks of written.html: what they are, where the browser keeps them, and the sheet that they are saved as.
 // Nothing here touches the page.
 //
-// A mark is {items, typed, comment, digest, marker, changed, replaces}.
+// A mark is {items, typed, comment, digest, marker, changed, replaces, apart}.
 //   items     the rubric items that apply, each {id, points, text}
 //   typed     points that stand in place of the items' sum, or null
 //   digest    of the answer that the mark was given for
 //   changed   when. Of one marker's marks for one answer, grade-class takes the latest.
 //   replaces  the keys of the folder's marks that the marker saw, and changed
+//   apart     whether it is for one member of a group alone (see written-groups.js)
 "use strict";
 
 const facts = JSON.parse(document.getElementById("facts").textContent);
@@ -135,6 +136,7 @@ function changeMark(question, answer, change) {
     items: shown.items,
     typed: shown.typed,
     comment: shown.comment,
+    apart: shown.apart,
     digest: answer.digest,
     ...change,
     // A mark keeps the name under which it was first saved, so that a later save replaces it.
@@ -147,7 +149,7 @@ function changeMark(question, answer, change) {
 
 // The sheet
 
-const COLUMNS = ["id", "question", "points", "reason", "answered", "out_of", "answer", "items", "marker", "changed", "replaces"];
+const COLUMNS = ["id", "question", "points", "reason", "answered", "out_of", "answer", "items", "marker", "changed", "replaces", "apart"];
 
 function markerName() {
   if (store.get("name")) return store.get("name");
@@ -193,6 +195,7 @@ function sheetRows() {
           marker: mark.marker,
           changed: mark.changed,
           replaces: mark.replaces.join(" "),
+          apart: question.groups && mark.apart ? "yes" : "",
         });
       }
     }

@@ -4,12 +4,14 @@
 const ui = Object.fromEntries([...document.querySelectorAll("[id]")].map((element) => [element.id, element]));
 const NARROW = window.matchMedia("(max-width: 50rem)");
 const FIRST_HINT = "Press the number of each item that the answer earns, and then N.";
+const FIRST_GROUP_HINT = "Press 1 to 9 for the tenths of the points that the group earns, or 0, and then N.";
 const NUMBER_KEYS = 9;
 const AUTOSAVE_DELAY = 1000; // Milliseconds.
 const STATE_WORDS = { marked: "Marked", unmarked: "Not marked", stale: "Stale", empty: "No answer" };
 
 let question = facts.questions[0];
 let answer = null; // Null if the marker's share has no answers.
+let member = null; // The one of a group that is being marked apart.
 let sheetFile = null; // Where the browser may write, once the marker has chosen it.
 let autosaveTimer = null;
 
@@ -31,18 +33,32 @@ function parsePoints(text) {
 
 // The queue
 
-// A share goes by the code alone, so late work moves nobody from one marker to another.
+// A share goes by the code or the group alone, so late work moves nobody from one marker to another.
 function queueOf(someQuestion) {
   const [part, parts] = ui.share.value.split("/").map(Number);
-  return someQuestion.answers.filter((each) => parseInt(each.code.slice(-6), 16) % parts === part - 1);
+  const all = someQuestion.groups ? firstMembers(someQuestion) : someQuestion.answers;
+  return all.filter((each) => parseInt((each.group ?? each.code).slice(-6), 16) % parts === part - 1);
+}
+
+function stateInQueue(someQuestion, someAnswer) {
+  return someQuestion.groups ? groupState(someQuestion, someAnswer) : stateOf(someQuestion, someAnswer);
+}
+
+// Whether the keys now mark a whole group.
+function isForGroup() {
+  return Boolean(question.groups) && !member;
+}
+
+function shownMark() {
+  return isForGroup() ? groupMark(question, answer) : markOf(question, member ?? answer);
 }
 
 function isOwed(someQuestion, someAnswer) {
-  return ["unmarked", "stale"].includes(stateOf(someQuestion, someAnswer));
+  return ["unmarked", "stale"].includes(stateInQueue(someQuestion, someAnswer));
 }
 
 function progressOf(someQuestion) {
-  const states = queueOf(someQuestion).map((each) => stateOf(someQuestion, each));
+  const states = queueOf(someQuestion).map((each) => stateInQueue(someQuestion, each));
   return {
     done: states.filter((state) => state === "marked").length,
     all: states.filter((state) => state !== "empty").length,
@@ -53,6 +69,7 @@ function go(toQuestion, toAnswer) {
   const isNewQuestion = toQuestion !== question || !ui.question.hasChildNodes();
   question = toQuestion;
   answer = toAnswer ?? null;
+  member = null;
   store.set("place", { label: question.label, code: answer?.code });
   say("");
   if (isNewQuestion) showQuestion();
@@ -77,7 +94,7 @@ function step(by) {
   const queue = queueOf(question);
   const next = queue[queue.indexOf(answer) + by];
   if (next) go(question, next);
-  else say(`This is the ${by > 0 ? "last" : "first"} answer to ${question.label}. N goes to the next unmarked one.`);
+  else say(`This is the ${by > 0 ? "last" : "first"} answer to ${question.title}. N goes to the next unmarked one.`);
 }
 
 // It finishes this question before it starts the next.
@@ -90,11 +107,24 @@ function nextUnmarked() {
     if (!found) continue;
     const isNewQuestion = each !== question;
     go(each, found);
-    if (isNewQuestion) say(`On to ${each.label}, which has its own items.`);
+    if (isNewQuestion) say(each.groups ? `On to ${each.title}. ${FIRST_GROUP_HINT}` : `On to ${each.title}, which has its own items.`);
     return;
   }
   if (answer && isOwed(question, answer)) say("This is the only answer left to mark.");
   else say("Everything is marked. Save, and run grade-class again.");
+}
+
+// Goes through a group's members. Before the first and after the last, the keys mark the whole group again.
+function stepMember(by) {
+  const choices = [null, ...membersOf(question, answer)];
+  chooseMember(choices.at((choices.indexOf(member) + by) % choices.length));
+  if (member) ui.answer.querySelector('[aria-pressed="true"]').parentElement.parentElement.scrollIntoView({ block: "nearest" });
+}
+
+function chooseMember(chosen) {
+  member = chosen;
+  say("");
+  showMark();
 }
 
 // Showing
@@ -103,7 +133,8 @@ function showQuestion() {
   ui.question.innerHTML = question.html;
   ui.guide.innerHTML = question.guide || "<p>rubric.md has none for this question.</p>";
   ui.maximum.textContent = question.maximum === null ? "points" : `of ${question.maximum}`;
-  ui.full.hidden = question.maximum === null;
+  ui.full.hidden = question.maximum === null || Boolean(question.groups);
+  document.body.classList.toggle("groups", Boolean(question.groups));
   showItems();
 }
 
@@ -116,6 +147,7 @@ function showAnswer() {
     return;
   }
   ui.position.textContent = `${queue.indexOf(answer) + 1} of ${queue.length}`;
+  if (question.groups) return showGroup();
   ui.code.textContent = answer.code;
   const team = facts.teams[answer.code];
   ui.names.textContent = ui["show-names"].checked ? team.names : "";
@@ -124,6 +156,60 @@ function showAnswer() {
   // grade-class has sanitised this, and the page's policy runs no script but this one.
   ui.answer.innerHTML = answer.html || '<p class="quiet">No answer found. It counts as 0 unless you mark it.</p>';
   for (const link of ui.answer.querySelectorAll("a")) link.target = "_blank";
+  ui.answer.querySelector("a")?.after(" ", element("kbd", { textContent: "O" }));
+}
+
+function showGroup() {
+  const group = question.groups[answer.group];
+  const members = membersOf(question, answer);
+  ui.code.textContent = members.length === 1 ? "1 answer" : `${members.length} answers that fail alike`;
+  ui.names.textContent = "";
+  ui["code-page"].hidden = true;
+  ui.answer.replaceChildren(
+    element("p", { className: "notice", textContent: group.banned ? `A banned call: ${group.banned}.` : "" }),
+    element("h3", { textContent: members.length === 1 ? "How it fails" : "How the first of them fails" }),
+    element("pre", { className: "failure", textContent: group.failure }),
+    ...members.map(memberSection),
+  );
+}
+
+function memberSection(someMember) {
+  const team = facts.teams[someMember.code];
+  const button = element("button", { textContent: "Mark apart" });
+  button.onclick = () => chooseMember(member === someMember ? null : someMember);
+  const heading = element(
+    "div",
+    { className: "row" },
+    element("code", { className: "quiet", textContent: someMember.code }),
+    element("bdi", { textContent: ui["show-names"].checked ? team.names : "" }),
+    element("b", { className: "grow" }),
+    element("a", { href: team.page, target: "_blank", textContent: "Whole file, with name" }),
+    button,
+  );
+  return element("section", { className: "member" }, heading, element("pre", { textContent: someMember.source }));
+}
+
+function showGroupMark(points) {
+  SHARES.forEach((share, index) => {
+    ui.items.children[index].setAttribute("aria-pressed", points === pointsOfShare(question, share));
+  });
+  const sections = ui.answer.querySelectorAll(".member");
+  membersOf(question, answer).forEach((each, index) => {
+    const state = stateOf(question, each);
+    let words = STATE_WORDS[state];
+    if (state !== "unmarked") words += ` ${pointsOf(question, markOf(question, each))}`;
+    if (isApart(question, each)) words += ", apart";
+    sections[index].querySelector("b").textContent = words;
+    sections[index].querySelector("button").setAttribute("aria-pressed", each === member);
+  });
+  ui.target.textContent = member ? `For ${member.code} alone (Esc ends it)` : "For the group";
+}
+
+function shareButton(share, index) {
+  const key = element("kbd", { textContent: index + 1 });
+  const text = element("span", { textContent: `${Math.round(share * 100)}%` });
+  const points = element("b", { textContent: pointsOfShare(question, share) });
+  return element("button", { className: "item", onclick: () => pressNumber(index) }, key, text, points);
 }
 
 function visibleItems() {
@@ -131,6 +217,7 @@ function visibleItems() {
 }
 
 function showItems() {
+  if (question.groups) return ui.items.replaceChildren(...SHARES.map(shareButton));
   const buttons = visibleItems().map((item, index) => {
     const key = element("kbd", { textContent: index < NUMBER_KEYS ? index + 1 : "·" });
     const text = element("span", { textContent: item.text });
@@ -143,9 +230,10 @@ function showItems() {
 function showMark() {
   showProgress();
   if (!answer) return;
-  const mark = markOf(question, answer);
-  const state = stateOf(question, answer);
+  const mark = shownMark();
+  const state = stateInQueue(question, answer);
   const points = pointsOf(question, mark);
+  if (question.groups) showGroupMark(points);
   visibleItems().forEach((item, index) => {
     ui.items.children[index].setAttribute("aria-pressed", mark.items.some((given) => given.id === item.id));
   });
@@ -153,9 +241,10 @@ function showMark() {
   ui.comment.value = mark.comment;
   ui.state.className = state;
   ui.state.textContent = STATE_WORDS[state];
-  if (state === "marked") ui.state.textContent += ` ${points}`;
+  if (state === "marked" && points !== null && !member) ui.state.textContent += ` ${points}`;
   if (state === "marked" && mark.marker && mark.marker !== markerName()) ui.state.textContent += ` by ${mark.marker}`;
-  ui.stale.hidden = state !== "stale";
+  const hasNewMember = isForGroup() && state === "unmarked" && points !== null;
+  ui.stale.hidden = state !== "stale" && !hasNewMember;
   ui.typed.hidden = mark.typed === null || mark.items.length === 0;
 }
 
@@ -176,7 +265,7 @@ function showProgress() {
 }
 
 function showSaved() {
-  let words = store.get("saved as") || FIRST_HINT;
+  let words = store.get("saved as") || (question.groups ? FIRST_GROUP_HINT : FIRST_HINT);
   if (store.get("unsaved")) words = sheetFile ? "Saving…" : "Kept in this browser, but not yet saved for grade-class.";
   if (store.get("unsaved") && !store.works) words = "This browser keeps nothing. Save before you close the page.";
   ui.saved.textContent = words;
@@ -192,8 +281,15 @@ function changed() {
 function giveMark(change) {
   if (!answer) return;
   say("");
-  changeMark(question, answer, change);
+  if (member) markMember(question, member, change);
+  else if (question.groups) markGroup(question, answer, change);
+  else changeMark(question, answer, change);
   changed();
+}
+
+function pressNumber(index) {
+  if (question.groups) giveMark({ typed: pointsOfShare(question, SHARES[index]) });
+  else toggleItem(index);
 }
 
 function toggleItem(index) {
@@ -206,6 +302,7 @@ function toggleItem(index) {
 
 // Items that a marker added are often alternatives, so they are no part of a full answer.
 function giveFullMarks() {
+  if (question.groups) return say("An answer that fails its tests cannot get full marks.");
   if (question.maximum === null) return;
   const items = visibleItems().filter((item) => item.points > 0 && !item.id.startsWith("n"));
   const addsUp = pointsOf(question, { items, typed: null }) === question.maximum;
@@ -215,10 +312,11 @@ function giveFullMarks() {
 // Returns whether what is typed can stand.
 function typePoints() {
   const points = parsePoints(ui.points.value);
-  const shown = markOf(question, answer);
+  const shown = shownMark();
+  const most = question.groups ? pointsOfShare(question, 1) : question.maximum;
   const isEmpty = ui.points.value.trim() === "";
-  if (!isEmpty && (points === null || points < 0 || points > (question.maximum ?? Infinity))) {
-    const range = question.maximum === null ? "0 or more" : `from 0 to ${question.maximum}`;
+  if (!isEmpty && (points === null || points < 0 || points > (most ?? Infinity))) {
+    const range = most === null ? "0 or more" : `from 0 to ${most}`;
     say(`“${ui.points.value}” was not entered. The points are a number, ${range}.`);
     showMark();
     return false;
@@ -229,17 +327,26 @@ function typePoints() {
 
 // A comment alone does not renew a stale mark.
 function typeComment() {
-  changeMark(question, answer, { comment: ui.comment.value, digest: commentDigest() });
+  let commented = [member ?? answer];
+  if (isForGroup()) commented = membersOf(question, answer).filter((each) => !markOf(question, each).apart);
+  for (const each of commented) {
+    const digest = stateOf(question, each) === "stale" ? "earlier" : each.digest;
+    changeMark(question, each, { comment: ui.comment.value, digest, apart: Boolean(member) });
+  }
   showSaved();
   saveSoon();
 }
 
-function commentDigest() {
-  return stateOf(question, answer) === "stale" ? "earlier" : answer.digest;
+function keepStaleMark() {
+  if (!answer || ui.stale.hidden) return;
+  if (question.groups) keepGroupMark(question, answer);
+  else changeMark(question, answer, {});
+  say("");
+  changed();
 }
 
-function keepStaleMark() {
-  if (answer && stateOf(question, answer) === "stale") giveMark({});
+function openFile() {
+  if (!question.groups) ui.answer.querySelector("a")?.click();
 }
 
 // Editing the rubric
@@ -273,6 +380,7 @@ function editorRow(item) {
 }
 
 function openEditor() {
+  if (question.groups) return;
   ui["editor-rows"].replaceChildren(...visibleItems().map(editorRow));
   ui["editor-message"].textContent = "";
   ui.editor.showModal();
@@ -367,6 +475,9 @@ const ACTIONS = {
   unmark: { keys: ["u"], run: () => giveMark({ items: [], typed: null }) },
   keep: { keys: ["y"], run: keepStaleMark },
   edit: { keys: ["e"], run: openEditor },
+  "open-file": { keys: ["o"], run: openFile },
+  "next-member": { keys: ["a"], run: (event) => answer?.group && stepMember(event.shiftKey ? -1 : 1) },
+  "whole-group": { keys: ["escape"], run: () => chooseMember(null) },
   save: { keys: ["s"], run: save },
   "to-comment": { keys: ["c"], run: () => ui.comment.focus() },
   "to-points": { keys: ["p"], run: () => ui.points.select() },
@@ -406,8 +517,8 @@ function onKey(event) {
   const action = Object.values(ACTIONS).find((each) => each.keys.includes(key) || each.keys.includes(digit));
   if (!action && !digit) return;
   event.preventDefault();
-  if (action) action.run();
-  else if (!event.repeat) toggleItem(Number(digit) - 1);
+  if (action) action.run(event);
+  else if (!event.repeat) pressNumber(Number(digit) - 1);
 }
 
 function listen() {
@@ -423,7 +534,10 @@ function listen() {
   ui["close-editor"].addEventListener("click", closeDialogs);
   ui["close-help"].addEventListener("click", closeDialogs);
   ui["choose-folder"].addEventListener("click", chooseFolder);
-  ui["show-names"].addEventListener("change", showAnswer);
+  ui["show-names"].addEventListener("change", () => {
+    showAnswer();
+    showMark();
+  });
   ui.name.addEventListener("input", () => store.set("name", ui.name.value.trim()));
   ui.share.addEventListener("change", () => {
     store.set("share", ui.share.value);
@@ -448,7 +562,7 @@ function start() {
   ui.share.value = store.get("share") ?? "1/1";
   ui["choose-folder"].hidden = !window.showDirectoryPicker;
   for (const each of facts.questions) {
-    const button = element("button", { onclick: () => openQuestion(each) }, `${each.label} `, element("small", {}));
+    const button = element("button", { onclick: () => openQuestion(each) }, `${each.title} `, element("small", {}));
     ui.questions.append(button);
   }
   listen();

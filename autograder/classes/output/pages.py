@@ -63,7 +63,8 @@ class PageWriter:
         sharing: dict[tuple[object, ...], list[Grade]] = {}
         for grade in sorted(team, key=lambda grade: grade.score or 0):
             marks = self._marking.marks_of(grade.student)
-            sharing.setdefault((*_how_it_is_made(grade), *marks), []).append(grade)
+            zero_marks = self._marking.zero_marks_of(grade.student)
+            sharing.setdefault((*_how_it_is_made(grade), *marks, *zero_marks.values()), []).append(grade)
         written = []
         for grades in sharing.values():
             page = f"{folder.FEEDBACK}/{self._new_name(grades[0].handin)}"
@@ -119,6 +120,9 @@ class PageWriter:
         names = " & ".join(each.name for each in grades)
         has_written = self._marking.counts and (grade.handin.path or grade.score is not None)
         worked_out = (grade.autograded or 0) - grade.penalty + (grade.student.adjustment or 0)
+        zero_marks = {}
+        if grade.autograded == grade.summary.score:  # Else an earlier score counts in their place.
+            zero_marks = self._marking.zero_marks_of(grade.student)
         content = render(
             "feedback.html",
             title=f"{manifest.title}: {names}",
@@ -128,8 +132,8 @@ class PageWriter:
             out_of=self._inputs.out_of,
             written_points=self._inputs.written_points,
             marks=self._marking.marks_of(grade.student) if has_written else [],
-            from_tests=grade.autograded or 0,
-            zero_marks={},
+            from_tests=round((grade.autograded or 0) - sum(mark.points for mark in zero_marks.values()), 2),
+            zero_marks=zero_marks,
             possible=rubric.possible(self._marking.questions.values()),
             below_zero=max(0, -round(worked_out, 2)),
             holds_back_hidden=bool(self._held_until),

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from enum import StrEnum
 
 from autograder.classes.roster import Student, ids_of
-from autograder.classes.written import rubric, sheet
+from autograder.classes.written import labels, rubric, sheet
 from autograder.classes.written.rubric import RubricItem, WrittenQuestion
 from autograder.classes.written.sheet import SheetRow
 from autograder.errors import GradeworkError
@@ -26,7 +27,7 @@ class MarkState(StrEnum):
 
 @dataclass(frozen=True)
 class Mark:
-    """What one student gets for one written question."""
+    """What one student gets for one written question, or for an answer that the tests give 0."""
 
     label: str
     maximum: float | None
@@ -85,8 +86,10 @@ def rows_by_student(
             continue
         meant = ids.find(row.id, row.where)
         team = teams[row.id.casefold()] if meant is None else [meant]
-        if row.label not in questions:
-            asked = ", ".join(questions) or "none"
+        if row.label not in questions and labels.is_zero(row.label):
+            problems.append(f"{row.where}: {row.label} names no question of this assignment.")
+        elif row.label not in questions:
+            asked = ", ".join(label for label in questions if not labels.is_zero(label)) or "none"
             problems.append(f"{row.where}: there is no written question {row.label}. The handout has {asked}.")
         elif not team:
             problems.append(
@@ -156,6 +159,11 @@ def out_of_range(row: SheetRow, question: WrittenQuestion, most: float) -> str:
         return f"{start} is below 0. To take points away, use --adjustments with a reason and no question."
     if question.maximum is None:
         return f"{start} is more than the {most:g} that can be given." if points > most else ""
+    if labels.is_zero(row.label) and points >= question.maximum:
+        return (
+            f"{start} is not less than the question's {question.maximum:g}. An answer that fails its tests cannot "
+            "get full marks. If a test is wrong, mend it, or use --adjustments."
+        )
     if points > question.maximum:
         return (
             f"{start} is more than its maximum of {question.maximum:g}. Correct the row, or give the question's "
@@ -164,16 +172,21 @@ def out_of_range(row: SheetRow, question: WrittenQuestion, most: float) -> str:
     return ""
 
 
-def agreed(rows: list[SheetRow], question: WrittenQuestion) -> Mark:
-    """The one mark that these rows give, with the items and comments of them all."""
-    given = [mark_of(row, question) for row in rows]
-    first = given[0]
-    for row, mark in zip(rows, given, strict=True):
+def clashes(rows: list[SheetRow], question: WrittenQuestion) -> Iterator[str]:
+    """A problem for each of the rows about one answer that gives other points than the first."""
+    first = mark_of(rows[0], question)
+    for row in rows:
+        mark = mark_of(row, question)
         if mark.points != first.points:
-            raise GradeworkError(
+            yield (
                 f"{row.id} has two marks for {question.label}: {first.points:g} in {rows[0].where}, and "
                 f"{mark.points:g} in {row.where}. Empty the points of one row, or have its marker take it back."
             )
+
+
+def agreed(rows: list[SheetRow], question: WrittenQuestion) -> Mark:
+    """The one mark that rows without a clash give, with the items and comments of them all."""
+    given = [mark_of(row, question) for row in rows]
     comments = dict.fromkeys(mark.comment for mark in given if mark.comment)
     items = max((mark.items for mark in given), key=len)
-    return replace(first, items=items, comment=" ".join(comments))
+    return replace(given[0], items=items, comment=" ".join(comments))

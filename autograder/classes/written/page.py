@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import base64
 import hashlib
+from collections import Counter
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -13,16 +14,18 @@ from autograder.build import page as handout
 from autograder.classes.grades import Grade, names_of
 from autograder.classes.output.folder import WRITTEN_FILES, OutputFolder
 from autograder.classes.roster import by_handin
-from autograder.classes.written import marks, rendering
+from autograder.classes.written import labels, marks, rendering
 from autograder.classes.written.marks import Mark, MarkState
 from autograder.classes.written.rubric import Rubric, WrittenQuestion
 from autograder.classes.written.sheet import SheetRow
+from autograder.classes.zeros import Zero
 from autograder.course.course import Assignment
 from autograder.errors import GradeworkError
 from autograder.templating import TEMPLATES, render
 from hwkit.core.loading.writing import WrittenWork
+from hwkit.core.model.manifest import Question
 
-SCRIPTS = ("written-marks.js", "written.js")
+SCRIPTS = ("written-marks.js", "written-groups.js", "written.js")
 
 
 @dataclass(frozen=True)
@@ -35,6 +38,14 @@ class WrittenAnswer:
     rows: list[SheetRow]  # The latest of each marker.
     counted: list[SheetRow]  # Those that give the mark, or the stale one.
     html: str = ""
+
+
+@dataclass(frozen=True)
+class ZeroAnswer:
+    """An answer that the tests give 0, with what the sheets say of it."""
+
+    zero: Zero
+    answer: WrittenAnswer
 
 
 class MarkingPage:
@@ -65,7 +76,19 @@ class MarkingPage:
             shown[label] = self._staged(rendering.render(writing, WRITTEN_FILES)) + rest
         return shown
 
-    def content(self, answers: list[WrittenAnswer], grades: list[Grade], class_id: str, notes: list[str]) -> bytes:
+    def content(
+        self,
+        answers: list[WrittenAnswer],
+        zeros: list[ZeroAnswer],
+        grades: list[Grade],
+        class_id: str,
+        notes: list[str],
+    ) -> bytes:
+        questions = [self._question(question, answers) for question in self._rubric.questions.values()]
+        for question in self._assignment.manifest.questions:
+            own = [each for each in zeros if each.zero.question == question.name]
+            if own:
+                questions.append(_question_with_zeros(question, own))
         teams = {}
         for handin, team in by_handin(grades).items():
             if handin.path:
@@ -74,12 +97,12 @@ class MarkingPage:
             "assignment": self._assignment.name,
             "classId": class_id,
             "teams": teams,
-            "questions": [self._question(question, answers) for question in self._rubric.questions.values()],
+            "questions": questions,
         }
         script = "\n".join((TEMPLATES / name).read_text(encoding="utf-8") for name in SCRIPTS)
         content = render(
             "written.html",
-            title=f"{self._assignment.manifest.title}: written answers",
+            title=f"{self._assignment.manifest.title}: marking",
             preamble=self._html(self._rubric.preamble),
             notes=notes,
             facts=facts,
@@ -99,6 +122,7 @@ class MarkingPage:
         changed = {row.items[0].id: row.changed for row in edits}
         return {
             "label": question.label,
+            "title": question.label,
             "html": self._html(question.text),
             "guide": self._html(question.guide),
             "maximum": question.maximum,
@@ -112,6 +136,29 @@ class MarkingPage:
             return Markup(handout.body(text, self._assignment.public))
         except GradeworkError:
             return Markup("<pre>{}</pre>").format(text)
+
+
+def _question_with_zeros(question: Question, zeros: list[ZeroAnswer]) -> dict[str, Any]:
+    """Its answers stand in the order of their groups, the largest first."""
+    label = labels.of_zero(question.name)
+    markable = WrittenQuestion(label=label, text="", maximum=question.points)
+    sizes = Counter(each.zero.group for each in zeros)
+    groups: dict[str, dict[str, str]] = {}
+    answers = []
+    for each in sorted(zeros, key=lambda each: (-sizes[each.zero.group], each.zero.group, each.answer.code)):
+        zero = each.zero
+        groups.setdefault(zero.group, {"failure": zero.failure, "banned": zero.banned})
+        answers.append(_answer(each.answer, markable) | {"group": zero.group, "source": zero.code})
+    return {
+        "label": label,
+        "title": question.name,
+        "html": Markup("<p>Started, and given 0 by the tests: <code>{}</code></p>").format(question.signature),
+        "guide": Markup("<pre>{}</pre>").format(question.docstring),
+        "maximum": question.points,
+        "items": [],
+        "groups": groups,
+        "answers": answers,
+    }
 
 
 def _answer(answer: WrittenAnswer, question: WrittenQuestion) -> dict[str, Any]:
@@ -142,4 +189,5 @@ def _mark(row: SheetRow, mark: Mark) -> dict[str, Any]:
         "marker": row.marker,
         "changed": row.changed,
         "replaces": row.replaces,
+        "apart": row.is_apart or not row.is_from_page,
     }

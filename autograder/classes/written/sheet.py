@@ -10,6 +10,7 @@ from pathlib import Path
 from autograder.classes import numbers, tables
 from autograder.classes.output import sheets
 from autograder.classes.output.folder import OutputFolder
+from autograder.classes.written import labels
 from autograder.classes.written.rubric import RubricItem
 from autograder.errors import GradeworkError
 from autograder.files import write_whole
@@ -18,7 +19,6 @@ from autograder.judge.headlines import UNPRINTABLE
 EXPECTED = "It needs the columns id, question, points and reason."
 COLUMNS = ["id", "question", "points", "reason", "answered", "out_of", "answer"]
 RUBRIC = "rubric"  # The id of a row that edits an item of the rubric.
-LABEL = re.compile(r"W\d+", re.IGNORECASE)
 ITEM = re.compile(r"\[(?P<id>\w+)\] (?P<points>-?\d+(\.\d+)?):(?P<text>.*)")
 BETWEEN_ITEMS = re.compile(r" \| (?=\[\w+\] -?[\d.]+:)")
 # Keeps a spreadsheet from taking a digest for a number.
@@ -27,7 +27,7 @@ DIGEST_PREFIX = "a-"
 
 @dataclass(frozen=True)
 class SheetRow:
-    """A row about a written question. Only written.html fills the fields from `items` on."""
+    """A row about a mark. Only written.html fills the fields from `items` on."""
 
     path: Path
     line: int
@@ -41,6 +41,7 @@ class SheetRow:
     marker: str
     changed: str  # The time, in a form that sorts.
     replaces: tuple[str, ...]  # The keys of the marks that the marker saw, and changed.
+    is_apart: bool  # Whether an answer that earns 0 was marked apart from its group.
 
     @property
     def where(self) -> str:
@@ -90,16 +91,17 @@ def in_folder(out: OutputFolder) -> list[Path]:
 
 
 def read(path: Path) -> list[SheetRow]:
-    """The rows that name a written question. Any others are adjustments."""
+    """The rows that have a label. Any others are adjustments."""
     table = _table(path)
     points = [_signed(cell) for cell in table.texts("points")]
     decimal_mark = numbers.decimal_mark(points)
-    titles = ("question", "reason", "answered", "answer", "items", "marker", "changed", "replaces")
+    titles = ("question", "reason", "answered", "answer", "items", "marker", "changed", "replaces", "apart")
     columns = {title: table.texts(title) for title in titles}
     rows = []
     for index, typed_id in enumerate(table.ids("id")):
         cells = {title: sheets.unescaped(column[index]) for title, column in columns.items()}
-        if not LABEL.fullmatch(cells["question"]):
+        label = labels.read(cells["question"])
+        if not label:
             continue
         line = table.lines[index]
         has_digest = cells["answer"].startswith(DIGEST_PREFIX)
@@ -107,7 +109,7 @@ def read(path: Path) -> list[SheetRow]:
             path=path,
             line=line,
             id=typed_id,
-            label=cells["question"].upper(),
+            label=label,
             points=_points(points[index], decimal_mark, f"{path}, line {line}"),
             comment=_one_line(cells["reason"]),
             is_unanswered=cells["answered"].casefold() == "no",
@@ -116,6 +118,7 @@ def read(path: Path) -> list[SheetRow]:
             marker=cells["marker"],
             changed=cells["changed"],
             replaces=tuple(cells["replaces"].split()),
+            is_apart=cells["apart"].casefold() == "yes",
         )
         rows.append(row)
     return rows

@@ -46,8 +46,10 @@ def test_a_mark_counts_once_however_named_and_two_that_differ_stop(home):
     write(home, {"out/Marks (1).csv": "Question;ID;Points;Reason\nw1;1;2,5;Good\n"})
     grade(home, "--adjustments", home / "out/marks.csv")
     assert scores(home)["ana"] == 102.5 and "2.5 / 5" in feedback(home, "ana") and "Good" in feedback(home, "ana")
-    replace_in(home / "out/Marks (1).csv", "2,5", "3")
+    replace_in(home / "out/Marks (1).csv", "2,5;Good", "3;Good\nW2;2;1;")
+    fill(home, "bo", "W2", 2)
     said = grade(home, stops=True)
+    assert "two marks for W2" in said
     assert "two marks for W1" in said and "Marks (1).csv, line 2" in said and "marks.csv, line" in said
 
 

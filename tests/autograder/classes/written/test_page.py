@@ -8,7 +8,7 @@ import pytest
 from PIL import Image
 
 from browser import scrolls_sideways
-from marked_class import facts, feedback, grade, hand_in, make_class, scores
+from marked_class import facts, feedback, grade, hand_in, hand_in_code, make_class, make_class_with_zeros, scores
 from support import replace_in
 
 ATTACKS = """</script><script>document.title = "ran"</script> <img src=x onerror="document.title = 'ran'">
@@ -176,6 +176,58 @@ def test_an_answer_does_nothing_and_fits_a_phone(home, open_page):
     assert page.locator("#answer :is(script, style, meta, [href], [onerror], [onclick])").count() == 0
     assert "<script>" in page.inner_text("#answer") and page.title() != "ran"
     assert not scrolls_sideways(page)
+    box = page.locator("#answer img").bounding_box()
+    assert box["width"] / box["height"] == pytest.approx(3, abs=0.05)
+
+
+def test_a_key_opens_the_attached_file(home, open_page):
+    (home / "class/cy_3_93_notes.txt").write_bytes("Cy's notes.".encode("utf-16"))
+    grade(home)
+    page = open_page(home / "out/written.html")
+    go_to(page, "Attached")
+    with page.expect_popup() as popup:
+        press(page, "o")
+    assert "Cy's notes." in popup.value.inner_text("body")
+
+
+def test_zeros_are_marked_once_a_group_and_one_member_apart(tmp_path, open_page):
+    home = make_class_with_zeros(tmp_path)
+    assert "2 answer(s) were started and earn 0. They wait in 1 group(s)" in grade(home)
+    page = open_page(home / "out/written.html", viewport={"width": 390, "height": 800})
+    shown = page.inner_text("main")
+    assert "np.cumsum" in shown and "np.add.accumulate" in shown and "if that is less" in shown
+    assert "ana" not in shown and page.locator("#answer img").count() == 0 and not scrolls_sideways(page)
+
+    press(page, "f p 5 0 Enter")
+    assert "from 0 to 49.99" in page.inner_text("#message") and page.inner_text("#progress") == "0 of 1 marked"
+    press(page, "Backspace Enter 2 c")
+    page.keyboard.type("Sums.")
+    press(page, "Enter")
+    page.locator(".member", has_text="np.cumsum").get_by_role("button").click()
+    press(page, "5 Escape")
+    save(page, home)
+    assert "wait" not in grade(home)
+    assert scores(home) == {"ana": 75, "bo": 60, "cy": 50}
+    assert "The tests 50 / 100 clip, marked by the staff where the tests gave 0 Sums. 10 / 50" in feedback(home, "bo")
+
+    # Another marker changes the group's mark, which spares Ana's. Di joins the group late, and gets it by one key.
+    hand_in_code(home, "di", "return x.cumsum() * (1 / top)")
+    assert "1 answer(s) were started" in grade(home) and scores(home)["di"] == 50
+    page = open_page(home / "out/written.html")
+    assert page.inner_text("#progress") == "0 of 1 marked"
+    press(page, "y")
+    assert sorted(page.locator(".member b").all_inner_texts()) == ["Marked 10", "Marked 10", "Marked 25, apart"]
+    press(page, "3")
+    page.reload()
+    save(page, home)
+    grade(home)
+    assert scores(home) == {"ana": 75, "bo": 65, "cy": 50, "di": 65} and "Sums." in feedback(home, "di")
+
+    # Taking back a member's own mark gives it the group's.
+    page.reload()
+    for _ in range(3):
+        press(page, "a u")
+    assert page.locator(".member b").all_inner_texts() == ["Marked 15"] * 3
 
 
 def test_the_policy_alone_stops_a_script_that_got_past_the_sanitiser(home, open_page):
