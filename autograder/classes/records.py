@@ -13,6 +13,8 @@ from dataclasses import dataclass
 SEPARATORS = ",;\t|"
 NUMBER = re.compile(r"'?[-+−–]?\s*[.,]?\d[\d.,]*%?")
 ID_TITLE = re.compile(r"(\b|_)s?id$", re.IGNORECASE)
+ONE_WORD = re.compile(r"[\w.+-]+")
+EMAIL = re.compile(r"[\w.+-]+@[\w.-]+")
 FENCE = "```"  # Below a table that was pasted from Markdown.
 STUDENTS_TITLE = "online text"  # Moodle quotes this column itself, and what a student typed must not stop a run.
 
@@ -83,8 +85,11 @@ def _first_fault(records: list[Record], separator: str, is_spaced: bool) -> Malf
     numeric = _numeric_columns(header, body)
     for record in records:
         if record.later_lines and not _is_students_text(record, header):
+            own_width = min(width, len(record.cells))
+            is_a_list = _starts_as_a_list(record, separator)
             for number, line in enumerate(record.later_lines, record.line + 1):
-                if _looks_like_a_row(line, separator, min(width, len(record.cells)), numeric, is_spaced):
+                is_a_row = _looks_like_a_row(line, separator, own_width, numeric, is_spaced)
+                if is_a_row or _names_someone(line, separator, own_width, is_a_list):
                     reason = (
                         f"a quote that opens in this row is never closed in it, and takes in line {number}, which "
                         "looks like a row of its own. Close the quote or, if that is all one cell, put it on one line."
@@ -117,6 +122,29 @@ def _looks_like_a_row(line: str, separator: str, width: int, numeric: list[int],
         return not is_spaced_as_prose or (is_wide_enough and starts_with_one_word)
     has_words_for_a_number = any(figures)
     return is_wide_enough and not is_spaced_as_prose and not has_words_for_a_number
+
+
+def _names_someone(line: str, separator: str, width: int, is_a_list: bool) -> bool:
+    """Whether a line inside a quoted cell starts as a student's row does, whatever stands where its numbers belong."""
+    inside_quotes = line.replace('""', "").partition('"')[0].rstrip("\r\n")
+    cells = inside_quotes.split(separator)
+    if len(cells) < max(2, width):
+        return False
+    first = cells[0].strip()
+    if EMAIL.fullmatch(first):
+        return True
+    if is_a_list and " " not in inside_quotes:
+        return False
+    return bool(ONE_WORD.fullmatch(first)) and not _is_spaced_as_prose(inside_quotes, separator)
+
+
+def _starts_as_a_list(record: Record, separator: str) -> bool:
+    """Whether its cell of several lines starts like `a,b,c`. More lines of that kind then belong to it."""
+    for cell in record.cells:
+        first_line, *later = cell.splitlines() or [""]
+        if later:
+            return separator in first_line and " " not in first_line
+    return False
 
 
 def _is_spaced_as_prose(text: str, separator: str) -> bool:
