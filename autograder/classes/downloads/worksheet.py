@@ -42,7 +42,7 @@ class Worksheet:
         return replace(download, handins=handins)
 
     def _with_teams(self, handins: list[Handin]) -> list[Handin]:
-        teams = self._teams()
+        teams = self._teams(handins)
         if not teams:
             return handins
         groups_called = defaultdict[str, list[str]](list)
@@ -65,10 +65,10 @@ class Worksheet:
                 completed.append(_of_unknown_team(handin, is_ambiguous=bool(groups)))
         return completed
 
-    def _teams(self) -> dict[str, list[Person]]:
+    def _teams(self, handins: list[Handin]) -> dict[str, list[Person]]:
         """The members of each group. Only the worksheet of a team assignment has that column."""
         teams: dict[str, list[Person]] = {}
-        column = self._column(GROUP_TITLES)
+        column = self._group_column(handins)
         if column is None:
             return teams
         for person, row in zip(self.people, self.rows, strict=True):
@@ -76,6 +76,24 @@ class Worksheet:
             if group:
                 teams.setdefault(group, []).append(person)
         return teams
+
+    def _group_column(self, handins: list[Handin]) -> int | None:
+        """It is known by its title or, in another language, by holding the names of most of the folders."""
+        titled = self._column(GROUP_TITLES)
+        if titled is not None:
+            return titled
+        participants = {person.id: person for person in self.people}
+        authors = [handin.people[0] for handin in handins]
+        if any(_is_named_in(participants.get(author.id), author.name) for author in authors):
+            return None
+        own_names = {_plain(person.name) for person in self.people}
+        folders = {_plain(author.name) for author in authors} - own_names
+        for column in range(len(self.header)):
+            counts = Counter(_plain(row[column]) for row in self.rows)
+            sizes = [counts[folder] for folder in folders if folder and counts[folder]]
+            if 2 * len(sizes) > len(authors) and max(sizes) > 1:
+                return column
+        return None
 
     def _cells(self, column: int | None) -> dict[str, str]:
         """A column's cells, by each participant's number."""

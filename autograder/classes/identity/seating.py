@@ -6,12 +6,13 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
-from autograder.classes.concerns import Concern, Topic
+from autograder.classes.concerns import Concern, Topic, some_of
 from autograder.classes.downloads.handin import Handin
 from autograder.classes.groups import GroupMember
 from autograder.classes.identity import names
 from autograder.classes.identity.matching import Directory, Match
 from autograder.classes.identity.person import Key, Person, display_names
+from autograder.classes.identity.roster import MAX_NAMED
 from autograder.classes.roster import Student
 from autograder.errors import GradeworkError
 
@@ -123,10 +124,19 @@ class _Seating:
 
     def add_absent(self) -> None:
         """Add everyone of the class list who has no hand-in."""
+        about_teams = self._about_unknown_teams()
         for seat, person in enumerate(self._directory.people):
             if seat not in self._seated:
-                concerns = tuple(self._doubts.get(seat, ()))
+                concerns = tuple(self._doubts.get(seat) or about_teams)
                 self.students.append(Student(person, Handin((person,)), seat, concerns))
+
+    def _about_unknown_teams(self) -> list[Concern]:
+        """A team's work is some members' of the class, so nobody is surely without work while they are not known."""
+        teams = [student.handin.group for student in self.students if student.seat is None and student.handin.group]
+        if not teams:
+            return []
+        named = some_of(list(dict.fromkeys(teams)), MAX_NAMED, " or ")
+        return [Concern(Topic.MATCH, f"They may be in {named}, whose members are not known.")]
 
     def _work_of(self, group: _Group, code_of: CodeOf) -> list[Handin]:
         """The group's hand-ins that hold its answers. There are none if they differ, which is then pointed out."""

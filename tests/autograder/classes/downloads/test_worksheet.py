@@ -81,3 +81,15 @@ def test_an_extension_on_moodle_is_pointed_out(seated):
     status = f"Submitted for grading - Extension granted until: {WHEN} - Graded"
     (concern,) = seated(["Ana Ruiz_1"], status=status)["Ana Ruiz"].handin.concerns
     assert f'until: {WHEN}"' in concern.reason
+
+
+def test_the_column_of_groups_is_found_in_any_language(seated):
+    header = ["Tila", "Ryhmä", "Muokattu (palautus)", "Muokattu (arvosana)"]
+    ana, bo, cy = seated(["Tiimi A_3"], groups=["Tiimi A", "Tiimi A", "Tiimi B"], header=header).values()
+    assert ana.handin is bo.handin and ana.handin.path and cy.handin.path is None
+
+
+def test_nobody_is_surely_without_work_while_a_teams_members_are_unknown(seated):
+    students = seated(["Old name_9", "Other_8"], groups=["New name", "New name", "Other"])
+    assert "They may be in Old name" in students["Ana Ruiz"].concerns[0].reason
+    assert not students["Cy Li"].concerns
