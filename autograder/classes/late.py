@@ -12,7 +12,7 @@ from autograder.classes.concerns import Concern, Topic, some_of
 from autograder.classes.downloads.handin import Handin
 from autograder.classes.roster import Lateness, Student, ids_of
 from autograder.course.config import LatePolicy, in_zone, moment
-from autograder.course.course import COURSE_FILE, Assignment
+from autograder.course.course import COURSE_FILE, Assignment, Course
 from autograder.errors import GradeworkError
 
 
@@ -172,6 +172,14 @@ class Deadline:
             yield f"This download's times have no time zone. They were taken to be in that of {self.origin}, {zone}."
         elif self.policy and len(times) < len(handins):
             yield "Some submissions have no time, and count as on time. Their hours_late in grades.csv is empty."
+
+
+def stamp(course: Course, assignment: str, has_typed_due: bool) -> str:
+    """Tells whether a run had the times that course.toml has now. Its zone bears on a time from --due as well."""
+    of_plan = course.plan(assignment).stamp
+    if has_typed_due and course.config.zone:
+        return f"{of_plan} {course.config.zone}"
+    return of_plan
 
 
 def _on_clocks_of(due: datetime, time: datetime) -> datetime:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from pathlib import Path
 
-from autograder.classes import mistakes
+from autograder.classes import late, mistakes
 from autograder.classes.adjustments import AdjustmentFile
 from autograder.classes.concerns import some_of
 from autograder.classes.grades import Grade
@@ -79,7 +79,7 @@ def record_of(inputs: Inputs, grades: list[Grade], unmarked: int) -> RunRecord:
         column=inputs.gradebook.title if inputs.gradebook else None,
         due_at=inputs.deadline.due,
         late=inputs.deadline.in_force,
-        plan=course.plan(manifest.name).stamp,
+        plan=late.stamp(course, manifest.name, bool(inputs.options.due)),
         written_points=inputs.written_points,
         adjustments=[str(path) for path in inputs.options.adjustments],
         questions=_points(inputs),

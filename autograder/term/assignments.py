@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from autograder.classes import numbers, tables
+from autograder.classes.late import stamp
 from autograder.classes.output import folder, migration
 from autograder.classes.output.record import RunRecord
 from autograder.course.config import AssignmentPolicy
@@ -29,11 +31,13 @@ class GradedAssignment:
 
 
 def read_all(course: Course, folders: Sequence[Path], out: Path) -> list[GradedAssignment]:
-    """In the order of their due times, or else of their names."""
+    """In the order of their due times. One that has none keeps the place that its name gives it."""
     distinct = {path.resolve(): path for path in folders}
     distinct.pop(out.resolve(), None)  # `grades/*` names the term's own folder too.
     found: dict[str, GradedAssignment] = {}
     for path in distinct.values():
+        if (path / folder.TERM_SHEET).is_file() and not (path / folder.RECORD).exists():
+            continue  # It names the totals of earlier weeks as well.
         assignment = _read(path, course)
         if assignment.name in found:
             raise GradeworkError(
@@ -43,19 +47,28 @@ def read_all(course: Course, folders: Sequence[Path], out: Path) -> list[GradedA
     if not any(assignment.plan.weight for assignment in found.values()):
         raise GradeworkError("No assignment with a weight above 0 was given.")
 
-    names = sorted(found)
+    names = sorted(found, key=_with_padded_numbers)
     dues = {}
     for name, assignment in found.items():
         due = assignment.record.due_at or assignment.plan.due
         if due:
             dues[name] = due
-    if len(dues) == len(names):
-        names.sort(key=lambda name: dues[name])
+    places = [place for place, name in enumerate(names) if name in dues]
+    by_due_time = sorted((names[place] for place in places), key=lambda name: dues[name])
+    for place, name in zip(places, by_due_time, strict=True):
+        names[place] = name
     return [found[name] for name in names]
+
+
+def _with_padded_numbers(name: str) -> str:
+    """So that hw2 sorts before hw10."""
+    return re.sub(r"\d+", lambda number: number[0].zfill(10), name)
 
 
 def _read(path: Path, course: Course) -> GradedAssignment:
     record = migration.read(path, course)
+    if record is None and (path / folder.CACHE).is_dir():
+        raise GradeworkError(f"The run of grade-class in {path} has not finished. Run it again, and it resumes.")
     if record is None:
         raise GradeworkError(f"{path} holds no grades.csv of grade-class. Give the --out folders of that command.")
     if not record.grades:
@@ -85,8 +98,8 @@ def _require_same_policy(path: Path, record: RunRecord, course: Course) -> None:
     changed = []
     if late != record.late:
         changed.append("late policy")
-    elif late and record.plan not in ("", plan.stamp):
-        changed.append("due time or extensions")
+    elif late and record.plan not in ("", stamp(course, record.assignment, record.given.due)):
+        changed.append("due time or extensions, or their zone")
     if plan.written_points != record.written_points:
         changed.append("written_points")
     if changed:

@@ -11,7 +11,7 @@ from autograder.classes.identity.joining import TermStudent
 from autograder.classes.output import folder
 from autograder.course.course import COURSE_FILE, Course
 from autograder.errors import GradeworkError
-from autograder.term import views
+from autograder.term import entries, views
 from autograder.term.assignments import GradedAssignment, read_all
 from autograder.term.gradebook import TermGradebook
 from autograder.term.standings import Standing, standing
@@ -40,6 +40,9 @@ def term(course: Course, folders: Sequence[Path], out: Path, export: Path | None
     facts = _facts(course, assignments, gradebook)
     notes = list(_notes(course, assignments))
     with folder.opened(out) as opened:
+        entries.require_kept(out, standings, exported=gradebook.cells if gradebook else ())
+        if gradebook or (out / entries.FILE).exists():
+            opened.stage(entries.FILE, entries.dumped(standings))
         if gradebook:
             opened.stage(folder.GRADEBOOK, gradebook.fill(standing_of))
             notes += gradebook.notes

@@ -94,6 +94,13 @@ class TermGradebook:
         if cells is None:
             return None
         old = cells.at(seat)
+        withdrawn = _withdrawn(score, old)
+        if withdrawn:
+            standing.doubts.append(
+                f"When {score.name} was graded, the gradebook had {withdrawn}, which this export lacks. It still "
+                f"counts. If you took it back, run grade-class into {score.assignment.folder} with this export."
+            )
+            return None
         if score.is_left_out:
             if old.points is not None:
                 standing.doubts.append(f"{score.name} does not count for them, but the gradebook has {old.text}.")
@@ -115,6 +122,20 @@ class TermGradebook:
         else:
             self.filled += 1
         return new.text
+
+
+def _withdrawn(score: TermScore, cell: Cell) -> str:
+    """What the assignment's run took from the gradebook, if the cell no longer has it. Either export may be older."""
+    grade = score.grade
+    if grade is None or cell.is_excused or cell.is_unassigned:
+        return ""
+    if grade.excused_in_gradebook:
+        return "an excuse"
+    if grade.is_unassigned:
+        return "N/A"
+    if grade.is_entered_by_hand and not cell.text:
+        return "a grade entered by hand"
+    return ""
 
 
 def _columns(
@@ -172,7 +193,19 @@ def _of_worksheet(export: Export, assignments: list[GradedAssignment]) -> Graded
 def _matches(export: Export, students: list[TermStudent], names: list[str]) -> dict[TermStudent, Match]:
     """Each student's row. `names` are the assignments that the export has."""
     people = [_with_all_keys(student, names) for student in students]
-    matches = Directory(export.people, "the gradebook").find_all(people)
+    directory = Directory(export.people, "the gradebook")
+    matches = directory.find_all(people)
+
+    # A row that has one student's key is not also a namesake's, who may have left the course.
+    has_key = [_has_key(directory, person, match) for person, match in zip(people, matches, strict=True)]
+    settled = set()
+    for student, match, is_by_key in zip(students, matches, has_key, strict=True):
+        if is_by_key and not student.doubts:
+            settled.add(match.seat)
+    for place, match in enumerate(matches):
+        if match.seat in settled and not has_key[place]:
+            matches[place] = Match(None, "No row of the gradebook is theirs.")
+
     claims = Counter(match.seat for match in matches)
     found = {}
     for student, match in zip(students, matches, strict=True):
@@ -180,6 +213,10 @@ def _matches(export: Export, students: list[TermStudent], names: list[str]) -> d
         if match.seat is not None and claims[match.seat] > 1:
             found[student] = Match(None, f"{claims[match.seat]} students fit {export.people[match.seat].label}.")
     return found
+
+
+def _has_key(directory: Directory, person: Person, match: Match) -> bool:
+    return any(match.seat in directory.holders(kind, value) for kind, value in person.keys)
 
 
 def _with_all_keys(student: TermStudent, names: list[str]) -> Person:

@@ -31,6 +31,7 @@ class TermScore:
     is_unassigned: bool = False
     is_entered_by_hand: bool = False
     has_unread_grade: bool = False  # Whether nothing can be graded, and the gradebook has a grade such as B+.
+    is_from_export: bool = False  # Whether the term's gradebook changed it, being newer than the assignment's run.
     slip_days: int = 0
     is_dropped: bool = False
 
@@ -91,7 +92,12 @@ def standing(
     scores = []
     for assignment in assignments:
         name = assignment.name
-        scores.append(_score(assignment, student.grades.get(name), cells.get(name, Cell()), name in excused))
+        grade = student.grades.get(name)
+        score = _score(assignment, grade, Cell(), name in excused)
+        if name in cells:
+            with_cell = _score(assignment, grade, cells[name], name in excused)
+            score = replace(with_cell, is_from_export=with_cell.score != score.score)
+        scores.append(score)
     scores = list(_with_slip_days(scores, policy))
     scores = _with_lowest_dropped(scores, policy.drop_lowest)
 

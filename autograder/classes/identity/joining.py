@@ -8,6 +8,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 
+from autograder.classes.concerns import some_of
 from autograder.classes.identity import names
 from autograder.classes.identity.person import Key, Person
 from autograder.classes.identity.roster import MAX_NAMED, HeldKey, Roster, are_comparable, unpadded
@@ -66,6 +67,8 @@ def join(grades: dict[str, list[StoredGrade]]) -> list[TermStudent]:
         student.doubts += _differing_ids(student)
     term.point_out_shared_keys()
     _point_out_namesakes(students)
+    for assignment in grades:
+        _point_out_unclaimed(assignment, students)
     for student in students:
         student.doubts = sorted(set(student.doubts))
     return students
@@ -212,6 +215,29 @@ def _point_out_key(value: str, students: list[TermStudent], others: list[TermStu
             continue
         doubt = f"They share the id {value} with {other.person.name}, and were not taken for one student."
         for student in apart:
+            student.doubts.append(doubt)
+
+
+def _point_out_unclaimed(assignment: str, students: list[TermStudent]) -> None:
+    """Work that no key ties to the rest of the term may be that of anyone whom its assignment does not list.
+
+    That is so for a Moodle team's folder, and for a download from a system that has other ids. A few students with ids
+    of their own who handed in only once are no cause for doubt.
+    """
+    listed = [student for student in students if assignment in student.grades]
+    authors = [student for student in listed if student.grades[assignment].has_upload]
+    unclaimed = [student for student in authors if len(student.grades) == 1]
+    if 2 * len(unclaimed) <= len(authors):
+        unclaimed = [student for student in unclaimed if not student.keys]
+    if not unclaimed:
+        return
+    named = some_of([student.person.label for student in unclaimed], MAX_NAMED, "; ")
+    doubt = (
+        f"Their work in {assignment} may stand under another name, which no id ties to them: {named}. "
+        "Run grade-class with --gradebook."
+    )
+    for student in students:
+        if assignment not in student.grades:
             student.doubts.append(doubt)
 
 

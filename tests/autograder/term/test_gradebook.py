@@ -81,3 +81,37 @@ def test_the_export_is_never_overwritten(term, tmp_path):
     before = contents(out)
     result = gradework("term", tmp_path / "hw1_a", "--out", out, "--gradebook", out / "gradebook.csv")
     assert "would be overwritten" in result.output and contents(out) == before
+
+
+@pytest.mark.parametrize("cell", ["17", "EX", "N/A"])
+def test_what_only_the_gradebook_knew_is_not_lost_by_a_run_without_it(term, tmp_path, cell):
+    term(f"{HEADER}Ana,1,{cell},,\n", record("hw1_a", grade("Ana", 1, None)))
+    out = tmp_path / "out"
+    before = contents(out)
+    again = ["term", tmp_path / "hw1_a", "--out", out, "--course", tmp_path / "course"]
+    assert "only its --gradebook had: Ana (1) in hw1_a" in gradework(*again).output and contents(out) == before
+    regraded = record("hw1_a", grade("Ana", 1, None, excused_in_gradebook=True))
+    write(tmp_path / "hw1_a", {"run.json": regraded.dumped()})
+    assert gradework(*again).exit_code == 0
+
+
+def test_what_was_taken_back_in_the_gradebook_is_pointed_out_and_not_entered_again(term, tmp_path):
+    by_hand = StoredGrade(name="Cy", keys=[("canvas", "3")], status="entered by hand", score=90)
+    grades = [grade("Ana", 1, None, excused_in_gradebook=True), grade("Bo", 2, 50, is_unassigned=True), by_hand]
+    result = term(HEADER + "Ana,1,,,\nBo,2,,,\nCy,3,,,\n", record("hw1_a", *grades))
+    assert rows_of(tmp_path) == ["Ana,1,,,", "Bo,2,,,", "Cy,3,,,"]
+    assert all("this export lacks" in row["review"] for row in table(tmp_path / "out/term.csv")), result.output
+
+
+def test_a_namesake_without_a_row_does_not_block_whoever_has_its_id(term, tmp_path):
+    namesake = StoredGrade(name="Ana Ruiz", keys=[("email", "other@x.edu")], status="graded", score=10)
+    term(HEADER + "Ana Ruiz,1,,,\n", record("hw1_a", grade("Ana Ruiz", 1, 80), namesake))
+    assert rows_of(tmp_path) == ["Ana Ruiz,1,16,,"]
+
+
+@pytest.mark.parametrize("key", [("login", "aruiz"), ("moodle", "7")])
+def test_nobody_gets_a_zero_for_a_download_whose_ids_tie_it_to_nobody(term, tmp_path, key):
+    stray = StoredGrade(name="aruiz", keys=[key], status="graded", score=100)
+    term(HEADER + "Ana,1,,,\n", record("hw1_a", stray), record("hw2_b", grade("Ana", 1, 60), column="Second (2)"))
+    assert rows_of(tmp_path) == ["Ana,1,,30,"]
+    assert "hw1_a may stand under another name" in table(tmp_path / "out/term.csv")[0]["review"]
