@@ -1,7 +1,7 @@
 """The one loader: the grader, `pytest`, `submit`, replay and the experiments all load an answer file here.
 
 Its rule: a file that plain Python runs quickly gets what plain Python gives, and a statement that fails or is
-slow costs only itself.
+slow costs only itself. The one exception is scratch work that takes an answer's name: the answer keeps it.
 """
 
 from __future__ import annotations
@@ -15,7 +15,7 @@ from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from pathlib import Path
 
-from hwkit.core.loading import needs
+from hwkit.core.loading import needs, parts, scratch
 from hwkit.core.loading.source import split
 from hwkit.core.loading.statements import Statement
 from hwkit.core.loading.submissions import Submission
@@ -30,6 +30,7 @@ SPARE_SECONDS = 0.25  # The limit for a statement that no answer can need.
 SPARE_TOTAL = 5.0  # Past this, those are no longer tried, and one that an answer only may need gets their limit.
 TOTAL_SECONDS = 60.0  # Past this, every statement gets the short limit.
 SLOWER = 4  # The student's computer may be slow, so the limits in this process are this many times the grader's.
+MAX_NOTES = 20
 
 Attempt = Callable[[Statement, float], Fault | None]
 """Runs a statement within a time limit."""
@@ -63,6 +64,7 @@ class Loaded:
     statements: list[Statement] = field(default_factory=list)
     kept: list[Statement] = field(default_factory=list)
     skipped: list[Skip] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)  # On scratch work, methods outside their class, and magics.
 
     def skip_of(self, name: str) -> Skip | None:
         """The skipped statement that would have been the last to set `name`."""
@@ -71,7 +73,7 @@ class Loaded:
             return None
         holder = name.partition(".")[0]
         for statement in self.kept:
-            if holder in statement.binds and statement.line > skips[-1].statement.line:
+            if statement.binds & {name, holder} and statement.line > skips[-1].statement.line:
                 return None
         return skips[-1]
 
@@ -95,11 +97,48 @@ def load(work: Submission, manifest: Manifest, path: Path, attempt: Attempt, clo
     sources = {name: content.decode(errors="replace") for name, content in work.helpers.items()}
     sources[path.name] = work.text
     statements = split(work.text, str(path), work.cells)
-    loaded = Loaded(work=work, filename=path.name, sources=sources, statements=statements)
+    loaded = Loaded(work=work, filename=path.name, sources=sources, statements=statements, notes=list(work.notes))
+    loaded.notes.extend(parts.bare_methods(statements, manifest, work.cells))
+    at_risk = _set_scratch_aside(loaded, manifest)
     loader = _Loader(loaded, manifest, attempt, clock)
-    for statement in statements:
-        loader.take(statement)
+    for statement in list(statements):
+        if statement in at_risk:
+            loader.take_guarded(statement, at_risk[statement])
+        else:
+            loader.take(statement)
+    del loaded.notes[MAX_NOTES:]
     return loaded
+
+
+def _set_scratch_aside(loaded: Loaded, manifest: Manifest) -> dict[Statement, set[str]]:
+    """Remove the statements that plainly just take an answer's name. Returns the names that others may take."""
+    own = _own_packages(loaded.work, manifest)
+    answers = set[str]()  # The started answers so far, and the given functions and classes.
+    at_risk = {}
+    for statement in list(loaded.statements):
+        names = scratch.threatened(statement, answers)
+        if names and scratch.is_plainly_scratch(statement, answers, own):
+            loaded.statements.remove(statement)
+            _note_scratch(loaded, statement, names)
+            continue
+        if names and statement.package not in own:
+            at_risk[statement] = names
+        if statement.is_definition:
+            answers -= statement.binds
+            if statement.started:
+                answers |= statement.binds & {*manifest.holders, *manifest.given}
+        elif statement.code and (not statement.package or statement.package in own):
+            answers |= statement.binds.intersection(manifest.holders)
+    return at_risk
+
+
+def _note_scratch(loaded: Loaded, statement: Statement, names: set[str]) -> None:
+    place = loaded.work.cells.where(statement.line)
+    loaded.notes.extend(scratch.note(place, statement.text, name) for name in sorted(names))
+
+
+def _own_packages(work: Submission, manifest: Manifest) -> set[str]:
+    return work.helper_names | {name.removesuffix(".py") for name in manifest.files}
 
 
 class _Loader:
@@ -111,7 +150,7 @@ class _Loader:
         self._clock = clock
         self._test_seconds = manifest.cpu_seconds
 
-        own = loaded.work.helper_names | {name.removesuffix(".py") for name in manifest.files}
+        own = _own_packages(loaded.work, manifest)
         self._cheap_packages = {*sys.stdlib_module_names, "numpy", manifest.framework, *own}
         self._needed_names = needs.reachable(loaded.statements, _roots(loaded.statements, manifest))
         self._maybe_needed = needs.entangled(loaded.statements, self._needed_names, own, self._cheap_packages)
@@ -139,6 +178,30 @@ class _Loader:
                 self._spare_used += seconds
         else:
             self._take_unneeded(statement)
+
+    def take_guarded(self, statement: Statement, answers: set[str]) -> None:
+        """Take a statement, and give back to each of the answers its name if scratch work got it."""
+        kept = self._loaded.kept
+        guards = []
+        for name in sorted(answers):
+            guard = scratch.Guard(name, statement.line)
+            if self._attempt(guard.hold, self._test_seconds) is None:
+                kept.append(guard.hold)
+                guards.append(guard)
+        self.take(statement)
+        taken = set[str]()
+        for guard in guards:
+            if self._attempt(guard.test, self._test_seconds) is None:
+                kept.remove(guard.hold)
+            else:
+                self._attempt(guard.restore, self._test_seconds)
+                kept.append(guard.restore)
+                taken.add(guard.name)
+        _note_scratch(self._loaded, statement, taken)
+        # No answer is made from what this statement uses, if it was undone or did not run.
+        unbound = taken if statement in kept else answers
+        statements = self._loaded.statements
+        statements[statements.index(statement)] = replace(statement, binds=statement.binds - unbound)
 
     def _take_unneeded(self, statement: Statement) -> None:
         if statement.package and statement.package not in self._cheap_packages:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import functools
 import re
 import warnings
 from collections.abc import Callable
@@ -10,6 +11,7 @@ from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 from typing import Any
 
+from hwkit.core.loading import magics
 from hwkit.core.loading.cells import NO_CELLS, Cells
 from hwkit.core.loading.source import Unreadable
 
@@ -33,6 +35,7 @@ class Document:
     text: str
     cells: Cells = NO_CELLS
     helpers: dict[str, bytes] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)  # On magics that the grader cannot run as Jupyter does.
 
 
 def looks_like_one(data: bytes) -> bool:
@@ -44,6 +47,18 @@ def read(data: bytes, filename: str, is_answer_file: Callable[[str], bool]) -> D
     """The code cells from top to bottom, whatever order they were run in."""
     cells = [(cell["cell_type"], cell["source"]) for cell in cells_of(data, filename)]
     helpers = dict[str, bytes]()
+    code = "\n".join(text for kind, text in cells if kind == "code")
+    notes = list[str]()
+
+    @functools.cache
+    def translated(magic: str) -> str:
+        if translated.cache_info().currsize > MAX_MAGICS:
+            return "pass"
+        python = magics.as_python(magic, code, is_answer_file)
+        if note := magics.note(magic, python):
+            notes.append(note)
+        return python or "pass"
+
     chunks = [PRELUDE]
     starts = []
     numbers = []
@@ -51,7 +66,7 @@ def read(data: bytes, filename: str, is_answer_file: Callable[[str], bool]) -> D
     for number, (kind, text) in enumerate(cells, 1):
         if kind == "code":
             python = _without_cell_magic(text, helpers, is_answer_file)
-            chunks.append(_without_line_magics(python))
+            chunks.append(_without_line_magics(python, translated))
             starts.append(line)
             numbers.append(number)
             line += text.count("\n") + 1
@@ -59,6 +74,7 @@ def read(data: bytes, filename: str, is_answer_file: Callable[[str], bool]) -> D
         text="\n".join(chunks) + "\n",
         cells=Cells(tuple(starts), tuple(numbers)),
         helpers=helpers,
+        notes=notes,
     )
 
 
@@ -118,8 +134,8 @@ def _without_cell_magic(text: str, helpers: dict[str, bytes], is_answer_file: Ca
     return "\n" * text.count("\n")
 
 
-def _without_line_magics(text: str) -> str:
-    """A cell without its magics. A line is one only where Python stumbles, so `% 2` on a continued line stays."""
+def _without_line_magics(text: str, translated: Callable[[str], str]) -> str:
+    """A cell with Python for its magics. A line is one only where Python stumbles, so a continued `% 2` stays."""
     lines = _unindented(text.split("\n"))
     suspects = [line for line in lines if LINE_MAGIC.fullmatch(line[:200])]
     for _ in suspects[:MAX_MAGICS]:
@@ -135,7 +151,7 @@ def _without_line_magics(text: str) -> str:
         while lines[index].endswith("\\") and index + 1 < len(lines):
             lines[index] = ""
             index += 1
-        lines[index] = f"{match['indent']}pass"
+        lines[index] = match["indent"] + translated(match[0].strip())
     return "\n".join(lines)
 
 

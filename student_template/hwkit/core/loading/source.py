@@ -8,6 +8,7 @@ import warnings
 from dataclasses import replace
 from itertools import pairwise
 
+from hwkit.core.loading import parts
 from hwkit.core.loading.cells import NO_CELLS, Cells
 from hwkit.core.loading.splitter import Splitter
 from hwkit.core.loading.statements import Statement
@@ -54,7 +55,7 @@ def split(text: str, path: str, cells: Cells = NO_CELLS) -> list[Statement]:
             for statement in found:
                 if not statement.is_stub:
                     settled |= statement.binds
-    return statements
+    return parts.joined(statements)
 
 
 def _sparing(settled: set[str], recovered: list[Statement]) -> list[Statement]:

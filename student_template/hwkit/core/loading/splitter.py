@@ -13,7 +13,7 @@ from pathlib import PurePath
 
 from hwkit.core.loading.cells import Cells
 from hwkit.core.loading.names import Function
-from hwkit.core.loading.statements import Statement, compiled
+from hwkit.core.loading.statements import CONTINUED, Statement, compiled
 
 MAX_JOINED = 200  # How many unindented lines one string or bracket may span in a file with a syntax error.
 MAX_EFFORT = 3_000_000  # Characters parsed in search of such ends: for definitions, and again for all else.
@@ -223,7 +223,8 @@ class Splitter:
         block = self._text(start, stop)
         defined = set[str]()
         if definition := DEFINES.match(block):
-            defined.add(definition["name"])
+            if f"@{CONTINUED}" not in definition[0]:  # A damaged part leaves the rest of its class alone.
+                defined.add(definition["name"])
         elif unended and RETURNS.search(block) and not block.startswith("if __name__"):
             defined.add(unended)  # This is its tail, cut off from it by a line that lost its indentation.
         self._broken_count += 1

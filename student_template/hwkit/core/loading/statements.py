@@ -9,11 +9,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from types import CodeType
 
-from hwkit.core.loading import names
+from hwkit.core.loading import continued, names
 from hwkit.core.loading.names import Definition, Function
 
 ANY_NAME = "*"  # What `from helper import *` binds.
 LAZY = __future__.annotations.compiler_flag
+CONTINUED = "hwkit.continued"  # The decorator of a part of a class.
 MAIN_GUARDS = ("__name__ == '__main__'", "'__main__' == __name__")
 
 
@@ -34,6 +35,7 @@ class Statement:
     node: ast.stmt | None = None
     lenient: CodeType | None = None  # To run if `code` fails: the same, with annotations left unevaluated.
     dedented: bool = False  # Whether it was indented by mistake.
+    is_part: bool = False  # Whether it continues a class. It then binds that class's members, as "Tensor.exp".
     lines: Sequence[str] = field(default=(), repr=False)  # Of the whole file.
 
     @property
@@ -57,7 +59,7 @@ class Statement:
     @property
     def is_stub(self) -> bool:
         """Whether it defines something that is not started."""
-        return isinstance(self.node, Definition) and _is_stub(self.node)
+        return isinstance(self.node, Definition) and is_stub(self.node)
 
     @property
     def started(self) -> set[str]:
@@ -65,7 +67,7 @@ class Statement:
         started = set() if self.is_stub else set(self.binds)
         if isinstance(self.node, ast.ClassDef):
             for part in self.node.body:
-                if isinstance(part, Function) and not _is_stub(part):
+                if isinstance(part, Function) and not is_stub(part):
                     started.add(f"{self.node.name}.{part.name}")
         return started
 
@@ -85,6 +87,9 @@ def compiled(node: ast.stmt, lines: Sequence[str], path: str, lazy: bool) -> lis
     if isinstance(node, ast.Import | ast.ImportFrom):
         return [_one_import(statement, node, alias, path) for alias in node.names]
 
+    if isinstance(node, ast.ClassDef) and CONTINUED in map(ast.unparse, node.decorator_list):
+        return [_part(statement, node, path)]
+
     code = _compile(node, path, LAZY)
     if _does_nothing(node):
         return []
@@ -101,6 +106,20 @@ def compiled(node: ast.stmt, lines: Sequence[str], path: str, lazy: bool) -> lis
             code = strict
     binds = names.bound(node)
     return [replace(statement, code=code, lenient=lenient, binds=frozenset(binds), uses=frozenset(uses))]
+
+
+def _part(statement: Statement, node: ast.ClassDef, path: str) -> Statement:
+    """A part of a class imports the kit by itself, since a notebook's first cell is not run here."""
+    decorator = ast.parse(f"__import__('{continued.__name__}', fromlist=['continued']).continued", mode="eval").body
+    for piece in ast.walk(decorator):
+        ast.copy_location(piece, node.decorator_list[0])
+    runnable = copy.copy(node)
+    runnable.decorator_list = [decorator]
+    code = _compile(runnable, path, LAZY)
+    binds = set[str]()
+    for member in node.body:
+        binds.update(f"{node.name}.{name}" for name in names.bound(member))
+    return replace(statement, code=code, binds=frozenset(binds), uses=frozenset(names.looked_up(code)), is_part=True)
 
 
 def _one_import(whole: Statement, node: ast.Import | ast.ImportFrom, alias: ast.alias, path: str) -> Statement:
@@ -129,10 +148,10 @@ def _does_nothing(node: ast.stmt) -> bool:
     return False
 
 
-def _is_stub(node: Definition) -> bool:
+def is_stub(node: Definition) -> bool:
     body = [part for part in node.body if not _does_nothing(part)]
     if isinstance(node, ast.ClassDef):
-        return any(isinstance(part, Function) and _is_stub(part) for part in body)
+        return any(isinstance(part, Function) and is_stub(part) for part in body)
     if len(body) == 1:
         return ast.unparse(body[0]).startswith("raise NotImplementedError")
     return not body

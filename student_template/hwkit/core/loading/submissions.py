@@ -28,6 +28,7 @@ class Submission:
     cells: Cells = NO_CELLS
     others: dict[str, str] = field(default_factory=dict)  # Each file that might have been the work, and why it is not.
     passed_over: list[str] = field(default_factory=list)  # Those of `others` that may hold answers of their own.
+    notes: list[str] = field(default_factory=list)  # On the magics of a notebook.
     tie: str = ""  # On the student's computer: why the grader would refuse the whole folder.
 
     @property
@@ -122,6 +123,7 @@ def _submission(work: Candidate, entries: list[Entry], others: dict[str, str]) -
         helpers=helpers | document.helpers,
         cells=document.cells,
         others=others,
+        notes=document.notes,
     )
 
 
