@@ -198,6 +198,12 @@ def filled_in(notebook, assignment):
     notebook = copy.deepcopy(notebook)
     solution = assignment.solution
     for cell in notebook.cells:
+        part = re.match(r"@hwkit.continued\nclass (\w+):\n(?:.*\n)*? +def (\w+)", cell.source)
+        if part:
+            (method,) = [node for node in solution.definitions[part[1]].body if getattr(node, "name", "") == part[2]]
+            first = min(node.lineno for node in [method, *method.decorator_list])
+            cell.source = "\n".join([*cell.source.split("\n")[:2], *solution.lines[first - 1 : method.end_lineno]])
+            continue
         for name, node in solution.definitions.items():
             if cell.cell_type == "code" and re.search(rf"^(def|class) {name}\b", cell.source, re.MULTILINE):
                 if "NotImplementedError" in cell.source and name in assignment.manifest.holders:

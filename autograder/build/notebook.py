@@ -14,11 +14,13 @@ from nbformat import v4
 
 from autograder.build import markdown
 from autograder.build.page import data_uri
+from autograder.build.wrapping import narrowed
 from autograder.course.course import Assignment
 from autograder.templating import render
 from hwkit.core.loading import names
+from hwkit.core.loading.statements import CONTINUED
 from hwkit.core.loading.written import PROMPT
-from hwkit.core.written.handed_out import GIVEN, IN_THE_CLASS, IN_THE_NOTEBOOK, LAST
+from hwkit.core.written.handed_out import GIVEN, IN_PARTS, IN_THE_CLASS, IN_THE_NOTEBOOK, LAST, RESTART
 
 GIVEN_CELL = ""  # Its key among the code cells, which otherwise go by the name that they define.
 
@@ -39,8 +41,8 @@ def _cells(assignment: Assignment, handout: str) -> Iterator[Any]:
     code = _code(assignment)
     opening, *stretches = _stretches(handout)
     yield _text_cell(assignment, opening)
-    yield v4.new_code_cell(render("first_cell.py.txt", name=assignment.name))
-    yield v4.new_markdown_cell(GIVEN)
+    yield v4.new_code_cell(render("first_cell.py.txt", name=assignment.name, module=assignment.manifest.module))
+    yield v4.new_markdown_cell(f"{GIVEN}\n\n{RESTART}")
     yield v4.new_code_cell(code.pop(GIVEN_CELL))
     experiment = re.compile(rf"`python {re.escape(assignment.name)}/experiment\.py ?([^`]*)`")
     for stretch in stretches:
@@ -50,17 +52,26 @@ def _cells(assignment: Assignment, handout: str) -> Iterator[Any]:
         yield _text_cell(assignment, experiment.sub(_experiment_call, stretch))
         question = _question_of(markdown.blocks(stretch)[0])
         if question:
-            holder = question.partition(".")[0]
-            if holder in code:
-                yield v4.new_code_cell(code.pop(holder))
-            else:
-                yield v4.new_markdown_cell(IN_THE_CLASS.format(holder))
+            yield from _answer_cells(question, code)
         if question in assignment.manifest.names:
             yield v4.new_code_cell(f'hwkit.check("{question}")')
         if "" in experiment.findall(stretch):
             yield v4.new_code_cell("hwkit.experiment()")
     yield v4.new_markdown_cell(LAST)
     yield v4.new_code_cell("hwkit.submit()")
+
+
+def _answer_cells(question: str, code: dict[str, str]) -> Iterator[Any]:
+    """The cells in which a question is answered. They are taken out of `code`."""
+    holder = question.partition(".")[0]
+    if holder in code:
+        yield v4.new_code_cell(code.pop(holder))
+        if question in code:
+            yield v4.new_markdown_cell(IN_PARTS.format(holder))
+    elif question not in code:
+        yield v4.new_markdown_cell(IN_THE_CLASS.format(holder))
+    if question in code:
+        yield v4.new_code_cell(code.pop(question))
 
 
 def _stretches(handout: str) -> list[str]:
@@ -90,9 +101,10 @@ def _code(assignment: Assignment) -> dict[str, str]:
     cells = dict.fromkeys([GIVEN_CELL, *holders], "")
     order = list(cells)
     cell_of = {holder: holder for holder in holders}
-    lines = assignment.stubs.split("\n")
+    stubs = narrowed(assignment.stubs)
+    lines = stubs.split("\n")
     start = 0
-    for statement in ast.parse(assignment.stubs).body:
+    for statement in ast.parse(stubs).body:
         if isinstance(statement, names.Definition) and statement.name in holders:
             cell = statement.name
         else:
@@ -101,9 +113,34 @@ def _code(assignment: Assignment) -> dict[str, str]:
         for name in names.bound(statement):
             cell_of[name] = cell
         stop = statement.end_lineno or start
-        cells[cell] += "\n".join(lines[start:stop]) + "\n"
+        kept = list(range(start, stop))
+        for question, method in _methods_apart(assignment, statement).items():
+            first = min(node.lineno for node in [method, *method.decorator_list]) - 1
+            own = range(first, method.end_lineno or first)
+            heading = [f"@{CONTINUED}", f"class {question.partition('.')[0]}:"]
+            cells[question] = "\n".join([*heading, *lines[own.start : own.stop]])
+            blank_above = [] if lines[first - 1].strip() else [first - 1]
+            kept = [index for index in kept if index not in [*blank_above, *own]]
+        cells[cell] += "".join(f"{lines[index]}\n" for index in kept)
         start = stop
     return cells
+
+
+def _methods_apart(assignment: Assignment, statement: ast.stmt) -> dict[str, ast.FunctionDef]:
+    """The methods of a class that get a cell of their own, by their question.
+
+    A method stays if the class needs it as it is made, as a decorator may, or the line `__radd__ = __add__`.
+    """
+    if not isinstance(statement, ast.ClassDef) or statement.decorator_list:
+        return {}
+    needed = names.used_on_load(statement)
+    methods = {}
+    for node in statement.body:
+        if isinstance(node, ast.FunctionDef) and node.name not in needed:
+            question = f"{statement.name}.{node.name}"
+            if question in assignment.manifest.names:
+                methods[question] = node
+    return methods if len(methods) < len(statement.body) else {}
 
 
 def _needed_to_load(assignment: Assignment, statement: ast.stmt) -> set[str]:

@@ -2,6 +2,7 @@
 
 python -m hwkit     the student's commands
 hwkit.check         in a notebook, with start, status, hint, experiment and submit
+hwkit.continued     marks a cell that adds methods to a class
 hwkit.plugin        the pytest plugin
 hwkit.fixtures      `rng`, `check`, `observe`, `agree` and `measure`
 hwkit.testing       what suites share
@@ -16,13 +17,13 @@ from typing import Any
 if sys.version_info < (3, 11):  # noqa: UP036 - This file alone must run on older ones.
     sys.exit(f"This homework needs Python 3.11 or newer, and this is {sys.version.split()[0]}: see the README.")
 
-__all__ = ["check", "experiment", "hint", "start", "status", "submit"]
+__all__ = ["check", "continued", "experiment", "hint", "start", "status", "submit"]
+_HOMES = {"start": "hwkit.student.notebook.kernel", "continued": "hwkit.core.loading.continued"}
 
 
 def __getattr__(name: str) -> Any:
     """A notebook's functions are imported on first use: `start` must run before pytest is installed."""
     if name not in __all__:
         raise AttributeError(f"hwkit has no {name}. It has {', '.join(__all__)}.")
-    part = "setup" if name == "start" else "commands"
-    module = importlib.import_module(f"hwkit.student.notebook.{part}")
+    module = importlib.import_module(_HOMES.get(name, "hwkit.student.notebook.commands"))
     return getattr(module, name)

@@ -96,7 +96,8 @@ class Lab:
         """`plt.subplots`, in the course's style."""
         import matplotlib
 
-        matplotlib.use("Agg")
+        if not _host.get():  # A notebook keeps its backend, or the student's own plots would no longer show.
+            matplotlib.use("Agg")
         from matplotlib import pyplot
 
         pyplot.rc("axes", prop_cycle=f"cycler('color', {COLOURS})", titlesize="medium")

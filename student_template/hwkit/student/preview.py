@@ -49,7 +49,7 @@ def _paths(folder: Path, work: Path) -> dict[str, Path]:
     for path in sorted([*folder.glob("*"), *folder.glob("*/*")]):
         name = path.relative_to(folder)
         is_wanted = _is_picture(path) or (path.parent == folder and path.suffix != ".py" and path.name != HANDOUT)
-        if is_wanted and path.is_file() and not any(map(is_clutter, name.parts)):
+        if is_wanted and path.is_file() and not _is_another_copy(path, work) and not any(map(is_clutter, name.parts)):
             paths[name.as_posix()] = path
     if work.parent != folder:
         for path in sorted(work.parent.glob("*")):
@@ -57,6 +57,11 @@ def _paths(folder: Path, work: Path) -> dict[str, Path]:
                 paths[f"beside/{path.name}"] = path
     paths[work.name] = work
     return paths
+
+
+def _is_another_copy(path: Path, work: Path) -> bool:
+    """Whether it is the assignment's notebook, while the work is that notebook under another name."""
+    return path.suffix == work.suffix == ".ipynb" and b"hwkit.start(" in path.read_bytes()
 
 
 def _is_picture(path: Path) -> bool:

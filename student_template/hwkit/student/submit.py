@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import dis
+import sys
 import textwrap
 from collections.abc import Iterator
 from dataclasses import replace
@@ -17,8 +18,10 @@ from hwkit.core.model.outcome import Fault, Kind
 from hwkit.core.model.report import Report, State
 from hwkit.core.model.target import Misfit
 from hwkit.student import imports, preview
-from hwkit.student.session import Session
+from hwkit.student.interrupts import INTERRUPTED, Interrupted, Interrupts, StoppableSession
 from hwkit.student.workspace import Workspace
+
+MAX_EXPLAINED = 3  # How many wrong answers get their reason.
 
 
 def is_ready(folder: Path, file: Path | None, passing: list[str]) -> bool:
@@ -26,9 +29,32 @@ def is_ready(folder: Path, file: Path | None, passing: list[str]) -> bool:
 
     `passing` names the questions that pass in the running notebook whose `file` this is.
     """
-    print(f"Checking {folder.name} ...")
-    session = Session(lambda folder: Workspace.of_folder(folder, file=file))
-    workspace = session.run(folder, "--summary-only")
+    print(f"Checking {file.name if file else folder.name} ...")
+    opened = list[Workspace]()
+
+    def open_work(folder: Path) -> Workspace:
+        opened.append(Workspace.of_folder(folder, file=file))
+        return opened[0]
+
+    def place(filename: str, line: int) -> str:
+        if not opened or not opened[0].homework.is_own(filename):
+            return ""
+        if Path(filename) == opened[0].path:
+            return opened[0].loaded.work.cells.where(line)
+        return f"line {line} of {Path(filename).name}"
+
+    interrupts = Interrupts(place)
+    try:
+        with interrupts.watched(again="check your work again before you upload it."):
+            workspace = StoppableSession(open_work, interrupts=interrupts).run(folder, "--summary-only")
+            return _tell(workspace, passing)
+    except Interrupted as interrupt:
+        print(interrupt)
+    sys.exit(INTERRUPTED)
+
+
+def _tell(workspace: Workspace, passing: list[str]) -> bool:
+    folder = workspace.folder
     report = workspace.report
     helpers, packages = imports.dependencies(workspace.path, workspace.loaded, workspace.manifest)
     problems = [
@@ -42,7 +68,7 @@ def is_ready(folder: Path, file: Path | None, passing: list[str]) -> bool:
         problems.append(f"{tie} Upload only one of them.")
 
     written_files = preview.show(folder, workspace.path, workspace.manifest)
-    for note in _notes(workspace):
+    for note in _notes(workspace, passing):
         print(f"Note: {note}")
     for problem in problems:
         print(f"PROBLEM: {problem}")
@@ -61,15 +87,21 @@ def _say_what_to_upload(files: list[Path]) -> None:
         print(f"  {file}")
 
 
-def _notes(workspace: Workspace) -> Iterator[str]:
+def _notes(workspace: Workspace, passing: list[str]) -> Iterator[str]:
     loaded = workspace.loaded
     without_tie = replace(loaded, work=replace(loaded.work, tie=""))  # Here a tie is a problem, not a note.
     yield from Writer(workspace.manifest, without_tie).notes(every_file=False)
     if not loaded.work.cells:
         yield from _top_level_work(workspace)
-    for verdict in workspace.report.verdicts:
-        if verdict.state is not State.PASSED:
-            yield f"{verdict.question}: {wording.label(verdict)}. {wording.what_it_costs(verdict)}".strip()
+    verdicts = workspace.report.verdicts
+    explained = [verdict for verdict in verdicts if verdict.has_failed and not verdict.calls_wrong][:MAX_EXPLAINED]
+    for verdict in verdicts:
+        if verdict.state is State.PASSED:
+            continue
+        note = f"{verdict.question}: {wording.label(verdict)}. {wording.what_it_costs(verdict)}".strip()
+        if verdict in explained and verdict.question not in passing:  # One that passes there is a problem, below.
+            note += "\n" + textwrap.indent(wording.message(verdict, with_conditions=False), "  ")
+        yield note
 
 
 def _only_in_the_kernel(report: Report, passing: list[str]) -> Iterator[str]:
@@ -110,7 +142,7 @@ def _banned(workspace: Workspace) -> Iterator[str]:
 def _top_level_work(workspace: Workspace) -> Iterator[str]:
     needed = needs.reachable(workspace.loaded.statements, workspace.manifest.holders)
     for statement in workspace.loaded.kept:
-        if _does_work(statement) and not statement.binds & needed:
+        if _does_work(statement) and statement.node and not statement.binds & needed:
             yield (
                 f"Line {statement.line}, `{statement.text[:80]}`, does work at top level each time the file loads. "
                 'Put it under `if __name__ == "__main__":`.'

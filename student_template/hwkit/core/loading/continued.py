@@ -1,10 +1,11 @@
-"""`@hwkit.continued`, with which a notebook writes one class in several cells. The kernel and the grader both run it."""
+"""`@hwkit.continued`, with which a notebook writes one class in several cells. The kernel and the grader run it."""
 
 from __future__ import annotations
 
+import abc
 import sys
-from collections.abc import Mapping
 from typing import Any
+from weakref import WeakKeyDictionary
 
 # What Python itself puts into every class.
 NOT_MEMBERS = {
@@ -16,32 +17,32 @@ NOT_MEMBERS = {
     "__static_attributes__",
     "__weakref__",
 }
+_added = WeakKeyDictionary[type, set[str]]()  # The names of the members that parts have given each class.
 
 
 def continued(part: type) -> type:
-    """Add what this class defines to the class of the same name that is there already."""
-    return add(part, sys._getframe(1).f_globals)
-
-
-def add(part: type, namespace: Mapping[str, Any]) -> type:
-    """Add a part to its class in `namespace`, and return that class. A stub never replaces an answer."""
+    """Add what this class defines to the class of the same name that is there already, and return that one."""
     name = part.__name__
-    whole = namespace.get(name)
+    whole = sys._getframe(1).f_globals.get(name)
     if not isinstance(whole, type):
         raise NameError(f"The class {name} is not defined. Run the cell that begins it, and then this one.", name=name)
-    for key, member in members(part).items():
-        if not is_stub(member) or key not in vars(whole):
+    for key, member in vars(part).items():
+        would_erase = is_stub(member) and key in vars(whole)
+        if key not in NOT_MEMBERS and not would_erase:
             put(whole, key, member)
     return whole
 
 
-def members(part: type) -> dict[str, Any]:
-    return {key: member for key, member in vars(part).items() if key not in NOT_MEMBERS}
+def added_to(whole: type) -> dict[str, Any]:
+    """The members that a class has from its parts."""
+    return {key: member for key, member in vars(whole).items() if key in _added.get(whole, ())}
 
 
 def put(whole: type, key: str, member: Any) -> None:
     """Make something a member of a class, as if it had been written there."""
     setattr(whole, key, member)
+    abc.update_abstractmethods(whole)
+    _added.setdefault(whole, set()).add(key)
     function = member
     for wrapping in ("fget", "__func__", "__wrapped__"):
         function = getattr(function, wrapping, function)

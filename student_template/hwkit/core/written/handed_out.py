@@ -20,6 +20,14 @@ MARK = "\0"
 # What the notebook and answers.md say, and the handout does not.
 GIVEN = "## Given code\n\nRun this cell before your answers. It holds the imports, and what is written for you."
 IN_THE_CLASS = "Write this method in the cell of the class `{}` above, and run that cell again."
+RESTART = (
+    "A restart makes Python forget everything, even the name `hwkit`. Then run the cells again, from the first one "
+    "down to where you are."
+)
+IN_PARTS = (
+    "The cell above begins the class `{}`. Each method that you write has a cell of its own, which adds it to the "
+    "class. Keep the first two lines of that cell."
+)
 LAST = """\
 ## Hand in
 
@@ -120,8 +128,9 @@ class HandedOut:
             # The lines that only the notebook has come last, so that no line of the section is taken twice.
             own_lines = [line for line in in_notebook.split("\n") if line not in section]
             texts.append("\n\n".join([section, *own_lines]))
-        texts += [GIVEN, LAST, OPENING, f"# {self.manifest.title}: written answers", *self.other_texts]
-        texts += [IN_THE_CLASS.format(holder) for holder in self.manifest.holders]
+        texts += [GIVEN, RESTART, LAST, OPENING, f"# {self.manifest.title}: written answers", *self.other_texts]
+        for holder in self.manifest.holders:
+            texts += [IN_THE_CLASS.format(holder), IN_PARTS.format(holder)]
         return [(text, _triples(_without_comments(text))) for text in texts if text.strip()]
 
     def _in_notebook(self, section: str) -> str:

@@ -1,14 +1,11 @@
-"""The work as a running kernel holds it, and the file in which the notebook is saved."""
+"""The work as a running kernel holds it."""
 
 from __future__ import annotations
 
 import functools
 import inspect
-import json
 import linecache
-import os
 import re
-import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -23,7 +20,7 @@ from hwkit.core.model.manifest import Manifest
 from hwkit.core.running import bans
 from hwkit.core.running.homework import Homework
 from hwkit.student import backups
-from hwkit.student.notebook.setup import FIRST_FOLDER
+from hwkit.student.notebook.kernel import namespace
 from hwkit.student.workspace import Workspace
 
 CELL_FILE = re.compile(r"ipykernel_\d+|ipython-input-")
@@ -87,8 +84,8 @@ def _rebuilt(manifest: Manifest, path: Path, own: dict[str, Any]) -> Homework:
     return homework
 
 
-def namespace() -> dict[str, Any]:
-    return vars(sys.modules["__main__"])
+def place_in_a_cell(filename: str, line: int) -> str:
+    return f"line {line} of its cell" if CELL_FILE.search(filename) else ""
 
 
 def workspace(folder: Path) -> Workspace:
@@ -118,31 +115,3 @@ def as_on_the_grader(manifest: Manifest) -> Iterator[None]:
         yield
     finally:
         names.update(before)
-
-
-def saved(folder: Path, scratch: Path) -> Path | None:
-    """The notebook's file, as Colab, VS Code or Jupyter tells it; or else the one of the assignment's name."""
-    name = f"{Manifest.read(folder).module}.ipynb"
-    if "google.colab" in sys.modules:
-        from google.colab import _message
-
-        reply = _message.blocking_request("get_ipynb", timeout_sec=60)
-        if not reply:
-            return None
-        path = scratch / name
-        path.write_text(json.dumps(reply["ipynb"]), encoding="utf-8")
-        return path
-    told = [
-        namespace().get("__vsc_ipynb_file__"),
-        namespace().get("__session__"),
-        os.getenv("JPY_SESSION_NAME"),
-    ]
-    guesses = []
-    for text in filter(None, told):
-        guesses.append(Path(text))
-        guesses.append(FIRST_FOLDER / Path(text).name)
-    guesses.append(FIRST_FOLDER / name)
-    for path in guesses:
-        if path.is_file():
-            return path.resolve()
-    return None
