@@ -1,5 +1,6 @@
 """Helpers that the engine's tests share."""
 
+import ast
 import copy
 import csv
 import dataclasses
@@ -210,7 +211,13 @@ def filled_in(notebook, assignment):
                     first = min(part.lineno for part in [node, *node.decorator_list])
                     cell.source += "\n\n\n" + "\n".join(solution.lines[first - 1 : node.end_lineno])
     helpers = ["\n".join(solution.lines[r.begin : r.end - 1]) for r in solution.regions if not r.owner]
-    notebook.cells.insert(4, v4.new_code_cell("\n".join(helpers)))
+    tree = ast.parse("\n".join(helpers))
+    for node in ast.walk(tree):  # An annotation may name a class that a later cell defines.
+        if isinstance(node, ast.FunctionDef):
+            node.returns = None
+        elif isinstance(node, ast.arg):
+            node.annotation = None
+    notebook.cells.insert(4, v4.new_code_cell(ast.unparse(tree)))
     return notebook
 
 
