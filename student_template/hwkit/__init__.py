@@ -17,13 +17,17 @@ from typing import Any
 if sys.version_info < (3, 11):  # noqa: UP036 - This file alone must run on older ones.
     sys.exit(f"This homework needs Python 3.11 or newer, and this is {sys.version.split()[0]}: see the README.")
 
+# The code that the loader makes calls these two, and on the grader it can import no more of the kit.
+import hwkit.core.loading.scratch  # noqa: F401
+from hwkit.core.loading.continued import continued
+
 __all__ = ["check", "continued", "experiment", "hint", "start", "status", "submit"]
-_HOMES = {"start": "hwkit.student.notebook.kernel", "continued": "hwkit.core.loading.continued"}
 
 
 def __getattr__(name: str) -> Any:
     """A notebook's functions are imported on first use: `start` must run before pytest is installed."""
     if name not in __all__:
         raise AttributeError(f"hwkit has no {name}. It has {', '.join(__all__)}.")
-    module = importlib.import_module(_HOMES.get(name, "hwkit.student.notebook.commands"))
+    part = "kernel" if name == "start" else "commands"
+    module = importlib.import_module(f"hwkit.student.notebook.{part}")
     return getattr(module, name)

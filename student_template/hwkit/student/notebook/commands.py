@@ -78,11 +78,16 @@ def hint(question: object = None, everything: bool = False) -> None:
     """Give a hint, and a stronger one the next time. Without a question, for the first that does not pass."""
     folder = started()
     if question is not None:
-        hints.give(folder, _named(question), everything)
+        name = _named(question)
+        workspace = _tested([name], "--summary-only")
+        if workspace:
+            hints.give_after_run(workspace, name, everything)
+        else:
+            hints.give(folder, name, everything)
         return
     workspace = _tested([], "--first-unfinished", "--summary-only")
     if workspace and (_is_unfinished(workspace) or not kernel.not_run(workspace.manifest)):
-        hints.give_next(folder, workspace.report, everything)
+        hints.give_after_run(workspace, None, everything)
     else:
         _show(_standing(None, []))
 
