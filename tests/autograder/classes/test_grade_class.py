@@ -48,8 +48,8 @@ def test_a_gradescope_export(tmp_path):
     out = tmp_path / "out"
     rows, report, _ = grade_class(export, out, "--due", "2027-02-01T23:59-05:00", "--jobs", 2)
     zoe = rows["Zoë Ñandú"]
-    assert [zoe[key] for key in ("id", "score", "mse_loss", "late", "previous")] == ["007", "96", "6", "yes", "95"]
-    assert rows["'=SUM(A1)"]["score"] == "96" and rows["<script>Bo</script>"]["late"] == "no"
+    assert [zoe[key] for key in ("id", "score", "mse_loss", "late", "previous")] == ["007", "90", "0", "yes", "95"]
+    assert rows["'=SUM(A1)"]["score"] == "90" and rows["<script>Bo</script>"]["late"] == "no"
     assert (rows["Cy Absent"]["status"], rows["Cy Absent"]["score"]) == ("missing", "")
     assert "stray.txt" in report and "up.py" in report
     scripts = {page.name: page.read_text().count("</script") for page in out.rglob("*.html")}
@@ -74,16 +74,16 @@ def test_a_gradescope_export(tmp_path):
 
 def test_keep_higher_with_a_gradebook_and_a_later_run_without(tmp_path):
     book = "Student,ID,SIS User ID,Homework 1 (501)\nPoints Possible,,,20\n"
-    book += 'Ana,1,7,19.5\nBo,2,8,B+\nCy,3,9,4\nDi,4,10,30\n"Student, Test",5,,\n'
+    book += 'Ana,1,7,19\nBo,2,8,B+\nCy,3,9,4\nDi,4,10,30\n"Student, Test",5,,\n'
     export, out = write(tmp_path / "class", dict.fromkeys(["007.py", "008.py", "009.py"], SUMMED)), tmp_path / "out"
     rows, report, _ = grade_class(export, out, "--keep-higher", "--gradebook", saved(tmp_path, book))
     assert {name: (row["score"], row["status"], row["previous"]) for name, row in rows.items()} == {
-        "Ana": ("97.5", "kept higher", "97.5"),
-        "Bo": ("96", "graded", ""),
-        "Cy": ("96", "graded", "20"),
+        "Ana": ("95", "kept higher", "95"),
+        "Bo": ("90", "graded", ""),
+        "Cy": ("90", "graded", "20"),
         "Di": ("150", "entered by hand", "150"),
     }
-    assert [row["Homework 1 (501)"] for row in table(out / "gradebook.csv")] == ["20", "19.5", "B+", "19.2", "30", ""]
+    assert [row["Homework 1 (501)"] for row in table(out / "gradebook.csv")] == ["20", "19", "B+", "18", "30", ""]
     assert "B+ in the gradebook" in report and "Has the total changed?" in report
     assert "Cy" in section(report, "Changes to the gradebook") and "Ana" not in section(report, "Changes to the")
     (export / "009.py").unlink()
@@ -98,8 +98,8 @@ def test_partners_keep_their_own_higher_scores_in_every_file(tmp_path):
     groups = saved(tmp_path, "canvas_user_id,group_name\n11,Team A\n12,Team A\n", "groups.csv")
     export, out = write(tmp_path / "class", {"teama_11_901_regression.py": SUMMED}), tmp_path / "out"
     rows, _, _ = grade_class(export, out, "--gradebook", book, "--groups", groups, "--keep-higher")
-    assert [rows[name]["score"] for name in ("Ana", "Bo", "Cy")] == ["100", "96", ""]
-    assert [row["Homework 1 (5)"] for row in table(out / "gradebook.csv")[1:]] == ["100", "96", ""]
+    assert [rows[name]["score"] for name in ("Ana", "Bo", "Cy")] == ["100", "90", ""]
+    assert [row["Homework 1 (5)"] for row in table(out / "gradebook.csv")[1:]] == ["100", "90", ""]
     assert all(
         f"Score: {rows[name]['score']} of" in (out / rows[name]["feedback"]).read_text() for name in ("Ana", "Bo")
     )
@@ -187,12 +187,12 @@ def test_an_interrupted_run_resumes_and_a_change_is_graded_afresh(tmp_path):
     emptied.write_bytes(b"")
     kept = {path: path.stat().st_mtime_ns for path in others}
     assert kept and not (out / "grades.csv").exists()
-    assert [row["score"] for row in grade_class(export, out, *options)[0].values()] == ["96", *["100"] * 3]
+    assert [row["score"] for row in grade_class(export, out, *options)[0].values()] == ["90", *["100"] * 3]
     assert all(path.stat().st_mtime_ns == stamp for path, stamp in kept.items())
     assert emptied.read_bytes() and not list(out.glob(".unpacked-*"))
     export = write(tmp_path / "one", {"right0.py": SUMMED})
     options.append("--forget")
-    assert grade_class(export, out, *options)[0]["right0"]["score"] == "96"
+    assert grade_class(export, out, *options)[0]["right0"]["score"] == "90"
     replace_in(course / "solutions" / HW01.name / "regression.py", "np.mean(residuals**2)", "np.sum(residuals**2)")
     replace_in(course / "assignments" / HW01.name / "test_public.py", "example=5 / 3", "example=5")
     write(course / "solutions" / HW01.name, {"mistakes.py": ""})

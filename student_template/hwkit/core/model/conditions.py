@@ -58,6 +58,9 @@ REWORDED = {
 
 def worded(text: str) -> str:
     """The condition of this text, as a student reads it."""
+    method = text.removesuffix(" is called")  # As `method_called` names it.
+    if method != text and method.isidentifier():
+        return f"the test uses your method {method}"
     return REWORDED.get(text, text)
 
 

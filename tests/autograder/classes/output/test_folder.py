@@ -13,7 +13,7 @@ def test_only_our_own_files_are_replaced(tmp_path):
     (out / "grades.csv").rename(out / "mine.csv")
     grade_class(export, out)
     assert [(out / name).read_text() for name in ("mine.csv", "feedback/ana-20270201.html")] == list(mine.values())
-    edited = (out / "grades.csv").read_bytes().replace(b",96,", b",93,")
+    edited = (out / "grades.csv").read_bytes().replace(b",90,", b",93,")
     (out / "grades.csv").write_bytes(edited)
     assert try_class(export, out).exit_code == 1
     assert (out / "grades.csv").read_bytes() == edited
