@@ -130,7 +130,7 @@ def test_encoder_layer(rng, everywhere=False, **knobs):
     return at_real_tokens(float_call(x, mask, layer_weights(rng, D, False), H, **knobs), mask, everywhere)
 
 
-CAUSAL = when("later positions must be hidden from earlier ones", 0.5, everywhere=True, size=SIZES)
+CAUSAL = when("a position has later ones after it", 0.5, everywhere=True, size=SIZES)
 
 
 @cases(

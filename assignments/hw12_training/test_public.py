@@ -277,7 +277,7 @@ def test_batch_norm(check, rng, *, N, C, image, scale, training, affine, tracked
 
 
 PROJECTED = when("there is a projection", 0.35, {"c_out": 5}, {"stride": 2}, {"c_out": 2, "stride": 3})
-CLIPPED = when("the last ReLU gets negative numbers", 0.25, lift=0)
+CLIPPED = when("the last ReLU has something to remove", 0.25, lift=0)
 
 
 @cases("ResidualBlock.forward", PROJECTED, CLIPPED, GRADIENTS, GRADIENTS.only_within(PROJECTED), size_one("N", "W"))
