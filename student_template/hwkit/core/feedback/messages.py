@@ -103,6 +103,7 @@ class Writer:
         return [
             *notes.other_files(self.loaded, every_file),
             *notes.redefinitions(self.loaded, self.manifest),
+            *self.loaded.notes,
             *self._loading_notes(),
             *notes.other_python(self.loaded, self.manifest),
         ]

@@ -146,6 +146,7 @@ class _StandIn:
 def _importers(packages: list[str], is_own: Callable[[str], bool]) -> tuple[Any, Any]:
     """`__import__` and `import_module`, changed to give the student stand-ins."""
     real_import = builtins.__import__
+    real_import_module = importlib.import_module
 
     def asked_by_student() -> bool:
         filename = sys._getframe(2).f_code.co_filename
@@ -164,7 +165,7 @@ def _importers(packages: list[str], is_own: Callable[[str], bool]) -> tuple[Any,
     def import_module(name: str, package: str | None = None) -> Any:
         if _touches(name, packages) and asked_by_student():
             return _StandIn(name, packages)
-        return _real_import_module(name, package)
+        return real_import_module(name, package)
 
     return import_, import_module
 

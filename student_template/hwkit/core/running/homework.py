@@ -51,6 +51,7 @@ class Homework:
         self.namespace = vars(self.module)
         self.executed: list[CodeType] = []
         self.wants_float64 = False
+        self.tells_shapes = True  # Whether a fault lists the shapes on its line, which is slow.
         self.reached: set[str] = set()  # The functions and methods that the last probe came to.
         self.last_error: BaseException | None = None
         self._folders = (self.folder + os.sep, str(self.home) + os.sep)
@@ -223,7 +224,7 @@ class Homework:
             text=refusals.named(error)[:MAX_TEXT] or text,
             detail=unknown_name or "",
             frames=frames,
-            shapes=self._shapes(stack),
+            shapes=self._shapes(stack) if self.tells_shapes else "",
             in_backward=any(frame.f_globals.get("__name__") == "torch.autograd" for frame, _ in stack),
         )
 
