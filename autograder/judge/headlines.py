@@ -67,7 +67,7 @@ def explanation(manifest: Manifest, verdict: Verdict) -> str:
     text = wording.message(verdict)
     if verdict.hidden or verdict.state.is_right or verdict.state is State.NOT_RUN:
         return bounded(text)
-    return bounded(f"{text}\n\nOn your computer: pytest {manifest.name} --question {verdict.question}")
+    return bounded(f"{text}\n\nOn your computer: pytest --question {verdict.question}")
 
 
 def bounded(text: str) -> str:
