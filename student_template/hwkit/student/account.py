@@ -10,7 +10,6 @@ from hwkit.core.feedback import summary
 from hwkit.core.feedback.verdicts import first_shown
 from hwkit.core.model.report import State
 from hwkit.core.model.result import Result
-from hwkit.core.model.scoring import share
 from hwkit.student.workspace import Workspace
 
 MAX_PRINTED = 30  # Lines.
@@ -20,11 +19,11 @@ Line = summary.Line
 def failures(workspace: Workspace, pictures: bool, asked: bool) -> Iterator[Line | Path]:
     """Lines with their colours, and the files of pictures. `asked` says that the student named the questions."""
     report = workspace.report
-    without_credit = {verdict.question for verdict in report.verdicts if not share(verdict)}
+    wrong_throughout = {verdict.question for verdict in report.verdicts if not verdict.when}
     for verdict in report.verdicts:
         if not verdict.has_failed and verdict.state is not State.KIT_FAULT:
             continue
-        if not asked and verdict.calls_wrong in without_credit:
+        if not asked and verdict.calls_wrong in wrong_throughout:
             continue  # One bug gets one message.
         yield from summary.failure(report, verdict)
         if verdict.has_failed:
