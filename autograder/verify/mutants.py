@@ -23,7 +23,7 @@ def hunt(suite: Suite, question: Question, seed: int) -> tuple[list[list[str]], 
     """The killed and the surviving mutants of the answer, and of the private helpers that it uses."""
     reference = suite.reference
     solution = reference.solution
-    _limit_memory()
+    limit_memory()
     killed = []
     survivors = []
     for name in [question.name, *_private_helpers(solution, question.name)]:
@@ -78,7 +78,7 @@ def _private_helpers(solution: Solution, question: str) -> list[str]:
     return sorted(private & solution.uses(question))
 
 
-def _limit_memory() -> None:
+def limit_memory() -> None:
     if linux.IS_LINUX:
         _, hard = resource.getrlimit(resource.RLIMIT_DATA)
         with suppress(ValueError):  # The hard limit is lower already.
