@@ -10,7 +10,7 @@ import numpy as np
 from autograder.catalog import Variant
 from autograder.judge.suite import Suite
 from autograder.judge.workers import Sandbox
-from autograder.verify import altered, credit, prices
+from autograder.verify import altered, credit, mends, prices
 from autograder.verify.findings import ROOM, Audit
 from hwkit.core.feedback.diagnose import diagnose
 from hwkit.core.feedback.messages import Writer
@@ -37,6 +37,7 @@ def task(suite: Suite, sandbox: Sandbox, name: str, seeds: list[int], mutants: b
     auditor.check_wrong_answers()
     auditor.check_empty_answers()
     auditor.check_prices()
+    auditor.check_mends()
     auditor.check_conditions()
     if mutants and not question.measure:  # Most changes to a training run change little, and none is wrong.
         from autograder.verify.mutants import hunt
@@ -123,6 +124,11 @@ class _Auditor:
             for label, runner in prices.other_empty_answers(self.suite, self.question, self.seeds[0]):
                 for hidden in (False, True):
                     self._check_unpaid(label, self._run(runner, hidden))
+
+    def check_mends(self) -> None:
+        """No mend may pay for an answer without work, or for a wrong method."""
+        for text in mends.problems(self.suite, self.question, self._with_role("mistake")):
+            self._problem(text)
 
     def check_conditions(self) -> None:
         """The cases must be enough to price each condition."""

@@ -22,11 +22,12 @@ from hwkit.core.mending.patches import Patch, patched
 from hwkit.core.model.outcome import Fault, Kind, Outcome
 from hwkit.core.model.probe import Probe, Runner
 from hwkit.core.running.homework import Homework
-from hwkit.core.running.timer import TimeUp, time_limit
+from hwkit.core.running.timer import TimeUp
 from hwkit.core.running.trial import Trial
+from hwkit.student import rules
 
 START_SECONDS = 20.0
-SLOWER = 2  # The process times its own CPU use. One that sleeps or cannot be interrupted gets this many times that.
+SLOWER = 10  # The process times its own CPU use. One that sleeps or cannot be interrupted gets this many times that.
 CAN_FORK = sys.platform == "linux"  # Elsewhere it is missing, or unsafe with the system's libraries.
 
 
@@ -70,7 +71,7 @@ class LocalBench:
         kind = Kind.CRASHED
         with suppress(OSError, EOFError, pickle.PicklingError, TypeError):
             if self._process or self._start():
-                self._pipe.send((request, seconds))
+                self._pipe.send(request)
                 if self._pipe.poll(SLOWER * seconds):
                     return self._pipe.recv()
                 kind = Kind.TIMEOUT
@@ -106,16 +107,16 @@ def _serve(pipe: Any, inherited: Any, work: Homework | bytes) -> None:
         _limit_memory(homework.manifest.memory_mb)
         pipe.send(True)
         while True:
-            request, seconds = pipe.recv()
-            pipe.send(_answer(homework, request, seconds))
+            pipe.send(_answer(homework, pipe.recv()))
     os._exit(0)
 
 
-def _answer(homework: Homework, request: Probe | Batch, seconds: float) -> Outcome:
+def _answer(homework: Homework, request: Probe | Batch) -> Outcome:
     if isinstance(request, Batch):
-        return run_batch(homework, request)
+        with rules.for_loading(homework.manifest, homework.home):
+            return run_batch(homework, request)
     try:
-        with time_limit(seconds, cpu=True):
+        with rules.for_probe(homework, request.question):
             return homework.run(request.code, request.question, request.room)
     except TimeUp:
         return Outcome(fault=Fault(Kind.TIMEOUT))

@@ -78,7 +78,7 @@ class Session:
                 if place in self.settled or place not in marked:
                     continue
                 for item in marked[place]:
-                    item.add_marker(pytest.mark.timeout(2 * manifest.seconds(name), func_only=True))
+                    item.add_marker(pytest.mark.timeout(manifest.deadline_seconds, func_only=True))
                 self.cases[place] = cases_of(marked[place])
                 if wanted and place not in chosen:
                     self.left_out.add(place)

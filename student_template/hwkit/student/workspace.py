@@ -24,7 +24,7 @@ from hwkit.core.running.checker import Checker
 from hwkit.core.running.homework import Homework
 from hwkit.core.running.run import run_question
 from hwkit.core.running.trial import Trial
-from hwkit.student import backups
+from hwkit.student import backups, rules
 from hwkit.student.bench import LocalBench
 from hwkit.student.recording import Recording
 
@@ -65,7 +65,8 @@ class Workspace:
                 f"{reason}\nKeep your answers in {folder.name}/{manifest.filename}, or in the notebook."
             ) from None
         path = file or folder / work.name
-        homework, loaded = load_here(work, manifest, path, paused, folder)
+        with rules.for_loading(manifest, folder):
+            homework, loaded = load_here(work, manifest, path, paused, folder)
         return cls(folder, path, homework, loaded)
 
     def run(self, question: Question, cases: Iterable[Case], after: Callable[[Checker], bool] | None = None) -> None:
@@ -175,7 +176,8 @@ class Workspace:
         if self.loaded.is_broken(probe.question):
             return Outcome(fault=Fault(Kind.MISSING, probe.question))
         try:
-            outcome = self.homework.run(probe.code, probe.question, probe.room)
+            with rules.for_probe(self.homework, probe.question):
+                outcome = self.homework.run(probe.code, probe.question, probe.room)
         except Exception as error:  # What student code raises comes back as a fault.
             raise KitError(f"{probe.key} could not be run: {type(error).__name__}: {error}.") from error
         self.reached_by[probe.question] |= self.homework.reached

@@ -118,18 +118,32 @@ def _with_ticks(name: str, function: ast.FunctionDef) -> Iterator[None]:
     """Within this block the tree calls TICK as any function in it starts, and each time that a loop goes round."""
     call, statement = _tick(name)
     added: list[list[Any]] = []
-    for node in list(ast.walk(function)):
+    for node in list(_statements(function)):
         if isinstance(node, ast.FunctionDef | ast.For | ast.While):
             node.body.insert(0, statement)
             added.append(node.body)
-        elif isinstance(node, ast.comprehension):
-            node.ifs.insert(0, call)
-            added.append(node.ifs)
+    for comprehension in _comprehensions(function):
+        comprehension.ifs.insert(0, call)
+        added.append(comprehension.ifs)
     try:
         yield
     finally:
         for items in added:
             del items[0]
+
+
+def _statements(node: ast.AST) -> Iterator[ast.AST]:
+    """The statement and those within it. To walk the expressions too would take longer than a run."""
+    yield node
+    for field in ("body", "orelse", "finalbody", "handlers", "cases"):
+        for inner in getattr(node, field, ()):
+            yield from _statements(inner)
+
+
+@functools.lru_cache(maxsize=64)
+def _comprehensions(function: ast.FunctionDef) -> list[ast.comprehension]:
+    """No edit adds one, so one look is enough."""
+    return [node for node in ast.walk(function) if isinstance(node, ast.comprehension)]
 
 
 @functools.cache

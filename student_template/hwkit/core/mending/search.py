@@ -27,8 +27,7 @@ LIKELY = range(3)
 UNLIKELY = range(3, 9)
 LIKELY_RUNS = 1000
 UNLIKELY_RUNS = 900
-SECOND_RUNS = 250  # For each lead.
-MAX_LEADS = 3
+SECOND_RUNS = (400, 200, 150)  # For each lead, the best first.
 MAX_TRIALS = 8  # Of mended answers, on all the public cases.
 MAX_GUESSES = 30  # Further trials, where only a property fails, so that no value is known to be the right one.
 MAX_RESULTS = 24  # On which an edit is run before it gets a trial.
@@ -63,11 +62,17 @@ class _Made:
 class _Lead:
     """An edit that brings the answer nearer to right, and a result that it still fails."""
 
-    remoteness: tuple[float, ...]
     function: str
     edit: Edit
     failing: Result
-    mends_a_case: bool
+    reading: Reading  # Of that result.
+    failures: int  # How many of the results it fails, as far as is known.
+    mends_a_case: bool = False
+
+    @property
+    def is_named(self) -> bool:
+        """Whether it mends the name of which the exception complains."""
+        return self.edit.rank == 0
 
 
 class _Done(Exception):
@@ -109,43 +114,43 @@ class Search:
         if before.is_right:  # The fault lies in state or in chance.
             return
         leads = self._try_edits(failing, before, LIKELY, LIKELY_RUNS)
-        if not any(lead.mends_a_case for lead in leads):
+        if not any(lead.mends_a_case or lead.is_named for lead in leads):
             leads += self._try_edits(failing, before, UNLIKELY, UNLIKELY_RUNS)
-        nearest: dict[tuple[float, ...], _Lead] = {}
-        for lead in sorted(leads, key=lambda lead: lead.remoteness):
-            nearest.setdefault(lead.remoteness, lead)  # Many edits come to the same.
-        for lead in list(nearest.values())[:MAX_LEADS]:
+        for lead, most_runs in zip(_best_first(leads), SECOND_RUNS, strict=False):
             with self._in_force(lead.function, lead.edit):
                 if lead.mends_a_case:
                     self._give_a_trial()
-                self._try_a_second_edit(lead.failing)
+                self._try_a_second_edit(lead.failing, most_runs)
 
     def _after_a_syntax_error(self) -> None:
-        repaired = [answer for answer in self.answer.repaired() if answer.has_work]
-        for answer in repaired:
+        first = None
+        for answer in self.answer.repaired():
+            if not answer.has_work or not self._results:
+                return
+            first = first or answer
             self._take_up(answer)
             if self._as_it_stands(self._results[0]).is_right:
                 self._give_a_trial()
-        if repaired:
-            self._take_up(repaired[0])
-            self._try_a_second_edit(self._results[0])
+        if first:
+            self._take_up(first)
+            self._try_a_second_edit(self._results[0], SECOND_RUNS[0])
 
     def _take_up(self, repaired: Answer) -> None:
         self.answer = repaired
         self._scope = repaired.scope(self._results)
         self._made = [_Made(name, [line], supplied=1) for name, line in repaired.repairs.items()]
 
-    def _try_a_second_edit(self, failing: Result) -> None:
+    def _try_a_second_edit(self, failing: Result, most_runs: int) -> None:
         before = self._as_it_stands(failing)
         if before.is_right:
             return
         if self.best and self.best.loss <= 2 * self.answer.manifest.slip_cost < 1:
             return  # Two edits would cost more.
-        leads = self._try_edits(failing, before, LIKELY, SECOND_RUNS)
-        lead = min(leads, key=lambda lead: lead.remoteness, default=None)
-        if lead and lead.mends_a_case:
-            with self._in_force(lead.function, lead.edit):
-                self._give_a_trial()
+        leads = self._try_edits(failing, before, LIKELY, most_runs)
+        for lead in _best_first(leads)[:1]:
+            if lead.mends_a_case:
+                with self._in_force(lead.function, lead.edit):
+                    self._give_a_trial()
 
     def _as_it_stands(self, result: Result) -> Reading:
         """Run the answer with the edits that are in force. That shows which of its functions are worth editing."""
@@ -176,9 +181,10 @@ class Search:
                 if self._is_worth_a_guess(failing, reading, before):
                     with self._in_force(function, edit):
                         self._give_a_trial(is_guess=True)
-                if reading.remoteness < before.remoteness:
-                    remoteness = (len(self._results), *reading.remoteness)
-                    leads.append(_Lead(remoteness, function, edit, failing, mends_a_case=False))
+                # A line may hold two faults, so a mended name counts though the line still raises.
+                is_renamed = edit.rank == 0 and reading.exception != before.exception and reading.line == before.line
+                if is_renamed or reading.remoteness < before.remoteness:
+                    leads.append(_Lead(function, edit, failing, reading, failures=len(self._results)))
         return leads
 
     def _edits(self, before: Reading, ranks: range) -> list[tuple[str, Edit]]:
@@ -224,7 +230,7 @@ class Search:
             return []
         # An edit that fails most of what failed before has passed one result by chance.
         mends_a_case = 3 * len(failing) <= 2 * failed_before
-        return [_Lead((len(failing), *nearest.remoteness), function, edit, failing[0], mends_a_case)]
+        return [_Lead(function, edit, failing[0], nearest, failures=len(failing), mends_a_case=mends_a_case)]
 
     def _is_worth_a_guess(self, failing: Result, reading: Reading, before: Reading) -> bool:
         """Whether an edit gives a new value of the right form, where a right value need not be the reference's."""
@@ -271,6 +277,18 @@ class Search:
             self.best = found
         if not when:
             raise _Done
+
+
+def _best_first(leads: list[_Lead]) -> list[_Lead]:
+    """The leads in the order in which they are followed up. Of those that come to the same, only the first is kept."""
+
+    def rank(lead: _Lead) -> tuple[float, ...]:
+        return lead.failures, not lead.is_named, *lead.reading.remoteness
+
+    distinct: dict[tuple[float, ...], _Lead] = {}
+    for lead in sorted(leads, key=rank):
+        distinct.setdefault((lead.failures, *lead.reading.remoteness), lead)
+    return list(distinct.values())
 
 
 def _telling_first(trial: Trial) -> list[Result]:

@@ -1,4 +1,4 @@
-"""Pointing at the line or the step of a bug that nobody catalogued."""
+"""Pointing at the line or the step of a bug that nobody catalogued. `test_search.py` tests what a mend earns."""
 
 import dataclasses
 import sys
@@ -19,7 +19,8 @@ def line_of(text, words):
 
 @pytest.fixture(scope="module")
 def explained(tmp_path_factory):
-    with Judge(HW01.job()) as judge:
+    job = HW01.job()
+    with Judge(dataclasses.replace(job, manifest=dataclasses.replace(job.manifest, slip_cost=1))) as judge:
 
         def explain(text, lines=True):
             path = write(tmp_path_factory.mktemp("work"), {"regression.py": text})
@@ -61,7 +62,7 @@ def test_an_instructor_can_turn_it_off(tmp_path):
     job = HW01.job()
     with Judge(dataclasses.replace(job, manifest=dataclasses.replace(job.manifest, point_at_lines=False))) as judge:
         results = gradescope(judge.grade(write(tmp_path, {"regression.py": SLIP}), lines=True))
-    assert results["score"] == 90 and "small change" not in entry(results, TARGET)["output"]
+    assert results["score"] == 97 and f"line {line_of(SLIP, '+ centers')}" not in entry(results, TARGET)["output"]
 
 
 @pytest.mark.parametrize("forks", [True, False])
@@ -69,7 +70,7 @@ def test_on_the_laptop(dist, tmp_path, forks):
     home = unpack(dist / f"{HW01.name}-student.zip", tmp_path)
     write(home / HW01.name, {"regression.py": SLIP})
     code = f"import pytest, hwkit.student.bench as b; b.CAN_FORK &= {forks}; pytest.main(['--question', '{TARGET}'])"
-    assert f"A small change to line {line_of(SLIP, '+ centers')} " in run(sys.executable, "-c", code, cwd=home).stdout
+    assert f"small change to line {line_of(SLIP, '+ centers')}" in run(sys.executable, "-c", code, cwd=home).stdout
 
 
 def test_the_step_is_named_where_no_line_is(explained):
