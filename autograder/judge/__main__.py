@@ -17,8 +17,9 @@ FOR_PROBES = ("hwkit.core.mending.batches", "hwkit.core.mending.steps", "hwkit.t
 def main(framework: str, *requirements: str) -> None:
     gc.disable()  # Importing torch makes no garbage, and collecting costs a tenth of its time.
     from autograder.sandbox import packages
+    from hwkit.core.running import offered as offering
 
-    offered = packages.offered(framework, requirements)
+    offered = offering.offered(framework, requirements)
 
     # torch imports other packages if it finds them, and a worker would inherit those.
     finders = list(sys.meta_path)

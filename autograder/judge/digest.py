@@ -11,8 +11,8 @@ from pathlib import Path
 import hwkit
 from autograder.files import Tree, read_tree
 from autograder.judge.job import Job
-from autograder.sandbox.packages import offered
 from hwkit.core.model.manifest import PUBLIC_SUITE
+from hwkit.core.running.offered import offered
 
 
 def of_files(files: Mapping[str, bytes]) -> str:

@@ -2,7 +2,7 @@
 
 import pytest
 
-from autograder.sandbox import packages
+from hwkit.core.running.offered import offered
 from support import COURSE, entry, lost, starting_with, write
 
 TARGET = "gaussian_basis"
@@ -16,9 +16,9 @@ def test_a_package_brings_what_it_requires_and_only_the_extras_that_are_asked_fo
     files = installed("a_kit", "a", "b-kit", 'c-kit; extra == "more"', 'd-kit; python_version < "3"')
     files |= installed("b_kit", "b", "a-kit") | installed("c_kit", "c") | installed("d_kit", "d")
     monkeypatch.syspath_prepend(write(tmp_path, files))
-    assert packages.offered("numpy", ["A.Kit>=1"]).modules & set("abcd") == set("ab")
-    assert packages.offered("numpy", ["a-kit[more]"]).modules & set("abcd") == set("abc")
-    assert packages.offered("numpy", ["a-kit", "e-kit==2"]).missing == ["e-kit==2"]
+    assert offered("numpy", ["A.Kit>=1"]).modules & set("abcd") == set("ab")
+    assert offered("numpy", ["a-kit[more]"]).modules & set("abcd") == set("abc")
+    assert offered("numpy", ["a-kit", "e-kit==2"]).missing == ["e-kit==2"]
 
 
 @pytest.mark.parametrize("code", ["import torch", "import importlib; importlib.import_module('psutil')"])

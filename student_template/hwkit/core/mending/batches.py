@@ -83,6 +83,7 @@ class Reading:
 def run_batch(homework: Homework, batch: Batch) -> Outcome:
     """An outcome whose value holds the fields of a reading for each edit."""
     readings = []
+    homework.tells_shapes = False
     with installed(batch.patches, homework.namespace):
         for edit in batch.edits:
             with installed([edit], homework.namespace):
