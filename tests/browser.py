@@ -5,6 +5,7 @@ import shutil
 import pytest
 
 NAMES = ("chromium", "chromium-browser", "google-chrome")
+ALSO_SERIOUS = ("empty-table-header", "landmark-one-main", "heading-order")
 
 
 @pytest.fixture(scope="module")
@@ -57,3 +58,14 @@ def open_page(browser):
 
 def scrolls_sideways(page):
     return page.evaluate("document.documentElement.scrollWidth > document.documentElement.clientWidth")
+
+
+def serious_findings(page):
+    """What axe-core, an accessibility checker, finds on the page as it stands."""
+    from axe_playwright_python.sync_playwright import Axe
+
+    found = []
+    for violation in Axe().run(page).response["violations"]:
+        if violation["impact"] in ("serious", "critical") or violation["id"] in ALSO_SERIOUS:
+            found += [f"{violation['id']}: {node['html'][:120]}" for node in violation["nodes"][:3]]
+    return found
