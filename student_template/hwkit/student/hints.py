@@ -7,7 +7,7 @@ import textwrap
 from pathlib import Path
 
 from hwkit.core.model.manifest import MANIFEST_FILE, Manifest
-from hwkit.core.model.report import Report, State, Verdict
+from hwkit.core.model.report import State, Verdict
 from hwkit.student.workspace import Workspace
 
 
@@ -50,12 +50,3 @@ def _show_exception(workspace: Workspace, verdict: Verdict) -> None:
             print(f"First mend this, which stops {verdict.question} before it has a result:")
             print(textwrap.indent(workspace.writer.write(failure), "  "), end="\n\n")
             return
-
-
-def give_next(folder: Path, report: Report, everything: bool) -> None:
-    """Give a hint for the first question that does not pass."""
-    for verdict in report.verdicts:
-        if verdict.state is not State.PASSED:
-            give(folder, verdict.question, everything)
-            return
-    print(f"Every question of {folder.name} passes its public tests. Name one to see its hints.")

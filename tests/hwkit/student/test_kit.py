@@ -102,7 +102,7 @@ def test_submit_names_each_problem(home, student):
     assert (
         clean.returncode == 0 and "Note" not in clean.stdout and str(home / HW01.name / "regression.py") in clean.stdout
     )
-    text = starting_with("add_bias", "import pandas, tools; np.polyfit([0, 1], [0, 1], 1)") + "\nprint('hello')"
+    text = starting_with("add_bias", "import tools; np.polyfit([0, 1], [0, 1], 1); import pandas") + "\nprint('hello')"
     write(home / HW01.name, {"tools.py": "import scipy"})
     done = student(text.replace("def fit_ridge", "def ridge").replace(", width: float", ""), "hwkit", "submit")
     assert done.returncode == 1 and "scipy" not in done.stdout
