@@ -19,6 +19,7 @@ STEPS_AFTER_AN_EXCEPTION = 5000
 LONGER = 4  # An edit of an answer that gives a value may take this many times its steps.
 LEAST_SECONDS = 1.0  # Of CPU time, for a run that hangs inside a library; or SLOWER times that of the answer itself.
 SLOWER = 20
+FIRST_SECONDS = 20.0  # For the answer itself, which has shown that it ends.
 
 
 class CutShort(Exception):
@@ -46,14 +47,19 @@ class Runs:
         self.count = 0
         self._bench = bench
         self._max_steps = MOST_STEPS
-        self._seconds = SLOWER * LEAST_SECONDS
+        self._seconds = LEAST_SECONDS
 
     def first(self, result: Result, patches: list[Patch]) -> Reading:
         """Run the answer that is about to be edited, and set the limits of its edits from that."""
-        reading = self._one(result, patches, MOST_STEPS, max(self._seconds, LEAST_SECONDS))
-        self._seconds = LEAST_SECONDS
+        has_timed_out = result.fault is not None and result.fault.kind is Kind.TIMEOUT
+        max_steps = STEPS_AFTER_A_HANG if has_timed_out else MOST_STEPS
+        seconds = LONGER * LEAST_SECONDS if has_timed_out else FIRST_SECONDS
+        reading = self._one(result, patches, max_steps, seconds)
         if reading.has_hung:
             self._max_steps = STEPS_AFTER_A_HANG
+            self._seconds = LEAST_SECONDS
+            if reading.steps < max_steps:  # No count can end it, so it is not worth an edit.
+                return Reading(has_hung=True)
             return reading
         least = STEPS_AFTER_A_HANG if reading.has_value else STEPS_AFTER_AN_EXCEPTION
         self._max_steps = max(least, LONGER * reading.steps)

@@ -19,7 +19,7 @@ from hwkit.core.running.trial import Trial
 
 POINTING_SECONDS = 3.0  # The safety limit for a search on which no points depend.
 ALL_POINTING_SECONDS = 8.0  # For all such searches of one submission.
-HOPELESS = {Kind.BANNED, Kind.NOT_STARTED, Kind.SIGNATURE, Kind.DEADLINE, Kind.KILLED}
+HOPELESS = {Kind.BANNED, Kind.NOT_STARTED, Kind.SIGNATURE, Kind.DEADLINE, Kind.MEMORY, Kind.KILLED}
 
 
 def may_gain(verdict: Verdict, manifest: Manifest) -> bool:

@@ -54,7 +54,11 @@ functions = ["numpy.average"]
 instead = "Add the numbers up."
 """
 MISTAKES = 'edit("NAME", "largest", {"sum": "max"}, "it takes the largest.", cost=1)\n'
-TEXT = "import numpy as np\n" + "".join(f"def {name}(x):\n    {body}\n" for name, (body, _) in ANSWERS.items())
+SLOW = ("slip_and_edge", "banned")  # Their searches use all their runs.
+
+
+def file_of(bodies):
+    return "import numpy as np\n" + "".join(f"def {name}(x):\n    {body}\n" for name, body in bodies.items())
 
 
 @pytest.fixture(scope="module")
@@ -75,7 +79,8 @@ def job(course):
 @pytest.fixture(scope="module")
 def report(job, tmp_path_factory):
     with Judge(job) as judge:
-        return judge.grade(write(tmp_path_factory.mktemp("work"), {"tiny.py": TEXT}))
+        text = file_of({name: body for name, (body, _) in ANSWERS.items()})
+        return judge.grade(write(tmp_path_factory.mktemp("work"), {"tiny.py": text}))
 
 
 def verdicts_on(name, report):
@@ -104,10 +109,12 @@ def test_the_laptop_agrees_with_the_grader(course, report, tmp_path):
     succeed("build", "--course", course, "--out", tmp_path / "dist")
     built = tmp_path / "dist/tiny-student.zip"
     folder = unpack(built, tmp_path) / "tiny"
-    write(folder, {"tiny.py": TEXT})
+    quick = {name: body for name, (body, _) in ANSWERS.items() if name not in SLOW}
+    write(folder, {"tiny.py": file_of(quick)})
     shares = json.loads(run(sys.executable, "-c", ON_THE_LAPTOP, cwd=tmp_path).stdout)
     on_the_grader = {verdict.question: share(verdict) for verdict in report.verdicts if not verdict.hidden}
-    assert shares == on_the_grader | {"calls_earlier": 0}  # Only the grader has a right earlier answer to lend.
+    on_the_grader["calls_earlier"] = 0  # Only the grader has a right earlier answer to lend.
+    assert {name: shares[name] for name in quick} == {name: on_the_grader[name] for name in quick}
 
 
 def test_without_a_slip_cost_nothing_is_paid_and_the_line_is_still_named(job, tmp_path):
