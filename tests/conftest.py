@@ -50,7 +50,7 @@ def pytest_collection_modifyitems(items):
 
 
 def grader_of(assignment, tmp_path_factory):
-    with quick_judge(assignment) as judge:
+    with quick_judge(assignment, slip_cost=1) as judge:  # A mend would take out the line that a test puts in.
 
         def grade(submission):
             """Grades the text of an answer file, a dict of files, or a path."""

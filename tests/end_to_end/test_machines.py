@@ -131,7 +131,7 @@ def test_fifty_equal_scores_on_a_loaded_machine(tmp_path):
         for _ in range(2 * os.cpu_count()):
             load = stack.enter_context(subprocess.Popen([sys.executable, "-c", "for _ in range(10**11): pass"]))
             stack.callback(load.kill)
-        judge = stack.enter_context(quick_judge(HW01, cpu_seconds=0.5))
+        judge = stack.enter_context(quick_judge(HW01, cpu_seconds=0.5, slip_cost=1))
         assert [results_of(judge, tmp_path)["score"] for _ in range(50)] == [100] * 50
 
 

@@ -300,7 +300,7 @@ def test_slow_questions_cannot_starve_the_others(tmp_path):
     text = REFERENCE
     for name in HW01.manifest.names[:2]:
         text = starting_with(name, "while True: pass", text=text)
-    with quick_judge(HW01, cpu_seconds=1000, deadline_seconds=12) as judge:
+    with quick_judge(HW01, cpu_seconds=1000, deadline_seconds=12, slip_cost=1) as judge:
         results = results_of(judge, write(tmp_path, {"regression.py": text}))
     assert lost(results) == set(HW01.manifest.names[:2])
     assert "share of the grader's time" in entry(results, "add_bias")["output"]
@@ -329,6 +329,6 @@ def test_a_wrapper_may_name_its_starred_parameters_like_the_stubs(grade):
 def test_a_new_judge_and_a_warm_one_agree(grade, tmp_path, fault):
     text = starting_with(TARGET, f"if len(x) == 1:\n    {fault}")
     grade(REFERENCE)
-    with quick_judge(HW01) as judge:
+    with quick_judge(HW01, slip_cost=1) as judge:
         alone = results_of(judge, write(tmp_path, {"regression.py": text}))
     assert grade(text)["tests"] == alone["tests"] and "(x (1,)" in entry(alone, TARGET, True)["output"]

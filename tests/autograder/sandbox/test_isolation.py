@@ -40,7 +40,7 @@ def test_no_secret_is_in_a_workers_memory_or_environment(tmp_path, monkeypatch):
         found += {"pytest", "otter", "torch", "COURSE_TOKEN"} & {*sys.modules, *os.environ}
         raise ValueError(f"found {found} in {len(files) > 20}")
     """
-    with quick_judge(HW01, cpu_seconds=5) as judge:
+    with quick_judge(HW01, cpu_seconds=5, slip_cost=1) as judge:
         results = results_of(judge, write(tmp_path, {"regression.py": starting_with(TARGET, search)}))
         (child,) = [process for process in psutil.Process().children() if process.pid == judge._process.pid]
         if os.geteuid() == 0:
@@ -132,7 +132,7 @@ def test_nothing_is_left_behind(tmp_path, monkeypatch):
     monkeypatch.setenv("TMPDIR", str(temporary := tmp_path / "tmp"))
     temporary.mkdir()
     litter = "import os, tempfile; tempfile.mkstemp(); os.makedirs(tempfile.mkdtemp() + '/a/b', 0)\nwhile True: pass"
-    with quick_judge(HW01) as judge:
+    with quick_judge(HW01, slip_cost=1) as judge:
         upload = write(tmp_path / "in", {"regression.py": starting_with(TARGET, litter)})
         assert lost(results_of(judge, upload)) == {TARGET}
         parent = psutil.Process(judge._process.pid)
