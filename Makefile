@@ -3,16 +3,28 @@ BIN := .venv/bin
 
 .PHONY: build lint test test-without-landlock test-full bench
 
-build: .venv/installed
+INSTALL := $(BIN)/pip install --no-compile --constraint constraints.txt
+# Compile on all cores, and only what is imported. As with pip, a file that does not compile is no error.
+COMPILE := $(BIN)/python -W ignore -m compileall -qq -j0 -x '/tests/|/transformers/models/' .venv/lib || true
+
+build: .venv/can-build
+	@echo "==> Building the zips"
 	$(BIN)/gradework build
 
-.venv/installed: pyproject.toml constraints.txt
+.venv/can-build: pyproject.toml constraints.txt
+	@echo "==> Installing Gradework and torch into .venv"
 	$(PYTHON) -m venv .venv
 	PYTHONPATH=student_template $(BIN)/python -m hwkit.student.packages --constraint constraints.txt torch
-	$(BIN)/pip install --quiet --no-compile --constraint constraints.txt --editable '.[dev]'
-	@# Compile on all cores, and only what is imported. As with pip, a file that does not compile is no error.
-	$(BIN)/python -W ignore -m compileall -qq -j0 -x '/tests/|/transformers/models/' .venv/lib || true
-	touch $@
+	$(INSTALL) --editable .
+	@echo "==> Compiling the libraries"
+	@$(COMPILE)
+	@touch $@
+
+.venv/installed: .venv/can-build
+	@echo "==> Installing the linters, the experiments' packages and the oracles"
+	$(INSTALL) --quiet --editable '.[dev]'
+	@$(COMPILE)
+	@touch $@
 
 lint: .venv/installed
 	$(BIN)/ruff check .

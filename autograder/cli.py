@@ -62,6 +62,10 @@ def _seed(assignment: Assignment, flag: int | None, quietly: bool = False) -> in
     return seed.value
 
 
+def _progress(line: str) -> None:
+    click.echo(line, err=True)
+
+
 def _announce(course: Course, seed: Seed, notes: Iterable[str]) -> None:
     click.echo(f"Course: {course.label}. Seed: {seed}.", err=True)
     for note in notes:
@@ -94,7 +98,7 @@ def build(hw: tuple[str, ...], out: Path | None, update: bool, seed: int | None,
     """Make the student and autograder zips."""
     from autograder.build import command
 
-    built = command.build(course, course.assignments(hw), out or course.default_out, seed, update)
+    built = command.build(course, course.assignments(hw), out or course.default_out, seed, update, _progress)
     for path in built.zips:
         click.echo(path)
     _announce(course, built.seed, built.notes)

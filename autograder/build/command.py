@@ -3,20 +3,17 @@
 from __future__ import annotations
 
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
-from autograder.build import conditions, grader, handout, leaks, recording, student
+from autograder.build import cache, conditions, grader, handout, leaks, student
 from autograder.course.course import PARTS, Assignment, Course
 from autograder.course.seeds import Seed
 from autograder.errors import GradeworkError
 from autograder.files import Tree, unzipped, write_whole, zipped
-from autograder.judge.client import Judge, cores
-from autograder.judge.headlines import title
-from hwkit.core.feedback import wording
-from hwkit.core.model.scoring import score
+from autograder.judge.client import cores
 from hwkit.student.recording import RECORDING_FILE
 
 COURSE_ZIP = "course-student.zip"
@@ -31,10 +28,17 @@ class Built:
     notes: list[str]
 
 
-def build(course: Course, assignments: list[Assignment], out: Path, seed_flag: int | None, update: bool) -> Built:
+def build(
+    course: Course,
+    assignments: list[Assignment],
+    out: Path,
+    seed_flag: int | None,
+    update: bool,
+    say: Callable[[str], None],
+) -> Built:
     """Write the zips, and renew those of an earlier build that would otherwise hold an older version.
 
-    All are made in memory first, so a failed build changes no zip in `out`.
+    All are made in memory first, so a failed build changes no zip in `out`. `say` is told the progress.
     """
     _check_out(course, out)
     if not assignments:
@@ -43,8 +47,9 @@ def build(course: Course, assignments: list[Assignment], out: Path, seed_flag: i
         student.check_sources(assignment)
     seed = course.seed_for_build(seed_flag, out)
     with ThreadPoolExecutor(cores()) as pool:
-        folders = list(pool.map(lambda assignment: _student_folder(assignment, seed.value), assignments))
+        folders = list(pool.map(lambda assignment: _student_folder(assignment, seed.value, out, say), assignments))
 
+    say("Searching the student zips for answers, and packing.")
     trees: dict[str, Tree] = {}
     for assignment, folder in zip(assignments, folders, strict=True):
         trees |= _student_zips(assignment, folder, out, update)
@@ -77,23 +82,20 @@ def _check_out(course: Course, out: Path) -> None:
             raise GradeworkError(f"--out {out} lies in {part}/, whose files go into the zips. Choose another folder.")
 
 
-def _student_folder(assignment: Assignment, seed: int) -> Tree:
-    """The assignment's folder in a student zip. On the way, the reference must earn full marks."""
-    with Judge(assignment.job(seed)) as judge:
-        costs = {}
-        if assignment.config.partial_credit:
-            costs = conditions.priced(assignment, judge.ask(conditions.declared))
-        recorded = judge.ask(recording.task)
-        report = judge.grade(assignment.solution.path)
-    for verdict in report.verdicts:
-        if not verdict.state.is_right:
-            raise GradeworkError(
-                f"{assignment.name}: as a submission, the reference would earn {score(report):g} of "
-                f"{assignment.manifest.most:g}. {title(verdict)}: {wording.message(verdict)}\n"
-                + "\n".join(report.notes)
-            )
+def _student_folder(assignment: Assignment, seed: int, out: Path, say: Callable[[str], None]) -> Tree:
+    """The assignment's folder in a student zip. The suites are run only if they, or what they test, have changed."""
+    recorded = cache.kept(assignment, seed, out)
+    if recorded:
+        say(f"{assignment.name}: the tests and the reference are as at the last build.")
+    else:
+        say(f"{assignment.name}: running the tests on the reference.")
+        recorded = cache.record(assignment, seed)
+        cache.keep(assignment, recorded, out)
+    costs = {}
+    if assignment.config.partial_credit:
+        costs = conditions.priced(assignment, recorded.declared())
     folder = student.assignment_files(assignment, costs)
-    folder[f"{assignment.name}/{RECORDING_FILE}"] = recorded
+    folder[f"{assignment.name}/{RECORDING_FILE}"] = recorded.recording
     return folder
 
 

@@ -40,6 +40,21 @@ def test_an_update_says_that_the_seed_changed_and_leaves_no_stale_zip(root, tmp_
         assert json.loads(contents(out / name)["tiny/_kit/manifest.json"])["version"].startswith("new")
 
 
+def test_a_second_build_runs_the_tests_only_after_a_change(root):
+    assert "running the tests" in succeed("build", "--course", root, "--out", root / "dist")
+    first = contents(root / "dist/tiny-student.zip")
+    write(root, {"assignments/tiny/README.md": (root / "assignments/tiny/README.md").read_text() + "\nAn erratum.\n"})
+    assert "running the tests" not in succeed("build", "--course", root, "--out", root / "dist")
+    second = contents(root / "dist/tiny-student.zip")
+    assert b"An erratum." in second["tiny/README.md"]
+    assert second["tiny/_kit/recorded.bin"] == first["tiny/_kit/recorded.bin"]
+
+    with (root / "solutions/tiny/test_hidden.py").open("a") as suite:
+        suite.write("\nraise RuntimeError('The suite is broken.')\n")
+    result = gradework("build", "--course", root, "--out", root / "dist")
+    assert result.exit_code == 1 and "The suite is broken." in result.output
+
+
 @pytest.mark.parametrize("name", COURSE.names)
 def test_the_shipped_course_needs_no_sync(name):
     assignment = COURSE.assignment(name)

@@ -1,0 +1,83 @@
+"""The slow part of a build: running an assignment's suites on its reference. What comes of it is kept for the next."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from pydantic import BaseModel, ConfigDict
+
+from autograder.build import conditions, recording
+from autograder.course.course import Assignment
+from autograder.errors import GradeworkError
+from autograder.files import write_whole
+from autograder.judge import digest
+from autograder.judge.client import Judge
+from autograder.judge.headlines import title
+from autograder.judge.job import Job
+from hwkit.core.feedback import wording
+from hwkit.core.model.conditions import Condition
+from hwkit.core.model.report import Report
+from hwkit.core.model.scoring import score
+from hwkit.student.recording import FORMAT
+
+CACHE = ".cache"  # In the output folder.
+
+
+class Recorded(BaseModel):
+    """What a student zip needs from the suites, with the digest of all that it was made from."""
+
+    model_config = ConfigDict(ser_json_bytes="base64", val_json_bytes="base64")
+
+    digest: str
+    recording: bytes
+    conditions: dict[str, list[tuple[str, float, bool]]]  # Each question's: text, cost, and whether of the result.
+
+    def declared(self) -> dict[str, list[Condition]]:
+        return {name: [Condition(*fields) for fields in listed] for name, listed in self.conditions.items()}
+
+
+def kept(assignment: Assignment, seed: int, out: Path) -> Recorded | None:
+    """What an earlier build into `out` recorded, if nothing that it was made from has changed."""
+    try:
+        recorded = Recorded.model_validate_json(_file(assignment, out).read_bytes())
+    except (OSError, ValueError):  # It is absent or damaged, so it is made afresh.
+        return None
+    if recorded.digest != _digest(assignment.job(seed)):
+        return None
+    return recorded
+
+
+def keep(assignment: Assignment, recorded: Recorded, out: Path) -> None:
+    write_whole(_file(assignment, out), recorded.model_dump_json().encode())
+
+
+def record(assignment: Assignment, seed: int) -> Recorded:
+    """Run the suites. On the way, the reference must earn full marks."""
+    job = assignment.job(seed)
+    made_from = _digest(job)
+    with Judge(job) as judge:
+        declared = judge.ask(conditions.declared)
+        public_results = judge.ask(recording.task)
+        report = judge.grade(assignment.solution.path)
+    _require_full_marks(assignment, report)
+    fields = {name: [(each.text, each.cost, each.of_result) for each in listed] for name, listed in declared.items()}
+    return Recorded(digest=made_from, recording=public_results, conditions=fields)
+
+
+def _file(assignment: Assignment, out: Path) -> Path:
+    return out / CACHE / f"{assignment.name}.json"
+
+
+def _digest(job: Job) -> str:
+    code = {module.__name__: Path(str(module.__file__)).read_bytes() for module in (conditions, recording)}
+    return digest.of_files(code | {"job": digest.of_job(job).encode(), "format": str(FORMAT).encode()})
+
+
+def _require_full_marks(assignment: Assignment, report: Report) -> None:
+    for verdict in report.verdicts:
+        if not verdict.state.is_right:
+            raise GradeworkError(
+                f"{assignment.name}: as a submission, the reference would earn {score(report):g} of "
+                f"{assignment.manifest.most:g}. {title(verdict)}: {wording.message(verdict)}\n"
+                + "\n".join(report.notes)
+            )
