@@ -118,14 +118,15 @@ def test_a_page_fits_a_phone_and_is_accessible_in_light_and_dark(kind, pages, op
     assert serious_findings(page) == []
 
 
-@pytest.mark.parametrize("kind", [kind for kind in KINDS if kind != "written"])
+@pytest.mark.parametrize("kind", KINDS)
 def test_a_page_prints_dark_on_white_with_headers_that_repeat(kind, pages, open_page):
     page = open_page(pages[kind], viewport={"width": 1000, "height": 800})
     page.emulate_media(media="print", color_scheme="dark")
     assert brightness(page, "color") < 50
     assert brightness(page, "backgroundColor") > 200
     styles = "tables => tables.map(table => table.tHead && getComputedStyle(table.tHead).display)"
-    assert set(page.locator("table").evaluate_all(styles)) == {"table-header-group"}
+    if kind != "written":  # Its only table is the list of keys.
+        assert set(page.locator("table").evaluate_all(styles)) == {"table-header-group"}
 
 
 def test_a_long_name_breaks_no_id_and_a_right_to_left_one_moves_no_figure(pages, open_page):

@@ -9,9 +9,12 @@ import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from pathlib import Path
 from types import FrameType
 
+from hwkit.core.model.outcome import KitError
 from hwkit.student.session import Session
+from hwkit.student.workspace import Workspace
 
 INTERRUPTED = 130  # The exit status, as shells have it.
 Place = Callable[[str, int], str]
@@ -52,8 +55,8 @@ class Interrupts:
             if previous is not None:
                 signal.signal(signal.SIGINT, previous)
         if self.has_come:
-            advice = "If it seemed to hang, look there for a loop that never ends. " if self.where else ""
-            raise Interrupted(f"Interrupted{self.where or '.'}\nThere is no result. {advice}Next: {again}")
+            advice = " If it seemed to hang, look there for a loop that never ends." if self.where else ""
+            raise Interrupted(f"Interrupted{self.where or '.'}\nThere is no result.{advice}\nNext: {again}")
 
     def note(self, error: BaseException) -> None:
         self._note(list(traceback.walk_tb(error.__traceback__)))
@@ -77,6 +80,14 @@ class StoppableSession(Session):
     """A run of pytest that goes no further after an interrupt, and reports nothing."""
 
     interrupts: Interrupts = field(kw_only=True)
+
+    def run(self, folder: Path, *options: str) -> Workspace:
+        try:
+            return super().run(folder, *options)
+        except KitError:
+            if self.interrupts.has_come:  # The error's text is then pytest's own account of the interrupt.
+                raise KeyboardInterrupt from None
+            raise
 
     def pytest_runtest_logstart(self) -> None:
         if self.interrupts.has_come:

@@ -85,9 +85,29 @@ def test_a_wrong_cell_a_ban_and_a_name_that_only_the_kernel_has(dist, tmp_path):
 @pytest.mark.full
 def test_the_experiment_shows_its_figures_inline(dist, tmp_path):
     notebook = filled_in(built_notebook(dist, HW01), HW01)
+    notebook.cells.append(v4.new_code_cell("import matplotlib.pyplot as plt\nplt.plot([1, 2]);"))
     executed(notebook, unpack(dist / f"{HW01.name}-student.zip", tmp_path), experiment=True)
+    assert "image/png" in notebook.cells[-1].outputs[0].data  # A plot of one's own still shows.
     cell = next(cell for cell in notebook.cells if cell.source == "hwkit.experiment()")
     assert sum("image/png" in output.get("data", {}) for output in cell.outputs) == 3
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("name", COURSE.names)
+def test_every_notebook_runs_in_a_kernel(dist_of, tmp_path, name):
+    assignment = COURSE.assignment(name)
+    folder = unpack(dist_of(name) / f"{name}-student.zip", tmp_path) / name
+    checks = [f'hwkit.check("{question}")' for question in assignment.manifest.names]
+    stubs = built_notebook(dist_of(name), assignment)
+    done = filled_in(stubs, assignment)
+    printed = executed(stubs, folder)
+    assert all("not started" in printed[check] or "waiting" in printed[check] for check in checks)
+    write(folder, {"answers.md": "**W1.** Why?\n\n*Your answer:* Because."})
+    printed = executed(done, folder)
+    assert all("passed" in printed[check] for check in checks)
+    last = printed["hwkit.submit()"]
+    assert f"{len(checks)} of {len(checks)} questions pass" in last and "PROBLEM" not in last
+    assert last.split("Upload these files together:")[1].count("\n") == 3 and "Under no question" not in last
 
 
 @pytest.mark.full

@@ -10,7 +10,7 @@ from autograder.build import student
 from hwkit.student.updates import news, wording
 from support import HW01, ROOT, contents, make_zip, notebook_of, run, run_cells, unpack
 
-HANDOUT = "Version {}. About an hour.\n\n## Lines\n\nFit a line. {}\n\n## Written\n\n**W1.** Why is the loss {}?\n"
+HANDOUT = "Version {}. About an hour.\n\n## Lines\n\n1. Fit a line. {}\n\n## Written\n\n**W1.** Why is the loss {}?\n"
 STUBS = 'def mean(x):\n    """The mean of x. It is {} if x is empty."""\n    raise NotImplementedError\n'
 
 

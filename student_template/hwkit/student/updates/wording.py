@@ -21,6 +21,7 @@ COMMENT = re.compile(r"<!--.*?-->", re.DOTALL)
 FIGURE = re.compile(r"!\[([^\]]*)\]\([^)]*\)")
 QUESTION = re.compile(r"\*\*(W\d+)\.\*\*")
 BLOCK_START = re.compile(r"\n\s*\n|\n(?=\s*(?:[-|] |\d+\. |#+ |\*\*W\d))")
+BULLET = re.compile(r"^(-|\d+\.) ")
 SENTENCE_END = re.compile(r"(?<=[.?!])\s+(?=[A-Z`*$])")
 WIDTH = 100
 
@@ -31,7 +32,7 @@ def of_markdown(text: str) -> Wording:
     wording: Wording = {}
     section = HANDOUT
     for block in BLOCK_START.split(VERSION.sub("", text)):
-        block = block.strip()
+        block = BULLET.sub("", block.strip())
         if block.startswith("##"):
             title, _, block = block.partition("\n")
             section = f'{HANDOUT}, under "{title.lstrip("# ")}"'
