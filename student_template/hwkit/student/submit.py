@@ -100,7 +100,7 @@ def _notes(workspace: Workspace, passing: list[str]) -> Iterator[str]:
             continue
         note = f"{verdict.question}: {wording.label(verdict)}. {wording.what_it_costs(verdict)}".strip()
         if verdict in explained and verdict.question not in passing:  # One that passes there is a problem, below.
-            note += "\n" + textwrap.indent(wording.message(verdict, with_conditions=False), "  ")
+            note += "\n" + textwrap.indent(wording.message(verdict, with_cost=False), "  ")
         yield note
 
 
