@@ -17,6 +17,7 @@ from support import COURSE, built_notebook, unpack, write
 
 pytestmark = pytest.mark.full
 PATIENCE = 120_000  # Milliseconds.
+DESK = {"width": 1280, "height": 800}
 SETTINGS = {
     # All cells are in the page, so that a test can find them.
     "@jupyterlab/notebook-extension/tracker.jupyterlab-settings": '{"windowingMode": "none"}',
@@ -132,14 +133,13 @@ class Notebook:
 def opened(browser, assignment, dist_of, tmp_path):
     dist = dist_of(assignment.name)
     root = unpack(dist / f"{assignment.name}-student.zip", tmp_path / "student")
-    with served(root, tmp_path / "home") as (address, token):
-        with browser.new_context(viewport={"width": 1280, "height": 800}) as context:
-            page = context.new_page()
-            page.goto(f"{address}/lab/tree/{assignment.name}/{assignment.manifest.module}.ipynb?token={token}")
-            notebook = Notebook(page, built_notebook(dist, assignment), tmp_path)
-            notebook.wait_for_the_kernel()
-            assert "Ready" in notebook.run("find_the_kit")
-            yield notebook, root / assignment.name
+    with served(root, tmp_path / "home") as (address, token), browser.new_context(viewport=DESK) as context:
+        page = context.new_page()
+        page.goto(f"{address}/lab/tree/{assignment.name}/{assignment.manifest.module}.ipynb?token={token}")
+        notebook = Notebook(page, built_notebook(dist, assignment), tmp_path)
+        notebook.wait_for_the_kernel()
+        assert "Ready" in notebook.run("find_the_kit")
+        yield notebook, root / assignment.name
 
 
 def hanging(flag, indent):
