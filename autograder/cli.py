@@ -169,12 +169,17 @@ def _report(judge: Judge, assignment: Assignment, submission: Path, json_file: P
 @click.argument("hw", nargs=-1)
 @click.option("--mutants", is_flag=True, help="Also mutate the references; the hidden tests must kill each mutant.")
 @click.option("--question", multiple=True, help="Check this question alone, for a quick look while writing it.")
+@click.option("--no-experiment", is_flag=True, help="Do not run the experiment, which may take minutes.")
+@click.option("--strict", is_flag=True, help="Fail for advice too, and not only for errors.")
 @course_option
-def verify(hw: tuple[str, ...], mutants: bool, question: tuple[str, ...], course: Course) -> None:
-    """Check that the suites pass the catalogued right answers and fail the wrong ones."""
+def verify(
+    hw: tuple[str, ...], mutants: bool, question: tuple[str, ...], no_experiment: bool, strict: bool, course: Course
+) -> None:
+    """Check that the tests pass right answers and fail wrong ones, and that the notebook and the experiment work."""
     from autograder.verify import command
 
-    if not command.verify(course.assignments(hw), question, mutants, _console()):
+    options = command.Options(questions=question, mutants=mutants, experiment=not no_experiment, strict=strict)
+    if not command.verify(course.assignments(hw), options, _console()):
         sys.exit(1)
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -19,8 +19,8 @@ from autograder.course.course import Assignment
 from autograder.errors import GradeworkError
 from autograder.judge.client import Judge, cores
 from autograder.judge.headlines import title
-from autograder.verify import sources, variants
-from autograder.verify.findings import Audit
+from autograder.verify import handed_out, sources, variants
+from autograder.verify.findings import Audit, Finding
 from hwkit.core.feedback import wording
 from hwkit.core.model.scoring import score
 
@@ -31,55 +31,94 @@ Others: alternatives. Right, Wrong: the error of the worst right and of the near
 Price: the share that a mistake loses. Public, Hidden: what it earns by that or by its conditions, without a mend."""
 
 
+@dataclass(frozen=True)
+class Options:
+    """What to check."""
+
+    questions: tuple[str, ...] = ()  # If any are named, only their tests are checked.
+    mutants: bool = False
+    experiment: bool = True
+    strict: bool = False  # Whether advice fails too.
+
+
 @dataclass
 class Examination:
-    """What `verify` found in one assignment: an audit of each question, and every problem."""
+    """What `verify` found in one assignment: an audit of each question, and every finding."""
 
     assignment: Assignment
     audits: list[Audit] = field(default_factory=list)
-    problems: list[str] = field(default_factory=list)
+    findings: list[Finding] = field(default_factory=list)
+
+    @property
+    def errors(self) -> list[str]:
+        return [finding.text for finding in self.findings if not finding.is_advice]
+
+    @property
+    def advice(self) -> list[str]:
+        return [finding.text for finding in self.findings if finding.is_advice]
+
+    def add_errors(self, texts: Iterable[str]) -> None:
+        self.findings += map(Finding, texts)
 
 
-def verify(assignments: list[Assignment], questions: tuple[str, ...], mutants: bool, console: Console) -> bool:
-    """Check these assignments, or only the named questions of them. Returns whether there was no problem."""
-    for question in questions:
+def verify(assignments: list[Assignment], options: Options, console: Console) -> bool:
+    """Check these assignments, and print what was found. Returns whether they pass."""
+    for question in options.questions:
         if not any(question in assignment.manifest.names for assignment in assignments):
             raise GradeworkError(f"No question is called {question}.")
     examinations = []
     with ThreadPoolExecutor(cores()) as pool:
-        for examination in pool.map(lambda assignment: _examine(assignment, questions, mutants), assignments):
+        for examination in pool.map(lambda assignment: examine(assignment, options, console), assignments):
             examinations.append(examination)
-            _show(examination, mutants, console)
+            _show(examination, options.mutants, console)
     console.print(LEGEND, style="dim")
-    console.print(_totals(examinations, mutants))
-    problems = sum(len(examination.problems) for examination in examinations)
-    if problems:
-        console.print(f"FAILED: {problems} problem(s).", style="red")
-    else:
-        console.print("Verified.", style="green")
-    return not problems
+    console.print(_totals(examinations, options.mutants))
+    errors = sum(len(examination.errors) for examination in examinations)
+    advice = sum(len(examination.advice) for examination in examinations)
+    if errors or (advice and options.strict):
+        console.print(f"FAILED: {errors} error(s), and {advice} piece(s) of advice.", style="red")
+        return False
+    with_advice = f", with {advice} piece(s) of advice" if advice else ""
+    console.print(f"Verified{with_advice}.{_left_out(assignments, options)}", style="green", soft_wrap=True)
+    return True
 
 
-def _examine(assignment: Assignment, questions: tuple[str, ...], mutants: bool) -> Examination:
+def examine(assignment: Assignment, options: Options, console: Console) -> Examination:
     found = Examination(assignment)
-    found.problems += sources.drift(assignment)
-    found.problems += sources.student_zip_problems(assignment)
-    wanted = [name for name in assignment.manifest.names if name in questions or not questions]
+    found.add_errors(sources.drift(assignment))
+    zip_problems = list(sources.student_zip_problems(assignment))
+    found.add_errors(zip_problems)
+    is_whole = not options.questions
+    wanted = [name for name in assignment.manifest.names if name in options.questions or is_whole]
     try:
         with Judge(assignment.job(SEEDS[0])) as judge:
             if assignment.config.partial_credit:
                 conditions.priced(assignment, judge.ask(conditions.declared))  # Refuses a cost that names no condition.
             for name in wanted:
-                audit = judge.ask(variants.task, name, list(SEEDS), mutants)
+                audit = judge.ask(variants.task, name, list(SEEDS), options.mutants)
                 found.audits.append(audit)
-                found.problems += audit.problems
-            if not questions:
-                found.problems += _as_submissions(assignment, judge)
-        if mutants:
-            found.problems += sources.mutant_problems(assignment, found.audits)
+                found.findings += audit.findings
+            if is_whole:
+                found.add_errors(_as_submissions(assignment, judge))
+            if is_whole and not zip_problems:
+                found.findings += handed_out.notebook_findings(assignment, judge)
+        if options.mutants:
+            found.findings += sources.mutant_findings(assignment, found.audits)
+        if is_whole and not zip_problems and options.experiment and handed_out.has_experiment(assignment):
+            console.print(f"Running the experiment of {assignment.name}. --no-experiment leaves it out.", style="dim")
+            found.findings += handed_out.experiment_findings(assignment)
     except GradeworkError as error:
-        found.problems.append(str(error))
+        found.add_errors([str(error)])
     return found
+
+
+def _left_out(assignments: list[Assignment], options: Options) -> str:
+    """What the options kept from being checked, as a sentence that follows another."""
+    if options.questions:
+        return " Only the named questions were checked."
+    if not options.experiment and any(map(handed_out.has_experiment, assignments)):
+        return " No experiment was run."
+    return ""
 
 
 def _as_submissions(assignment: Assignment, judge: Judge) -> Iterator[str]:
@@ -112,8 +151,10 @@ def _show(examination: Examination, mutants: bool, console: Console) -> None:
             console.print(f"{audit.question}: the reference measures {metrics}.")
         if audit.unnamed:
             console.print(f"note: {audit.question}: the public tests do not name {', '.join(audit.unnamed)}.")
-    for problem in examination.problems:
-        console.print(f"PROBLEM {problem}", style="red", soft_wrap=True, markup=False)
+    for text in examination.advice:
+        console.print(f"advice: {text}", style="yellow", soft_wrap=True, markup=False)
+    for text in examination.errors:
+        console.print(f"ERROR {text}", style="red", soft_wrap=True, markup=False)
 
 
 def _table_of_questions(examination: Examination, mutants: bool) -> Table:
@@ -139,7 +180,7 @@ def _table_of_questions(examination: Examination, mutants: bool) -> Table:
         if mutants:
             made = len(audit.killed) + len(audit.survivors)
             cells.append(f"{len(audit.killed)}/{made}")
-        table.add_row(*cells, style="red" if audit.problems else None)
+        table.add_row(*cells, style="red" if audit.has_errors else None)
     return table
 
 

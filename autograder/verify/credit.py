@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from autograder.judge.reference import Reference
 from autograder.judge.suite import Suite
+from autograder.verify.findings import Finding
 from hwkit.core.model import scoring
 from hwkit.core.model.conditions import Condition
 from hwkit.core.model.manifest import Question
@@ -58,7 +59,7 @@ def too_near(trial: Trial, top: bool) -> Iterator[str]:
             yield f"measures {value:.4g}, and should stay {room:.2g} clear of the tier at {threshold:g}"
 
 
-def gaps(suite: Suite, question: Question, seed: int) -> Iterator[str]:
+def gaps(suite: Suite, question: Question, seed: int) -> Iterator[Finding]:
     """What the question's cases lack, for its partial credit to be fair."""
     runner = right_answer(suite.reference)
     public = suite.run(question, False, runner, seed)
@@ -66,25 +67,26 @@ def gaps(suite: Suite, question: Question, seed: int) -> Iterator[str]:
     yield from _missing_cases("public", public)
     yield from _missing_cases("hidden", hidden)
     for condition in _conditions(hidden) - _conditions(public):
-        yield f'the condition "{condition.text}" is hidden only: a student could not find it before it costs points.'
+        yield Finding(f'the condition "{condition.text}" is hidden only: it costs points before a student can see it.')
     costs: set[tuple[str, float]] = set()
     for result in public.results + hidden.results:
         costs.update((condition.text, condition.cost) for condition in result.conditions)
     if len(costs) > len({text for text, _ in costs}):
-        yield "one condition is declared with two costs."
+        yield Finding("one condition is declared with two costs.")
     share, _ = earned(suite.run(question, True, table_of(public, suite.reference), seed))
     if share:
-        yield f"a table of the public cases earns {share:.0%} of the hidden points: draw the inputs from rng."
+        yield Finding(f"a table of the public cases earns {share:.0%} of the hidden points: draw the inputs from rng.")
 
 
-def _missing_cases(name: str, trial: Trial) -> Iterator[str]:
+def _missing_cases(name: str, trial: Trial) -> Iterator[Finding]:
     ordinary = [result for result in trial.results if result.is_ordinary and result.is_random]
     if len(ordinary) < scoring.ORDINARY_NEEDED:
-        yield f"the {name} tests need {scoring.ORDINARY_NEEDED} ordinary cases that draw from rng."
+        text = f"for partial credit, the {name} tests need {scoring.ORDINARY_NEEDED} ordinary cases that draw from rng."
+        yield Finding(text, is_advice=not _conditions(trial))  # The handout promises what each condition costs.
     for condition in _conditions(trial):
         having = [result for result in trial.results if condition in result.conditions]
         if not any(result.special <= condition.implied for result in having):
-            yield f'no {name} case has the condition "{condition.text}" alone.'
+            yield Finding(f'no {name} case has the condition "{condition.text}" alone.')
 
 
 def _conditions(trial: Trial) -> set[Condition]:

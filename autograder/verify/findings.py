@@ -9,6 +9,14 @@ ROOM = 10  # Right answers stay this many times inside a tolerance, and mistakes
 
 
 @dataclass(frozen=True)
+class Finding:
+    """An error, which could give a wrong grade, a leak or a broken handout; or advice, which would only improve it."""
+
+    text: str
+    is_advice: bool = False
+
+
+@dataclass(frozen=True)
 class Earning:
     """What one catalogued mistake earns, by its conditions or its price. A mend is not counted."""
 
@@ -38,6 +46,10 @@ class Audit:
     earnings: list[Earning] = field(default_factory=list)
     metrics: list[float] = field(default_factory=list)  # Of the reference, on each seed.
     unnamed: list[str] = field(default_factory=list)
-    problems: list[str] = field(default_factory=list)
+    findings: list[Finding] = field(default_factory=list)
     killed: list[list[str]] = field(default_factory=list)
     survivors: list[list[str]] = field(default_factory=list)
+
+    @property
+    def has_errors(self) -> bool:
+        return any(not finding.is_advice for finding in self.findings)

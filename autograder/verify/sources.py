@@ -8,7 +8,7 @@ from autograder.build import leaks, student
 from autograder.course.config import Settings, Text, read_toml
 from autograder.course.course import Assignment
 from autograder.errors import GradeworkError
-from autograder.verify.findings import Audit
+from autograder.verify.findings import Audit, Finding
 
 EQUIVALENTS_FILE = "equivalents.toml"
 
@@ -42,7 +42,7 @@ def student_zip_problems(assignment: Assignment) -> Iterator[str]:
         yield str(error)
 
 
-def mutant_problems(assignment: Assignment, audits: list[Audit]) -> Iterator[str]:
+def mutant_findings(assignment: Assignment, audits: list[Audit]) -> Iterator[Finding]:
     """Unexplained survivors and stale entries. A helper's mutant is dead once any question kills it."""
     path = assignment.private / EQUIVALENTS_FILE
     listed = set[tuple[str, str]]()
@@ -53,10 +53,10 @@ def mutant_problems(assignment: Assignment, audits: list[Audit]) -> Iterator[str
     undecided = _undecided(assignment, audits)
     for function, line in sorted(alive - listed):
         if function not in undecided:
-            yield f"{function}: a mutant survives the hidden tests: {line}"
+            yield Finding(f"{function}: a mutant survives the hidden tests: {line}")
     for function, line in sorted(listed - alive):
         if function not in undecided:
-            yield f"{path}: stale entry, no surviving mutant of {function} reads: {line}"
+            yield Finding(f"{path}: stale entry, no surviving mutant of {function} reads: {line}", is_advice=True)
 
 
 def survivors(audits: list[Audit]) -> set[tuple[str, str]]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from autograder.catalog import Variant
 from autograder.judge.suite import Suite
 from autograder.judge.workers import Sandbox
 from autograder.verify import altered, credit, mends, prices
-from autograder.verify.findings import ROOM, Audit
+from autograder.verify.findings import ROOM, Audit, Finding
 from hwkit.core.feedback.diagnose import diagnose
 from hwkit.core.feedback.messages import Writer
 from hwkit.core.model.manifest import Question
@@ -86,7 +87,7 @@ class _Auditor:
         self.found.alternatives = len(alternatives)
         needed = 1 if self.question.measure else ALTERNATIVES_NEEDED
         if len(alternatives) < needed:
-            self._problem(f"alternatives.py needs at least {needed} for this question.")
+            self._advise(f"write at least {needed} in alternatives.py, to show that other right answers pass.")
         for label, runner in answers.items():
             self._check_right(label, runner)
 
@@ -98,7 +99,7 @@ class _Auditor:
         lines = sum(region.end - region.begin - 1 for region in regions)
         needed = MISTAKES_NEEDED if lines > 1 and not self.question.measure else 1
         if len(mistakes) < needed:
-            self._problem(f"mistakes.py needs at least {needed} for this question.")
+            self._advise(f"write at least {needed} in mistakes.py, so that a student who makes one is told which.")
         for variant in mistakes:
             self._check_mistake(variant)
         for variant in self._with_role("banned"):
@@ -133,8 +134,8 @@ class _Auditor:
     def check_conditions(self) -> None:
         """The cases must be enough to price each condition."""
         if self.has_conditions and not self.question.measure:
-            for text in credit.gaps(self.suite, self.question, self.seeds[0]):
-                self._problem(text)
+            for finding in credit.gaps(self.suite, self.question, self.seeds[0]):
+                self._add(finding)
 
     def _check_unpaid(self, label: str, trial: Trial) -> None:
         for name in prices.underpriced(trial, self._with_role("mistake")):
@@ -233,7 +234,13 @@ class _Auditor:
         return [variant for variant in self.variants if variant.role == role]
 
     def _problem(self, text: str) -> None:
-        self.found.problems.append(f"{self.question.name}: {text}")
+        self._add(Finding(text))
+
+    def _advise(self, text: str) -> None:
+        self._add(Finding(text, is_advice=True))
+
+    def _add(self, finding: Finding) -> None:
+        self.found.findings.append(replace(finding, text=f"{self.question.name}: {finding.text}"))
 
 
 def _distance(trial: Trial) -> float:

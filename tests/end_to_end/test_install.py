@@ -130,7 +130,7 @@ def test_a_cold_start(wheel, tmp_path, origin):
     succeed(tmp_path / "env/bin/pip", "install", "--no-compile", "-c", ROOT / "constraints.txt", target, cwd=tmp_path)
     gradework = tmp_path / "env/bin/gradework"
     mine = tmp_path / "mine"
-    for arguments in (["verify", "hw01"], ["build", "hw06"], ["init", mine]):
+    for arguments in (["verify", "hw01", "--no-experiment"], ["build", "hw06"], ["init", mine]):
         succeed(gradework, *arguments, cwd=tmp_path)
     for arguments in (["new", "hw14_scaling"], ["verify", "hw14", "--mutants"], ["build", "hw14"]):
         succeed(gradework, *arguments, cwd=mine)

@@ -28,7 +28,7 @@ def new_assignment(folder, kind):
 @pytest.mark.parametrize("kind", ["class", "measured"])
 def test_each_kind_of_new_assignment_verifies(tmp_path, kind):
     assignment = new_assignment(tmp_path, kind)
-    assert "Verified" in succeed("verify", "hw14", "--mutants", "--course", assignment.course.root)
+    assert "Verified" in succeed("verify", "hw14", "--mutants", "--strict", "--course", assignment.course.root)
 
 
 def test_verify_tries_constants_on_a_measured_question_without_training_again(tmp_path):

@@ -90,4 +90,4 @@ def test_init_and_new_overwrite_nothing(source, tmp_path, monkeypatch):
     assert "taken" in gradework("new", "hw14_random").output
     assert "letters" in gradework("new", "../x").output
     assert (tmp_path / "mine/solutions/hw14_random/random_hw.py").exists()
-    succeed("verify", "hw14", "--mutants")
+    succeed("verify", "hw14", "--mutants", "--strict")

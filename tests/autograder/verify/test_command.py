@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from support import COURSE, ROOT, gradework
+from support import COURSE, ROOT, gradework, succeed
 from tiny import PUBLIC, Parts, tiny_course
 
 SKIPPED = """
@@ -23,13 +23,21 @@ def test_example(check):
 @pytest.mark.full
 @pytest.mark.parametrize("name", COURSE.names)
 def test_the_course_verifies_and_no_mutant_survives_unexplained(name):
-    result = gradework("verify", name, "--mutants", "--course", ROOT)
+    result = gradework("verify", name, "--mutants", "--strict", "--course", ROOT)
     assert result.exit_code == 0, result.output
     print(result.output)
     mistakes, named = map(
         int, re.search(r"Of (\d+) mistakes.*? and (\d+) are named", result.output, re.DOTALL).groups()
     )
     assert named >= 0.9 * mistakes
+
+
+def test_a_sound_first_port_passes_with_advice_and_fails_only_when_strict(tmp_path):
+    bare = Parts(mistakes="", alternatives="")
+    root = tiny_course(tmp_path, {"first": bare, "second": bare, "third": bare}, "slip_cost = 0.3\n")
+    assert "Verified, with 6 piece(s) of advice." in succeed("verify", "--course", root)
+    strict = gradework("verify", "--strict", "--question", "first", "--course", root)
+    assert strict.exit_code == 1 and "0 error(s), and 2 piece(s) of advice" in strict.output
 
 
 @pytest.mark.parametrize(

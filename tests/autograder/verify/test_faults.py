@@ -41,7 +41,6 @@ FAULTS = {
         "alternative third fails",
     ),
     "imprecise_alternative": (with_alternative("return 2.00001 * abs(x)"), "of the tolerance"),
-    "no_alternative": (Parts(alternatives=""), "alternatives.py needs at least 2"),
     "too_tight_for_float32": (with_case("call(rng.uniform(low, low + 2, N)).within(rtol=1e-12)"), "float32"),
     "uncaught_mistake": (with_mistake("return np.minimum(2 * abs(x), 100)"), "second passes the hidden tests"),
     "close_mistake": (with_mistake("return 2.0001 * abs(x)"), "tolerances away"),
@@ -59,7 +58,6 @@ FAULTS = {
         ),
         "second does what an empty body does",
     ),
-    "no_mistake": (Parts(mistakes=""), "mistakes.py needs at least 1"),
     "unrefused_call": (
         Parts(mistakes=f'{MISTAKES}\n@banned("NAME")\ndef by_library(x):\n    return 2 * np.fabs(x)\n'),
         "banned call in by_library is not refused",
@@ -81,6 +79,8 @@ def verified(tmp_path_factory):
     """One run of verify, on an assignment with all the faults and one sound question."""
     questions = {name: parts for name, (parts, _) in FAULTS.items()}
     questions["sound"] = Parts(mistakes=MISTAKES + REFUSED)
+    questions["no_alternative"] = Parts(alternatives="")
+    questions["no_mistake"] = Parts(mistakes="")
     questions["slip"] = with_mistake("return 2 * abs(x) ** 1.5", cost=0.4)
     questions["method"] = with_mistake("return 0 * x", cost=1)
     root = tiny_course(tmp_path_factory.mktemp("course"), questions, settings=f"slip_cost = 0.3\n{BAN}")
@@ -91,7 +91,7 @@ def verified(tmp_path_factory):
 
 
 def problems(output, question):
-    return re.findall(rf"^PROBLEM {question}: (.*)", output, re.MULTILINE)
+    return re.findall(rf"^ERROR {question}: (.*)", output, re.MULTILINE)
 
 
 def test_faults_end_in_failure(verified):
@@ -110,6 +110,14 @@ def test_a_sound_question_is_not_blamed(verified):
     assert problems(verified.output, "sound") == []
 
 
+@pytest.mark.parametrize(
+    ("question", "words"), [("no_alternative", "2 in alternatives"), ("no_mistake", "1 in mistakes")]
+)
+def test_a_short_catalogue_gets_advice_and_no_error(verified, question, words):
+    assert f"advice: {question}: write at least {words}.py" in verified.output
+    assert problems(verified.output, question) == []
+
+
 def test_each_mistake_is_listed_with_its_price_and_what_it_earns(verified):
     assert re.search(r"slip +second +40% +60% +60%", verified.output), verified.output
     assert re.search(r"method +second +100% +0% +0%", verified.output), verified.output
@@ -117,15 +125,15 @@ def test_each_mistake_is_listed_with_its_price_and_what_it_earns(verified):
 
 
 def test_drifted_stubs_are_named(verified):
-    assert re.search(r"PROBLEM .*tiny\.py.*gradework sync", verified.output), verified.output
+    assert re.search(r"ERROR .*tiny\.py.*gradework sync", verified.output), verified.output
 
 
 def test_an_excuse_for_a_mutant_that_does_not_exist_is_named(verified):
-    assert re.search(r"PROBLEM .*stale entry.*return 7", verified.output), verified.output
+    assert re.search(r"advice: .*stale entry.*return 7", verified.output), verified.output
 
 
 def test_a_sound_assignment_verifies(tmp_path):
-    result = gradework("verify", "--mutants", "--course", tiny_course(tmp_path, {"sound": Parts()}))
+    result = gradework("verify", "--mutants", "--strict", "--course", tiny_course(tmp_path, {"sound": Parts()}))
     assert result.exit_code == 0, result.output
     assert "Verified" in result.output
 
