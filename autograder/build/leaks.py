@@ -17,6 +17,7 @@ from hwkit.core.model.manifest import HIDDEN_SUITE, PUBLIC_SUITE
 KIT = "hwkit/"  # The same in every course, so it says nothing of any course's answers.
 LINES_OF_A_LATER_ASSIGNMENT = 3  # In one file. Fewer could be chance.
 LINES_OF_A_COPY = 3  # A copy has at least this many of a file's long lines, and more than half of them.
+HIDDEN_TESTS = lines.squeezed("### BEGIN HIDDEN TESTS")  # As nbgrader marks them.
 SHORTEST_SEED = 6  # In digits. Any experiment may say `seed=42`.
 
 
@@ -54,6 +55,8 @@ def require_no_copies(assignments: list[Assignment], zips: dict[str, Tree], seed
         for place, text in _searched(tree):
             if is_telling_seed and f"seed={seed}".encode() in text:
                 problems.setdefault(place, f"{zip_name}: {place} holds the secret seed.")
+            if HIDDEN_TESTS in text:
+                problems.setdefault(place, f"{zip_name}: {place} holds hidden tests. They belong in {HIDDEN_SUITE}.")
             for path, long_lines in originals.items():
                 shared = sum(line in text for line in long_lines)
                 if shared >= LINES_OF_A_COPY and 2 * shared > len(long_lines):
@@ -116,7 +119,11 @@ def _secret_lines(assignment: Assignment) -> list[str]:
     solution = assignment.solution
     code = []
     for question in assignment.manifest.names:
-        code += solution.lines_of_answer(question)
+        # What an answer repeats from its own starter code is no secret. In another's stub, it still is.
+        starter = [line for region in solution.regions if region.owner == question for line in region.starter]
+        shown = lines.squeezed("\n".join(starter))
+        answer = lines.telling(solution.lines_of_answer(question))
+        code += [line for line in answer if lines.squeezed(line) not in shown]
     for helper in solution.helpers:
         code += solution.lines_of(helper)
     # An answer that is handed out has only such lines in common with the others as `dropping` allows.

@@ -9,17 +9,17 @@ import re
 import textwrap
 from collections import defaultdict
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
 
 from autograder.errors import GradeworkError
-from hwkit.core.loading import names
+from autograder.judge import markers
+from autograder.judge.markers import Region
+from hwkit.core.loading import names, starter
 
 Definition = ast.FunctionDef | ast.ClassDef
 Node = TypeVar("Node", bound=ast.AST)
-MARKER = re.compile(r"\s*#\s*(BEGIN|END) SOLUTION( NO PROMPT)?\s*", re.IGNORECASE)
-NEAR_MARKER = re.compile(r"#\s*((begin|end)\W*sol|solution\s*(no prompt)?\s*$)", re.IGNORECASE)
 
 
 def stripped(tree: Node) -> Node:
@@ -40,21 +40,6 @@ def _first_line(node: ast.stmt) -> int:
     if isinstance(node, Definition) and node.decorator_list:
         return node.decorator_list[0].lineno
     return node.lineno
-
-
-@dataclass(frozen=True)
-class Region:
-    """The lines of two markers, counted from 1. `owner` is the answer that they lie in, or None at the top level."""
-
-    begin: int
-    end: int
-    owner: str | None
-
-    def holds(self, node: ast.stmt) -> bool:
-        return self.begin < node.lineno < self.end
-
-    def lies_in(self, node: ast.stmt) -> bool:
-        return node.lineno < self.begin < (node.end_lineno or 0)
 
 
 class Solution:
@@ -138,7 +123,18 @@ class Solution:
         found = []
         for region in self.regions:
             if region.owner == name:
-                found += self.lines[region.begin : region.end - 1]
+                found += region.code
+        return found
+
+    def starter(self, name: str) -> dict[str, str]:
+        """The body of each of an answer's stubs that does more than raise, by the name of its function or method."""
+        found = {}
+        for part in [name, *self.methods_of(name)]:
+            inside = [region for region in self.regions if self._function_of(region) == part]
+            if inside and part in self._stub_functions:
+                body = starter.body_of(self._stub_functions[part])
+                if body != f"raise NotImplementedError({name!r})":
+                    found[part] = body
         return found
 
     def lines_of(self, statement: ast.stmt) -> list[str]:
@@ -153,7 +149,11 @@ class Solution:
         if ast.get_docstring(node):
             split = node.body[0].end_lineno or split
         head = self.lines[_first_line(node) - 1 : split]
-        body = "\n".join(self.lines[split : node.end_lineno])
+        lines = list(self.lines)
+        for region in self.regions:
+            if not region.code:  # Starter code in quotes, which may repeat a part of the answer.
+                lines[region.begin - 1 : region.end] = [""] * (region.end - region.begin + 1)
+        body = "\n".join(lines[split : node.end_lineno])
         for old, new in edits.items():
             if body.count(old) != 1:
                 raise ValueError(f"`{old}` stands {body.count(old)} times in {name}, not once")
@@ -176,21 +176,40 @@ class Solution:
             ast.parse(text)
         except SyntaxError as error:
             line = (error.text or "").strip()
-            raise GradeworkError(f"{self.path}: the SOLUTION markers cut a statement in two, at `{line}`.") from None
+            why = "the SOLUTION markers cut a statement in two, or the starter code is not Python"
+            raise GradeworkError(f"{self.path}: {why}, at `{line}`.") from None
         return text
 
     def _in_stubs(self, region: Region, written: Collection[str], helpers: list[ast.stmt]) -> list[str]:
         """The lines that take the place of a region."""
         if region.owner in written:
-            return self.lines[region.begin : region.end - 1]
+            return list(region.code)
         if region.owner:
-            indent = self.lines[region.begin - 1].partition("#")[0]
-            return [f'{indent}raise NotImplementedError("{region.owner}")']
+            function = self._function_of(region)
+            first = next(other for other in self.regions if self._function_of(other) == function)
+            return region.stub(is_first=region is first)
         lines = []
         for helper in helpers:
             if region.holds(helper):
                 lines += [*self.lines_of(helper), "", ""]
         return lines
+
+    def _function_of(self, region: Region) -> str | None:
+        """The function or the method that a region lies in."""
+        if not region.owner:
+            return None
+        methods = [name for name in self.methods_of(region.owner) if self.methods[name].lineno < region.begin]
+        return methods[-1] if methods else region.owner
+
+    @functools.cached_property
+    def _stub_functions(self) -> dict[str, ast.FunctionDef]:
+        found = {}
+        for node in ast.parse(self.stubs()).body:
+            if isinstance(node, ast.FunctionDef):
+                found[node.name] = node
+            elif isinstance(node, ast.ClassDef):
+                found |= {f"{node.name}.{part.name}": part for part in node.body if isinstance(part, ast.FunctionDef)}
+        return found
 
     def _in_place(self, name: str, text: str) -> str:
         """A method or a class takes the whole file with it, so that subclasses are made again too."""
@@ -220,25 +239,11 @@ class Solution:
         return found
 
     def _regions(self) -> list[Region]:
-        regions = []
-        begin = None
-        for number, line in enumerate(self.lines, 1):
-            marker = MARKER.fullmatch(line)
-            if not marker:
-                if NEAR_MARKER.search(line):
-                    raise self._error(number, "write `# BEGIN SOLUTION` or `# END SOLUTION`, alone on its line")
-            elif marker[1].upper() == "BEGIN":
-                if begin:
-                    raise self._error(begin, "BEGIN SOLUTION has no END SOLUTION before the next BEGIN")
-                begin = number
-            elif not begin:
-                raise self._error(number, "END SOLUTION has no BEGIN SOLUTION")
-            else:
-                regions.append(Region(begin, number, self._owner(begin, number)))
-                begin = None
-        if begin:
-            raise self._error(begin, "BEGIN SOLUTION has no END SOLUTION")
-        return regions
+        try:
+            found = list(markers.regions(self.lines))
+        except markers.Misplaced as error:
+            raise self._error(error.line, str(error)) from None
+        return [replace(region, owner=self._owner(region.begin, region.end)) for region in found]
 
     def _owner(self, begin: int, end: int) -> str | None:
         if self.lines[begin - 1].startswith("#"):

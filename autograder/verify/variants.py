@@ -95,8 +95,7 @@ class _Auditor:
         """Every mistake must fail clearly, and every banned call must be refused."""
         mistakes = self._with_role("mistake")
         self.found.mistakes = len(mistakes)
-        regions = [region for region in self.reference.solution.regions if region.owner == self.question.name]
-        lines = sum(region.end - region.begin - 1 for region in regions)
+        lines = len(self.reference.solution.lines_of_answer(self.question.name))
         needed = MISTAKES_NEEDED if lines > 1 and not self.question.measure else 1
         if len(mistakes) < needed:
             self._advise(f"write at least {needed} in mistakes.py, so that a student who makes one is told which.")

@@ -49,6 +49,12 @@ class Question:
     extra_credit: bool = False
     measure: Measure | None = None
     docstring: str = ""  # As it is handed out. That of a class has those of its methods after it.
+    starter: dict[str, str] = field(default_factory=dict)  # The body of each stub that does more than raise.
+
+    @property
+    def takes_nothing(self) -> bool:
+        """Whether it is a function without parameters. That has one right result, and so is all or nothing."""
+        return self.signature.endswith("()")
 
     @property
     def is_class(self) -> bool:
@@ -60,7 +66,7 @@ class Question:
 
     def priced(self, condition: Condition) -> Condition:
         """The condition with the cost that it has here. Without partial credit, every condition costs everything."""
-        if not self.partial_credit:
+        if not self.partial_credit or self.takes_nothing:
             return replace(condition, cost=1.0)
         return replace(condition, cost=self.costs.get(condition.text, condition.cost))
 
