@@ -8,7 +8,8 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
-from autograder.build import cache, conditions, grader, handout, leaks, student
+from autograder.build import cache, conditions, grader, handout, leaks, references, student
+from autograder.course import numbers
 from autograder.course.course import PARTS, Assignment, Course
 from autograder.course.seeds import Seed
 from autograder.errors import GradeworkError
@@ -68,12 +69,14 @@ def build(
 
 def sync(assignment: Assignment) -> Iterator[Path]:
     """Rewrite the committed stubs and the handout's generated regions, and yield the files that changed."""
-    texts = {assignment.manifest.filename: assignment.solution.stubs(), "README.md": handout.render(assignment)}
+    stubs = numbers.retitled(assignment.name, assignment.solution.stubs())
+    texts = {assignment.manifest.filename: stubs, "README.md": handout.render(assignment)}
     for name, text in texts.items():
         path = assignment.public / name
         if not path.exists() or path.read_bytes() != text.encode():
             write_whole(path, text.encode())
             yield path
+    yield from references.retitle(assignment)
 
 
 def _check_out(course: Course, out: Path) -> None:

@@ -2,20 +2,19 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from autograder.build import appendix, markdown
+from autograder.build import appendix, markdown, references
 from autograder.build.appendix import COSTS, Costs
 from autograder.build.overview import overview
+from autograder.build.stretches import OPENING
 from autograder.course.course import Assignment
 from autograder.errors import GradeworkError
 from hwkit.core.model.manifest import Question
 
 __all__ = ["COSTS", "Costs", "render"]
 
-OPENING = re.compile(r"overview|question [\w.]+")  # What the comment says that opens a region.
 GIVEN = "This function is written for you and is not graded. Read it: you may call it."
 WITHHELD = (
     "This question is not graded, and no graded question needs it. Write it only if you want to run the part of "
@@ -29,7 +28,8 @@ def render(assignment: Assignment, costs: Costs | None = None, in_notebook: bool
     The costs come from the suite. Only what students get has them, so that changing one takes one edit.
     """
     path = assignment.public / "README.md"
-    source = path.read_text(encoding="utf-8-sig")
+    source = references.renamed(assignment, references.read(path))
+    references.check_markers(assignment, source)
     contents = {}
     for question in assignment.config.questions:
         contents[f"question {question.name}"] = _question(assignment, question.name, in_notebook)
@@ -38,6 +38,7 @@ def render(assignment: Assignment, costs: Costs | None = None, in_notebook: bool
     text = _filled(source, path, contents)
     if costs is None:
         return text
+    text = references.for_students(assignment, text)
     for section in appendix.sections(assignment, costs):
         text = _before_further_reading(text, section)
     if in_notebook:

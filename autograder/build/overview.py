@@ -38,8 +38,8 @@ def overview(assignment: Assignment, has_written: bool, in_notebook: bool) -> st
     """The Markdown of the handout's `overview` region."""
     manifest = assignment.manifest
     config = assignment.config
-    hours = "hour" if config.hours == 1 else "hours"
-    version = f"Version {manifest.version}. About {config.hours:g} {hours}. **You need:** {config.prerequisites}"
+    hours = "hour" if config.hours_left == 1 else "hours"
+    version = f"Version {manifest.version}. About {config.hours_left:g} {hours}. **You need:** {config.prerequisites}"
     notebook_steps = _notebook_steps(has_written)
     points = _points(manifest)
     rules = _rules(assignment)

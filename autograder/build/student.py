@@ -78,8 +78,8 @@ def without_answers(assignment: Assignment, tree: Tree) -> Tree:
 def _made_files(assignment: Assignment, costs: handout.Costs | None) -> dict[str, str]:
     """The files that a build writes for students."""
     manifest = assignment.manifest
-    readme = handout.render(assignment, costs)
-    cells = notebook(assignment, handout.render(assignment, costs, in_notebook=True))
+    readme = handout.render(assignment, costs or {})
+    cells = notebook(assignment, handout.render(assignment, costs or {}, in_notebook=True))
     requirements = versions.test_requirements([manifest]) + versions.STUDENT_EXTRAS
     requirements += [distribution_of(package) for package in manifest.packages]
     for_experiment = ["-r requirements.txt", *assignment.config.experiment_packages]

@@ -134,6 +134,7 @@ class Config(Settings):
     slip_cost: Cost = 1
     mutates_objects: bool = False
     point_at_lines: bool = True
+    divided: bool = False
     costs: dict[Text, Cost] = {}
     hidden_visibility: Literal["after_published", "after_due_date", "hidden", "visible"] = "after_published"
     packages: list[Requirement] = []
@@ -148,6 +149,14 @@ class Config(Settings):
     @property
     def graded(self) -> list[QuestionConfig]:
         return [question for question in self.questions if not question.given]
+
+    @property
+    def hours_left(self) -> float:
+        """The hours of the graded questions. Those of a divided handout go by points, to the nearest half."""
+        if not (self.divided and self.dropped):
+            return self.hours
+        share = sum(question.points for question in self.graded) / sum(question.points for question in self.questions)
+        return min(self.hours, max(0.5, round(2 * self.hours * share) / 2))
 
     @property
     def dropped(self) -> list[str]:

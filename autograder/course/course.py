@@ -7,7 +7,7 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from autograder.course import dropping, migrations, private, seeds
+from autograder.course import dropping, migrations, numbers, private, seeds
 from autograder.course.config import AssignmentPolicy, Config, CourseConfig, QuestionConfig, read_toml
 from autograder.course.resolve import resolve
 from autograder.course.seeds import Seed
@@ -185,7 +185,7 @@ class Assignment:
         self.given = self.config.dropped
         self.withheld = dropping.withheld(self.solution, self.config)
         self.handed_out = [name for name in self.given if name not in self.withheld]
-        self.stubs = self.solution.stubs(self.handed_out)  # The answer file that students get.
+        self.stubs = numbers.retitled(name, self.solution.stubs(self.handed_out))  # The answer file that students get.
         self.manifest = resolve(name, self.config, self.solution, self.public, self.handed_out)
 
     def job(self, seed: int = SEED_OF_THIS_PROCESS) -> Job:

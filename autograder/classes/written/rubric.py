@@ -5,12 +5,14 @@ from __future__ import annotations
 import hashlib
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 
 from markdown_it.tree import SyntaxTreeNode
 
-from autograder.build import markdown
+from autograder.build import markdown, references
 from autograder.course.course import Assignment
+from autograder.errors import GradeworkError
 
 FILE = "rubric.md"
 NUMBER = r"(?P<points>[-−+]?\d+(?:[.,]\d+)?)"
@@ -60,6 +62,9 @@ def read(assignment: Assignment) -> Rubric:
     handout = (assignment.public / "README.md").read_text(encoding="utf-8-sig", errors="replace")
     path = assignment.private / FILE
     text = path.read_text(encoding="utf-8-sig", errors="replace") if path.exists() else ""
+    with suppress(GradeworkError):  # A marker that `build` would refuse is no reason not to mark.
+        handout = references.for_students(assignment, handout)
+        text = references.rubric(assignment, text)
     return parse(text, markdown.written_questions(handout))
 
 
