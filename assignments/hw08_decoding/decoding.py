@@ -38,7 +38,9 @@ def greedy_decode(model: Model, prompt: list[int], max_new_tokens: int, eos_id: 
 def batch_greedy_decode(
     model: Model, prompts: Tensor, max_new_tokens: int, eos_id: int | None = None, pad_id: int = 0
 ) -> Tensor:
-    """Decode several prompts greedily. Each row gets the tokens that `greedy_decode` would give it.
+    """Decode several prompts greedily. Each step appends to each row the token whose logit is largest.
+
+    The lowest id wins a tie. An end token in a prompt ends nothing.
 
     Args:
         model: Maps a long tensor of shape (B, T) to logits of shape (B, T, V).

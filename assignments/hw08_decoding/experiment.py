@@ -1,4 +1,4 @@
-"""Compares your decoders on a language model and draws the results: `python experiment.py`."""
+"""Tries out your answers on decoding, and shows the results: `python experiment.py`."""
 
 import argparse
 import functools
@@ -88,6 +88,12 @@ class Trigrams:
         return re.sub(r" ([.,?!])", r"\1", " ".join(self.words[i] for i in ids))
 
 
+def count_trigrams(path: Path | None) -> Trigrams:
+    model = Trigrams(read_words(path))
+    print(f"A trigram model of {len(model.ids):,} words of text, with a vocabulary of {len(model.words):,}.")
+    return model
+
+
 def decode(lab: Lab, model: Model, strategy: str, prompt: list[int], steps: int, seed: int = 0) -> list[int]:
     if strategy in SAMPLERS:
         uniforms = np.random.RandomState(seed).rand(steps).tolist()
@@ -128,6 +134,21 @@ def compare(
     left.invert_yaxis()
     figure.suptitle(f"{name}: {steps} new tokens after {len(prompts)} prompt{'s' if len(prompts) > 1 else ''}")
     lab.save(figure, f"strategies_{name}")
+
+
+def write_greedily(lab: Lab, model: Trigrams) -> None:
+    outputs = [list(lab.hw.greedy_decode(model, prompt, STEPS)) for prompt in model.common_pairs(3)]
+    texts = [model.text(output) for output in outputs]
+    lines = [textwrap.fill(text, 100, initial_indent="    ", subsequent_indent="        ") for text in texts]
+    heading = f"Greedy decoding adds {STEPS} words to each of the three commonest pairs:"
+    lab.result("greedy_texts", texts, "\n".join([heading, *lines]))
+
+
+def compare_strategies(lab: Lab, model: Trigrams) -> None:
+    prompts = model.common_pairs(PROMPTS)
+    # Slow code gets fewer prompts, and never shorter texts, which would leave greedy decoding no room to loop.
+    count = lab.affordable(PROMPTS, lambda: [decode(lab, model, name, prompts[0], STEPS) for name in STRATEGIES], 30, 5)
+    compare(lab, "trigrams", model, prompts[:count], STEPS, model.text)
 
 
 def show_distributions(lab: Lab, model: Trigrams) -> None:
@@ -238,18 +259,15 @@ def try_pretrained(lab: Lab) -> None:
 
 
 def experiment(lab: Lab) -> None:
-    torch.set_grad_enabled(False)
-    model = Trigrams(read_words(lab.args.text))
-    prompts = model.common_pairs(PROMPTS)
-    show_distributions(lab, model)
-    print(f"A trigram model of {len(model.ids):,} words of text, with a vocabulary of {len(model.words):,}.")
-    # Slow code gets fewer prompts, and never shorter texts, which would leave greedy decoding no room to loop.
-    count = lab.affordable(PROMPTS, lambda: [decode(lab, model, name, prompts[0], STEPS) for name in STRATEGIES], 30, 5)
-    compare(lab, "trigrams", model, prompts[:count], STEPS, model.text)
-    finish_sentences(lab, model)
-    time_cache(lab)
-    if lab.args.pretrained or lab.args.model_dir:
-        try_pretrained(lab)
+    with torch.no_grad():
+        model = count_trigrams(lab.args.text)
+        write_greedily(lab, model)
+        show_distributions(lab, model)
+        compare_strategies(lab, model)
+        finish_sentences(lab, model)
+        time_cache(lab)
+        if lab.args.pretrained or lab.args.model_dir:
+            try_pretrained(lab)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Trains your encoder-decoder to pronounce English words, and can run T5 on your blocks: `python experiment.py`."""
+"""Puts your parts of an encoder-decoder to work: `python experiment.py`."""
 
 import argparse
 import random
@@ -200,6 +200,26 @@ def evaluate(lab: Lab, model: Pronouncer, held_out: list[Pair], axes: Any) -> No
     axes.set_title("Greedy decoding of held-out words")
 
 
+def learn_to_pronounce(lab: Lab) -> None:
+    if lab.args.steps < 0:
+        raise LabError("--steps must be 0 or more.")
+    torch.manual_seed(0)
+    random.seed(0)
+    lab.hw.teacher_forcing([[FIRST_WORD]], START, END, PAD)  # If it is unfinished, say so before loading data.
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)  # More are no quicker on a model this small.
+    pairs = read_pairs(lab.args.data) if lab.args.data else read_dictionary()
+    random.shuffle(pairs)
+    split = min(HELD_OUT, len(pairs) // 5)
+    model = Pronouncer(lab.hw, pairs)
+    model.code = choose_code(lab, pairs)
+    figure, (left, right) = lab.figure(1, 2, figsize=(11, 4))
+    train(lab, model, pairs[split:], pairs[:split], left)
+    evaluate(lab, model, pairs[:split], right)
+    lab.save(figure, "training")
+    torch.set_num_threads(threads)
+
+
 def draw_buckets(lab: Lab) -> None:
     offsets = torch.arange(-150, 151)
     figure, axes = lab.figure(figsize=(8, 3.6))
@@ -210,59 +230,54 @@ def draw_buckets(lab: Lab) -> None:
     lab.save(figure, "buckets")
 
 
-def run_t5(lab: Lab, model: Any, tokenizer: Any) -> None:
-    hw = lab.hw
+def load_t5(lab: Lab) -> tuple[Any, Any] | None:
+    """The published model and its tokenizer, if an option asks for them."""
+    args = lab.args
+    if not (args.pretrained or args.model_dir or args.translate or args.summarise):
+        return None
+    import pretrained
 
-    def generate(ids: list[int], limit: int) -> list[int]:
-        if len(ids) > 512:
-            raise LabError(f"T5 was trained on at most 512 tokens, and this text has {len(ids)}. Shorten it.")
-        source = torch.tensor([ids])
-        model(source, source[:, :1])  # Runs the encoder, which later calls do not repeat.
-        limit = lab.affordable(limit, lambda: model(source, source.new_zeros(1, limit // 2)), 20)
-        return [int(token) for token in hw.greedy_translate(model, source, model.start_id, model.end_id, limit)[0]]
+    return pretrained.load(lab.hw, args.model_dir)
+
+
+def generate(lab: Lab, model: Any, ids: list[int], limit: int) -> list[int]:
+    if len(ids) > 512:
+        raise LabError(f"T5 was trained on at most 512 tokens, and this text has {len(ids)}. Shorten it.")
+    source = torch.tensor([ids])
+    model(source, source[:, :1])  # Runs the encoder, which later calls do not repeat.
+    limit = lab.affordable(limit, lambda: model(source, source.new_zeros(1, limit // 2)), 20)
+    return [int(token) for token in lab.hw.greedy_translate(model, source, model.start_id, model.end_id, limit)[0]]
+
+
+def translate_with_t5(lab: Lab, model: Any, tokenizer: Any) -> None:
+    def answer(task: str) -> str:
+        return tokenizer.decode(generate(lab, model, tokenizer.encode(task).ids, 60))
 
     for number, sentence in enumerate(lab.args.translate or SENTENCES, 1):
-        german = tokenizer.decode(generate(tokenizer.encode(f"translate English to German: {sentence}").ids, 60))
+        german = answer(f"translate English to German: {sentence}")
         lab.result(f"translation_{number}", german, f"{sentence} -> {german}")
-    summary = tokenizer.decode(generate(tokenizer.encode(f"summarize: {lab.args.summarise or ARTICLE}").ids, 60))
+    summary = answer(f"summarize: {lab.args.summarise or ARTICLE}")
     lab.result("summary", summary, f"Summary: {summary}")
 
+
+def fill_gaps(lab: Lab, model: Any, tokenizer: Any) -> None:
     words = "Thank you for inviting me to your party last week".split()
     text = tokenizer.encode(words, is_pretokenized=True, add_special_tokens=False)
     sentinels = [tokenizer.token_to_id(f"<extra_id_{number}>") for number in range(100)]
-    gaps, _ = hw.corrupt_spans(text.ids, [word in (2, 3, 8) for word in text.word_ids], sentinels)
-    filled = tokenizer.decode(hw.restore_spans(gaps, generate([*gaps, model.end_id], 20), sentinels))
+    gaps, _ = lab.hw.corrupt_spans(text.ids, [word in (2, 3, 8) for word in text.word_ids], sentinels)
+    spans = generate(lab, model, [*gaps, model.end_id], 20)
+    filled = tokenizer.decode(lab.hw.restore_spans(gaps, spans, sentinels))
     lab.result("filled", filled, f"{tokenizer.decode(gaps, skip_special_tokens=False)} -> {filled}")
 
 
 def experiment(lab: Lab) -> None:
-    args = lab.args
-    if args.steps < 0:
-        raise LabError("--steps must be 0 or more.")
-    t5 = None
-    if args.pretrained or args.model_dir or args.translate or args.summarise:
-        import pretrained
-
-        t5 = pretrained.load(lab.hw, args.model_dir)  # First, so that a failure does not wait for the training.
-    torch.manual_seed(0)
-    random.seed(0)
-    if args.steps:
-        lab.hw.teacher_forcing([[FIRST_WORD]], START, END, PAD)  # If it is unfinished, say so before loading data.
-        threads = torch.get_num_threads()
-        torch.set_num_threads(1)  # More are no quicker on a model this small.
-        pairs = read_pairs(args.data) if args.data else read_dictionary()
-        random.shuffle(pairs)
-        split = min(HELD_OUT, len(pairs) // 5)
-        model = Pronouncer(lab.hw, pairs)
-        model.code = choose_code(lab, pairs)
-        figure, (left, right) = lab.figure(1, 2, figsize=(11, 4))
-        train(lab, model, pairs[split:], pairs[:split], left)
-        evaluate(lab, model, pairs[:split], right)
-        lab.save(figure, "training")
-        torch.set_num_threads(threads)
+    t5 = load_t5(lab)  # First, so that a failure does not wait for the training.
+    if lab.args.steps:
+        learn_to_pronounce(lab)
     draw_buckets(lab)
     if t5:
-        run_t5(lab, *t5)
+        translate_with_t5(lab, *t5)
+        fill_gaps(lab, *t5)
 
 
 if __name__ == "__main__":

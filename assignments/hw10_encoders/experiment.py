@@ -1,4 +1,4 @@
-"""Trains your Vision Transformer on MNIST, and can run the published BERT and ViT on your code."""
+"""Puts your parts of an encoder to work: `python experiment.py`."""
 
 import argparse
 from functools import partial
@@ -157,19 +157,21 @@ def draw_bars(axes: Any, names: list[str], probabilities: list[float], title: st
     axes.invert_yaxis()
 
 
+def read_with_bert(lab: Lab, bert: pretrained.Bert, ids: Tensor, segments: Tensor, real: Tensor) -> Tensor:
+    return lab.hw.bert_encode(ids, segments, real, bert.body, bert.num_heads, F.gelu, bert.eps)
+
+
+def predict_tokens(lab: Lab, bert: pretrained.Bert, *text: Tensor) -> Tensor:
+    hidden = read_with_bert(lab, bert, *text)
+    return lab.hw.mlm_logits(hidden, bert.body["embed"]["tokens"], bert.mlm_head, F.gelu, bert.eps)
+
+
 @torch.no_grad()
-def run_bert(lab: Lab, bert: pretrained.Bert) -> None:
-    hw, word = lab.hw, bert.tokenizer.id_to_token
-
-    def encode(ids: Tensor, segments: Tensor, real: Tensor) -> Tensor:
-        return hw.bert_encode(ids, segments, real, bert.body, bert.num_heads, F.gelu, bert.eps)
-
-    def predict(*text: Tensor) -> Tensor:
-        return hw.mlm_logits(encode(*text), bert.body["embed"]["tokens"], bert.mlm_head, F.gelu, bert.eps)
-
+def fill_blanks(lab: Lab, bert: pretrained.Bert) -> None:
+    word = bert.tokenizer.id_to_token
     texts = [lab.args.text] if lab.args.text else BLANKS
     ids, segments, real = bert.encode(texts)
-    best_ids, probabilities = hw.fill_mask(predict(ids, segments, real), ids, bert.mask_id, 5)
+    best_ids, probabilities = lab.hw.fill_mask(predict_tokens(lab, bert, ids, segments, real), ids, bert.mask_id, 5)
     titles = texts if len(texts) == len(best_ids) and len(texts[0]) < 50 else [""] * len(best_ids)
     shown = min(len(best_ids), 4)
     figure, grid = lab.figure(1, shown, figsize=(4.5 * shown, 2.8), squeeze=False)
@@ -181,23 +183,33 @@ def run_bert(lab: Lab, bert: pretrained.Bert) -> None:
             draw_bars(grid[0, i], words, chances, title)
     lab.save(figure, "fill_mask")
 
+
+@torch.no_grad()
+def score_masking(lab: Lab, bert: pretrained.Bert) -> None:
     ids, segments, real = bert.encode([PASSAGE] * 8)
     rng, size = np.random.RandomState(0), bert.tokenizer.get_vocab_size()
     u_choose, u_action = torch.from_numpy(rng.rand(2, *ids.shape))
     others = torch.from_numpy(rng.randint(size, size=ids.shape)).long()
     special = [bert.tokenizer.token_to_id(name) for name in ("[PAD]", "[CLS]", "[SEP]")]
-    inputs, chosen = hw.mask_tokens(ids, u_choose, u_action, others, special, bert.mask_id)
-    print("A corrupted passage:", " ".join(map(word, inputs[0].tolist())))
-    loss = float(hw.masked_loss(predict(inputs, segments, real), ids, chosen))
+    inputs, chosen = lab.hw.mask_tokens(ids, u_choose, u_action, others, special, bert.mask_id)
+    print("A corrupted passage:", " ".join(map(bert.tokenizer.id_to_token, inputs[0].tolist())))
+    loss = float(lab.hw.masked_loss(predict_tokens(lab, bert, inputs, segments, real), ids, chosen))
     lab.result("masked_loss", loss, f"Masked loss on 8 such copies: {loss:.2f}. Guessing gives {np.log(size):.2f}.")
 
+
+@torch.no_grad()
+def compare_sentences(lab: Lab, bert: pretrained.Bert) -> None:
     ids, segments, real = bert.encode(SENTENCES)
-    vectors = hw.mean_pool(encode(ids, segments, real), real)
+    vectors = lab.hw.mean_pool(read_with_bert(lab, bert, ids, segments, real), real)
     for i, similarity in enumerate(F.cosine_similarity(vectors[:1], vectors[1:]).tolist(), 1):
         lab.result(f"similarity_{i}", similarity, f"Cosine {similarity:.2f}: {SENTENCES[0]} / {SENTENCES[i]}")
 
+
+@torch.no_grad()
+def follow_sentences(lab: Lab, bert: pretrained.Bert) -> None:
     pairs = bert.encode([(FIRST, second) for second in SECONDS])
-    for i, chance in enumerate(hw.classify_cls(encode(*pairs), bert.cls_head).softmax(-1)[:, 0].tolist()):
+    logits = lab.hw.classify_cls(read_with_bert(lab, bert, *pairs), bert.cls_head)
+    for i, chance in enumerate(logits.softmax(-1)[:, 0].tolist()):
         lab.result(f"follows_{i + 1}", chance, f"Follows with probability {chance:.3f}: {FIRST} / {SECONDS[i]}")
 
 
@@ -224,33 +236,59 @@ def sample_photograph() -> Path:
     return Path(get_data_path(), "sample_data", "grace_hopper.jpg")
 
 
+def judge_reviews(lab: Lab, critic: pretrained.Bert) -> None:
+    sentiment.run(lab, critic, lab.args.review or [])
+
+
+def bert_if_asked(args: argparse.Namespace) -> pretrained.Bert | None:
+    if args.pretrained not in ("bert", "both") and args.text is None:
+        return None
+    bert = pretrained.load_bert(args.model_dir)
+    if args.text:
+        bert.encode([args.text])
+    return bert
+
+
+def vit_if_asked(args: argparse.Namespace) -> pretrained.Vit | None:
+    if args.pretrained not in ("vit", "both") and args.image is None:
+        return None
+    return pretrained.load_vit(args.model_dir)
+
+
+def critic_if_asked(args: argparse.Namespace) -> pretrained.Bert | None:
+    if args.pretrained != "sentiment" and not args.review:
+        return None
+    critic = pretrained.load_distilbert(args.model_dir)
+    if args.review:
+        critic.encode(args.review)
+    return critic
+
+
 def experiment(lab: Lab) -> None:
     args = lab.args
-    wants_bert = args.pretrained in ("bert", "both") or args.text is not None
-    wants_vit = args.pretrained in ("vit", "both") or args.image is not None
-    wants_sentiment = args.pretrained == "sentiment" or bool(args.review)
-    if (args.no_training or args.model_dir) and not (wants_bert or wants_vit or wants_sentiment):
-        raise LabError("--no-training and --model-dir need one of --pretrained, --text, --image and --review.")
     # Bad input is reported before a download starts, and a bad model before the training.
     if args.text is not None and "[MASK]" not in args.text:
         raise LabError('--text needs a blank, written in capitals: "Paris is the [MASK] of France."')
     if args.image:
         pretrained.read_image(args.image, 1)
-    bert = pretrained.load_bert(args.model_dir) if wants_bert else None
-    vit = pretrained.load_vit(args.model_dir) if wants_vit else None
-    critic = pretrained.load_distilbert(args.model_dir) if wants_sentiment else None
-    if critic and args.review:
-        critic.encode(args.review)
-    if bert and args.text:
-        bert.encode([args.text])
+    if not (args.pretrained or args.text or args.image or args.review):
+        if args.no_training or args.model_dir:
+            raise LabError("--no-training and --model-dir need one of --pretrained, --text, --image and --review.")
+        print("No published model runs without an option that asks for one: see the handout.")
+    bert = bert_if_asked(args)
+    vit = vit_if_asked(args)
+    critic = critic_if_asked(args)
     if not args.no_training:
         train(lab)
     if bert:
-        run_bert(lab, bert)
+        fill_blanks(lab, bert)
+        score_masking(lab, bert)
+        compare_sentences(lab, bert)
+        follow_sentences(lab, bert)
     if vit:
         run_vit(lab, vit, pretrained.read_image(args.image or sample_photograph(), vit.image_size))
     if critic:
-        sentiment.run(lab, critic, args.review or [])
+        judge_reviews(lab, critic)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Draws a graph, and trains three kinds of network on your engine: `python experiment.py`."""
+"""Puts your engine to work: `python experiment.py`."""
 
 import argparse
 import gc
@@ -109,7 +109,8 @@ def perceptron(engine: Any, weights: list[Any], images: Array) -> Any:
     return (z * engine.Tensor(np.asarray(z.data) > 0)) @ W2 + b2  # A ReLU is a product with a constant mask.
 
 
-def read_digits(lab: Lab, training: mnist.Digits, test: mnist.Digits) -> None:
+def read_digits(lab: Lab) -> None:
+    training, test = mnist.load(lab.args.mnist)
     rng, count = np.random.RandomState(0), len(training.labels)
     weights = [0.01 * rng.randn(28 * 28, HIDDEN), np.zeros(HIDDEN), 0.01 * rng.randn(HIDDEN, 10), np.zeros(10)]
     epochs, per_epoch = EPOCHS if count <= 10_000 else EPOCHS // 4, max(1, count // BATCH)
@@ -193,11 +194,10 @@ def experiment(lab: Lab) -> None:
     import torch
     from threadpoolctl import threadpool_limits
 
-    training, test = mnist.load(lab.args.mnist)
     draw_graph(lab)
     torch.set_num_threads(1)  # On arrays this small, several threads mostly wait for each other.
     with threadpool_limits(1):
-        read_digits(lab, training, test)
+        read_digits(lab)
         gc.freeze()  # A graph is thousands of objects. Python should not search all of torch for garbage each time.
         remember(lab)
         gc.unfreeze()

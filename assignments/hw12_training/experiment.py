@@ -26,6 +26,7 @@ SECONDS = 25  # The CPU time that each of your classes may take in the deep netw
 
 def follow_signal(lab: Lab) -> None:
     """The size of the activations, layer by layer, in an untrained ReLU network."""
+    torch.manual_seed(0)
     shape = (UNITS, UNITS)
     starts: dict[str, Callable[[], Tensor]] = {
         "standard normal": lambda: torch.randn(shape),
@@ -220,17 +221,24 @@ def read_glyphs(lab: Lab) -> None:
 def experiment(lab: Lab) -> None:
     threads = torch.get_num_threads()
     torch.set_num_threads(1)  # As on the grader. Tensors this small gain little from more.
-    torch.manual_seed(0)
     try:
-        for part in follow_signal, descend, train_deep, read_glyphs:
-            if lab.args.only in (None, part.__name__):
-                part(lab)
+        if lab.args.only in (None, "follow_signal"):
+            follow_signal(lab)
+        if lab.args.only in (None, "descend"):
+            descend(lab)
+        if lab.args.only in (None, "train_deep"):
+            train_deep(lab)
+        if lab.args.only in (None, "read_glyphs"):
+            read_glyphs(lab)
     finally:
         torch.set_num_threads(threads)
 
 
+# Those that this file has: an assignment with fewer questions has fewer.
+PARTS = [name for name in ("follow_signal", "descend", "train_deep", "read_glyphs") if name in globals()]
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", choices=["follow_signal", "descend", "train_deep", "read_glyphs"], help="one part")
+    parser.add_argument("--only", choices=PARTS, help="one part")
     parser.add_argument("--mnist", type=Path, help=mnist.FOLDER_HELP)
     run(experiment, Path(__file__).with_name("training.py"), parser)

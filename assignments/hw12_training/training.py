@@ -42,7 +42,7 @@ def he_normal(z: Tensor, slope: float = 0.0) -> Tensor:
     """Turn normal numbers into a layer's first weights, with variance 2 / ((1 + slope**2) * fan_in).
 
     Every entry of z is multiplied by the same positive number, which depends on the shape of z and not on its
-    values. fan_in is as in ``xavier_uniform``.
+    values. A dense layer has fan_in = d_in. For a convolution it is C_in times the number of positions in the filter.
 
     Args:
         z: Standard normal numbers, in the shape of the weight of a dense layer or a convolution.
@@ -55,7 +55,7 @@ def he_normal(z: Tensor, slope: float = 0.0) -> Tensor:
 
 
 class Optimizer:
-    """Given. What your two optimisers share: a list of the parameters, and the learning rate."""
+    """Given. What every optimiser has: a list of the parameters, and the learning rate."""
 
     def __init__(self, params: Iterable[Tensor], lr: float) -> None:
         self.params = list(params)
@@ -180,7 +180,7 @@ class BatchNorm(nn.Module):
 
 
 class ResidualBlock(nn.Module):
-    """Two 3 x 3 convolutions and a way around them. The constructor is given, and uses your BatchNorm."""
+    """Two 3 x 3 convolutions and a way around them. The constructor is given, and uses BatchNorm."""
 
     def __init__(self, c_in: int, c_out: int, stride: int = 1) -> None:
         super().__init__()

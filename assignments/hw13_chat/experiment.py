@@ -1,4 +1,4 @@
-"""Learns merges, trains and tunes a tiny model, and can run SmolLM2 on your code: `python experiment.py`."""
+"""Puts your parts of a chat model to work: `python experiment.py`."""
 
 import argparse
 from collections import Counter
@@ -111,29 +111,49 @@ def tuned_model(lab: Lab, speaker: Speaker) -> None:
         lab.result(f"reply_{turn}", text, f"User: {question!a}\n  The tuned model: {text!a}")
 
 
-def experiment(lab: Lab) -> None:
+def fetch_smollm2(args: argparse.Namespace) -> list[Path]:
+    """The folders of the base model and the tuned one, if an option asks for them."""
     import pretrained
-    import tuning
 
-    torch.set_num_threads(1)  # Your code is timed on one thread, and tensors this small gain little from more.
-    args, wanted = lab.args, lab.args.pretrained or lab.args.model_dir
+    wanted = args.pretrained or args.model_dir
     if args.no_training and not wanted:
         raise LabError("--no-training leaves nothing to do without --pretrained.")
     for question in (args.ask, args.then):
         if not question.strip() or len(question) > LONGEST_QUESTION or not question.isprintable():
             raise LabError(f"--ask and --then each take one line of text, of up to {LONGEST_QUESTION} characters.")
-    # A missing model should stop the run now, and not after the training.
-    folders = [pretrained.fetch(name, args.model_dir) for name in (pretrained.BASE, pretrained.TUNED) if wanted]
-    if not args.no_training:
-        vocabulary(lab, read_text(args.text))
-    llama = tuning.quick_llama(lab)
-    if not args.no_training:
-        tuning.three_stages(lab, llama)
-    if wanted and llama is not lab.hw.Llama:
+    return [pretrained.fetch(name, args.model_dir) for name in (pretrained.BASE, pretrained.TUNED) if wanted]
+
+
+def tune_tiny_model(lab: Lab, llama: Callable[..., torch.nn.Module]) -> None:
+    from tuning import three_stages
+
+    three_stages(lab, llama)
+
+
+def talk_to_smollm2(lab: Lab, llama: Callable[..., torch.nn.Module], folders: list[Path]) -> None:
+    if llama is not lab.hw.Llama:
         print("SmolLM2 runs on the stand-in for your Llama, with your tokeniser and template.")
     torch.set_num_threads(2)
-    for talk, folder in zip((base_model, tuned_model), folders, strict=False):
+    for talk, folder in zip((base_model, tuned_model), folders, strict=True):
         talk(lab, Speaker(lab.hw, llama, folder))
+
+
+def choose_model(lab: Lab) -> Callable[..., torch.nn.Module]:
+    from tuning import quick_llama
+
+    return quick_llama(lab)
+
+
+def experiment(lab: Lab) -> None:
+    torch.set_num_threads(1)  # Your code is timed on one thread, and tensors this small gain little from more.
+    folders = fetch_smollm2(lab.args)  # A missing model should stop the run now, and not after the training.
+    if not lab.args.no_training:
+        vocabulary(lab, read_text(lab.args.text))
+    llama = choose_model(lab)
+    if not lab.args.no_training:
+        tune_tiny_model(lab, llama)
+    if folders:
+        talk_to_smollm2(lab, llama, folders)
 
 
 if __name__ == "__main__":

@@ -232,7 +232,7 @@ edit(
     "feed_forward",
     "own_residual",
     {"hidden @ w2": "x + hidden @ w2"},
-    "x is added to the output. The residual connection is the next question's job.",
+    "x is added to the output. This function has no residual connection.",
     cost=0.4,
 )
 edit(

@@ -34,7 +34,7 @@ def attention(
     bias: Tensor | None = None,
     scaled: bool = True,
 ) -> Tensor:
-    """Given: the multi-head attention of homework 6, taken from torch. Leave it in this file as it is.
+    """Given: multi-head attention, taken from torch. Leave it in this file as it is.
 
     Args:
         x_q: What the queries are made from, shape (B, Tq, D).
@@ -67,7 +67,7 @@ def attention(
 
 
 def layer_norm(x: Tensor, weights: Weights, eps: float) -> Tensor:
-    """Given: the layer norm of homework 7, taken from torch. Leave it in this file as it is.
+    """Given: layer norm, taken from torch. Leave it in this file as it is.
 
     Args:
         x: Shape (..., D).
@@ -166,13 +166,14 @@ def decoder_layer(
 
     1. Causal self-attention, in which position t sees positions 0 to t. Then "norm1".
     2. Cross-attention, in which every position sees every real token of the memory. Then "norm2".
-    3. The feed-forward network, as in ``encoder_layer``. Then "norm3".
+    3. The feed-forward network: "w1" and "b1", the activation, "w2" and "b2". Then "norm3".
 
     Args:
         y: The target side, shape (B, T, D).
         memory: The encoder's output, shape (B, S, D), used as given.
         source_mask: Bool, shape (B, S), False where the memory is padding.
-        weights: Those of ``encoder_layer``, with "cross_attention" for ``attention`` and "norm3" for ``layer_norm``.
+        weights: "self_attention" and "cross_attention" are dicts for ``attention``. "norm1", "norm2" and "norm3" are
+            dicts for ``layer_norm``. "feed_forward" is a dict of "w1" (D, F), "b1" (F,), "w2" (F, D) and "b2" (D,).
         num_heads: H.
         activation: An elementwise function.
         eps: The epsilon of every layer norm.
@@ -307,7 +308,7 @@ def corrupt_spans(tokens: list[Token], dropped: list[bool], sentinels: list[Toke
 
 
 def restore_spans(source: list[Token], target: list[Token], sentinels: list[Token]) -> list[Token]:
-    """Undo ``corrupt_spans``, with a target that a model may have written imperfectly.
+    """Fill the gaps of a source, from a target that a model may have written imperfectly.
 
     Each sentinel of the source is replaced by the tokens that follow its first occurrence in the target, up to
     the next sentinel of any kind or the target's end. If the target lacks it, it is replaced by nothing. The

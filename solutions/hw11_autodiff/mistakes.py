@@ -598,7 +598,7 @@ def rows_derived_by_hand(logits, labels):
 
 @mistake(
     "cross_entropy",
-    "the gradient is derived by hand, as in homework 2. Compose the loss of operations instead.",
+    "the gradient is derived by hand. Compose the loss of operations instead.",
     cost=1,
 )
 def derived_by_hand(logits, labels):
