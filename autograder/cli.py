@@ -96,12 +96,13 @@ def list_(hw: tuple[str, ...], course: Course) -> None:
 @course_option
 def build(hw: tuple[str, ...], out: Path | None, update: bool, seed: int | None, course: Course) -> None:
     """Make the student and autograder zips."""
-    from autograder.build import command
+    from autograder.build import command, stubs
 
-    built = command.build(course, course.assignments(hw), out or course.default_out, seed, update, _progress)
+    assignments = course.assignments(hw)
+    built = command.build(course, assignments, out or course.default_out, seed, update, _progress)
     for path in built.zips:
         click.echo(path)
-    _announce(course, built.seed, built.notes)
+    _announce(course, built.seed, [*built.notes, *stubs.ignored(assignments)])
 
 
 @main.command()
@@ -109,11 +110,14 @@ def build(hw: tuple[str, ...], out: Path | None, update: bool, seed: int | None,
 @course_option
 def sync(hw: tuple[str, ...], course: Course) -> None:
     """Rewrite the stubs from the solutions, and the handouts' points from assignment.toml."""
-    from autograder.build import command
+    from autograder.build import command, stubs
 
     for assignment in course.assignments(hw):
+        notes = list(stubs.set_aside(assignment))
         for path in command.sync(assignment):
             click.echo(f"Rewrote {path}")
+        for note in notes:
+            click.echo(note, err=True)
 
 
 @main.command()

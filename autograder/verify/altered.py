@@ -29,7 +29,13 @@ def other_forms(reference: Reference, question: Question) -> Iterator[tuple[str,
 def empty_answers(suite: Suite, question: Question) -> Iterator[tuple[str, Runner]]:
     """Answers that do no work, each with its label."""
     reference = suite.reference
+    if question.starter and not question.measure:
+        yield "the starter code alone", _starter_alone(reference, question)
     if question.is_class:
+        return
+    if question.takes_nothing and not question.measure:  # Its right answer is a constant, which may be 0 or 1.
+        if _returns_data(suite, question):
+            yield "another constant", _altered(reference, question, _to_another)
         return
     if question.measure:  # Running its reference again would train again. Zeros and ones are its constants.
         yield "an answer of zeros", _altered_outcome(reference, _to_zero)
@@ -46,6 +52,12 @@ def empty_answers(suite: Suite, question: Question) -> Iterator[tuple[str, Runne
 def empty_body(reference: Reference, question: Question) -> Runner:
     """An answer that does nothing, and so returns None."""
     return _wrapped(reference, question, lambda *args, **kwargs: None)
+
+
+def _starter_alone(reference: Reference, question: Question) -> Runner:
+    """The stub, as it is once a student has deleted each line that raises."""
+    stubs = reference.solution.stubs([name for name in reference.solution.nodes if name != question.name])
+    return reference.runner(reference.answer(stubs.replace(f'raise NotImplementedError("{question.name}")', "pass")))
 
 
 def _returns_data(suite: Suite, question: Question) -> bool:
@@ -137,6 +149,12 @@ def _to_one(value: Any) -> Any:
     if isinstance(value, bytes):
         return b"1"
     return value * 0 + 1
+
+
+def _to_another(value: Any) -> Any:
+    if isinstance(value, str | bytes):
+        return value + _to_one(value)
+    return value + abs(value) + 1  # Far enough for any relative tolerance.
 
 
 def _to_float32(value: Any) -> Any:

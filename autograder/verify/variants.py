@@ -64,7 +64,8 @@ class _Auditor:
         catalogue = self.reference.variants("mistakes.py") + self.reference.variants("alternatives.py")
         self.variants = [variant for variant in catalogue if variant.question == question.name]
         # Where a wrong answer can earn nothing, there is no share to audit, and a trial may stop early.
-        self.has_conditions = question.partial_credit or question.measure is not None
+        has_partial_credit = question.partial_credit and not question.takes_nothing
+        self.has_conditions = has_partial_credit or question.measure is not None
         self.has_prices = suite.job.manifest.pays_for_slips and question.measure is None
         self.has_shares = self.has_conditions or self.has_prices
         self.underpriced: set[str] = set()  # The mistakes that have been named for it.
@@ -120,7 +121,11 @@ class _Auditor:
 
     def check_prices(self) -> None:
         """No price may pay for an empty body, or for a table of the public results."""
-        if self.has_prices:
+        if self.has_prices and self.question.takes_nothing:
+            for variant in self._with_role("mistake"):
+                if variant.cost != 1:
+                    self._problem(f"it takes no arguments, and so is all or nothing. Give {variant.name} cost=1.")
+        elif self.has_prices:
             for label, runner in prices.other_empty_answers(self.suite, self.question, self.seeds[0]):
                 for hidden in (False, True):
                     self._check_unpaid(label, self._run(runner, hidden))

@@ -15,12 +15,14 @@ import numpy as np
 import pytest
 from _pytest.runner import runtestprotocol
 
+from hwkit.core.model.outcome import KitError
 from hwkit.core.running.case import question_of
 from hwkit.core.running.checker import Checker
 from hwkit.core.running.run import CHECKER, RAISED
 from hwkit.core.running.surroundings import seeded
 from hwkit.core.values.compare import Tolerance
 from hwkit.core.values.plain import plain
+from hwkit.testing.variations import raised_by, raising
 
 REPORTS = pytest.StashKey[list[pytest.TestReport]]()  # Of a case's last run. They say nothing of its result.
 
@@ -89,12 +91,25 @@ def rng(request: pytest.FixtureRequest) -> np.random.RandomState:
 def check(request: pytest.FixtureRequest) -> Callable[..., None]:
     """Run a probe on the student's module and on the reference, and compare what it returns.
 
-    `example` is a literal answer that the reference must itself reproduce, to `within`.
+    `example` is a literal answer that the reference must itself reproduce, to `within`. With `raises`, the probe
+    must raise that exception or a subclass, on the reference too.
     """
     checker = checker_of(request)
 
-    def run(probe: Callable[[Any], Any], *, example: Any = None, within: float = 1e-9, **tolerance: Any) -> None:
-        checker.check(checker.probe(probe, tolerance=Tolerance(**tolerance), example=plain(example), within=within))
+    def run(
+        probe: Callable[[Any], Any],
+        *,
+        example: Any = None,
+        within: float = 1e-9,
+        raises: type[Exception] | None = None,
+        **tolerance: Any,
+    ) -> None:
+        if raises:
+            probe = functools.partial(raised_by, probe, raises)
+        packed = checker.probe(probe, tolerance=Tolerance(**tolerance), example=plain(example), within=within)
+        if raises and checker.trial.oracle.expected(packed).value != raising(raises):
+            raise KitError(f"The reference does not raise {raises.__name__} in {packed.key}.")
+        checker.check(packed)
 
     return run
 

@@ -25,6 +25,7 @@ class When:
     alone: bool = False
     within: When | None = None
     at_least: int = 2  # Cases.
+    raises: type[Exception] | None = None  # What the call must raise in these cases.
 
     def using(self, *settings: Knobs, **knobs: Any) -> When:
         """The same condition, brought about by other settings or with further knobs, and not paired."""
@@ -80,6 +81,11 @@ def when(
     condition = Condition(text, cost, holds=holds, within=within.condition if within else None)
     ways = tuple(knobs | setting for setting in settings) or (knobs,)
     return When(condition, settings=ways, alone=alone, within=within)
+
+
+def raises(error: type[Exception], text: str, cost: float, /, *settings: Knobs, **knobs: Any) -> When:
+    """A condition, as for `when`, under which the call must raise `error`."""
+    return replace(when(text, cost, *settings, alone=True, **knobs), raises=error)
 
 
 def size_one(*axes: str, cost: float = conditions.SIZE_ONE.cost) -> When:

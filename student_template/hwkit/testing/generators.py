@@ -49,7 +49,7 @@ def cases(
                 made = made.within(**tolerance | dict(made.tolerance))
                 parameters = checker_of(request).trial.question.parameters
                 probe, needed = probe_of(question, parameters, draw, made, recipe.conditions, fixtures["rng"])
-                fixtures["check"](probe, **needed)
+                fixtures["check"](probe, raises=recipe.raises, **needed)
             elif made is not None or _needs_a_call(recipe, always):
                 raise TypeError(f"{generator.__name__} must return call(...).")
 
@@ -91,7 +91,7 @@ def _needs_a_call(recipe: Recipe, always: When | None) -> bool:
     variations = recipe.conditions & VARIATIONS
     if always:
         variations -= {always.condition}
-    return bool(variations)
+    return bool(variations or recipe.raises)
 
 
 def _sides(declared: tuple[When | Either, ...]) -> set[Condition]:

@@ -19,6 +19,7 @@ class Recipe:
 
     conditions: frozenset[Condition]
     knobs: Knobs
+    raises: type[Exception] | None = None
 
 
 def recipes(defaults: Knobs, declared: Sequence[When | Either], always: When | None, count: int) -> list[Recipe]:
@@ -109,7 +110,8 @@ def _recipe(defaults: Knobs, index: int, background: list[When], tried: list[Whe
     for name, value in knobs.items():
         if isinstance(value, list):
             knobs[name] = value[index % len(value)]
-    return Recipe(_implied(background) | _implied(tried), knobs)
+    errors = [when.raises for when in [*tried, *background] if when.raises]
+    return Recipe(_implied(background) | _implied(tried), knobs, raises=errors[0] if errors else None)
 
 
 def _implied(whens: Sequence[When]) -> frozenset[Condition]:

@@ -116,8 +116,17 @@ class Log:
 class Proxy:
     """Stands for the student's module. Its own attribute is private, since every public name is the module's."""
 
+    _log: Log
+
     def __init__(self, log: Log) -> None:
-        self._log = log
+        vars(self)["_log"] = log
+
+    def __setattr__(self, name: str, value: object) -> None:
+        """Refused: a right answer may hold the function under another name, or import it from a helper."""
+        raise TypeError(f"A probe cannot set hw.{name}. Compare results, or pass the stand-in as an argument.")
+
+    def __delattr__(self, name: str) -> None:
+        raise TypeError(f"A probe cannot delete hw.{name}.")
 
     def __getattr__(self, name: str) -> Any:
         log = self._log
