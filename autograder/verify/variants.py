@@ -87,7 +87,7 @@ class _Auditor:
 
         self.found.alternatives = len(alternatives)
         needed = 1 if self.question.measure else ALTERNATIVES_NEEDED
-        if len(alternatives) < needed:
+        if len(alternatives) < needed and not self.question.takes_nothing:
             self._advise(f"write at least {needed} in alternatives.py, to show that other right answers pass.")
         for label, runner in answers.items():
             self._check_right(label, runner)
@@ -98,7 +98,7 @@ class _Auditor:
         self.found.mistakes = len(mistakes)
         lines = len(self.reference.solution.lines_of_answer(self.question.name))
         needed = MISTAKES_NEEDED if lines > 1 and not self.question.measure else 1
-        if len(mistakes) < needed:
+        if len(mistakes) < needed and not self.question.takes_nothing:
             self._advise(f"write at least {needed} in mistakes.py, so that a student who makes one is told which.")
         for variant in mistakes:
             self._check_mistake(variant)

@@ -89,7 +89,7 @@ def test_what_cannot_be_read_is_refused(tmp_path, body, words):
 
 
 def test_a_variable_is_no_question(tmp_path):
-    with pytest.raises(GradeworkError, match="line 1: .*a function without arguments"):
+    with pytest.raises(GradeworkError, match=r"line 1: .*a function without arguments"):
         solution_of(tmp_path, "pass", head="answer = 42 # SOLUTION\n" + HEAD)
 
 
