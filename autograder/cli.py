@@ -230,6 +230,29 @@ def grade_class(hw: str, course: Course, **options: Any) -> None:
 
 
 @main.command()
+@click.argument("hw")
+@click.argument("download", type=EXISTING, required=False)
+@click.option("--out", type=FOLDER, required=True, help="Where the papers, the key and the scores go.")
+@click.option("--responses", type=EXISTING, metavar="CSV", help="Mark the papers in --out. Columns: id, answers.")
+@click.option("--question", "questions", multiple=True, help="Ask about these questions alone.")
+@click.option(
+    "--from", "source", type=click.Choice(SOURCES, case_sensitive=False), help="The format, if the names do not tell."
+)
+@click.option("--groups", type=EXISTING, metavar="CSV", help="Who is in which group. Each member gets a paper.")
+@click.option("--gradebook", type=EXISTING, help="Your gradebook's export. Everyone in it gets a paper.")
+@click.option("--jobs", type=click.IntRange(1), help="How many papers to write at once. Default: one for each core.")
+@click.option("--forget", is_flag=True, help="Mark without the answers of students that the last marking had.")
+@unconfined_option
+@seed_option
+@course_option
+def quiz(hw: str, course: Course, **options: Any) -> None:
+    """Write a short quiz for each student of a download, about their own code. Without one, about the reference."""
+    from autograder.quiz import command
+
+    command.quiz(course.assignment(hw), command.Options(**options), _console())
+
+
+@main.command()
 @click.argument("folders", metavar="DIR...", type=EXISTING, nargs=-1, required=True)
 @click.option("--out", type=FOLDER, required=True, help="Where term.csv and term.html go.")
 @click.option(

@@ -26,10 +26,10 @@ __all__ = ["Options", "grade_class"]
 
 def grade_class(assignment: Assignment, options: Options, console: Console) -> None:
     """Grade a download into the folder `options.out`. A run that stops leaves that folder's files as they were."""
-    _check_paths(assignment.course, options)
+    check_paths(assignment.course, options)
     rerun.last_run(options.out, assignment)  # Another assignment's folder is refused before even a lock is put in it.
     if not options.unconfined:
-        _require_confinement(assignment, options)
+        require_confinement(assignment, options)
 
     with folder.opened(options.out) as out:
         last = rerun.last_run(out.path, assignment)
@@ -55,7 +55,7 @@ def grade_class(assignment: Assignment, options: Options, console: Console) -> N
         raise GradeworkError("The grader failed on some submissions, which have no score. Run it again to retry them.")
 
 
-def _check_paths(course: Course, options: Options) -> None:
+def check_paths(course: Course, options: Options) -> None:
     out = options.out.resolve()
     if out.is_relative_to(options.export.resolve()):
         raise GradeworkError("--out lies inside the download, where it would be taken for a submission.")
@@ -68,7 +68,7 @@ def _check_paths(course: Course, options: Options) -> None:
             raise GradeworkError(f"{path} would be overwritten. Rename it, or choose another --out.")
 
 
-def _require_confinement(assignment: Assignment, options: Options) -> None:
+def require_confinement(assignment: Assignment, options: Options) -> None:
     """This judge grades nothing, so any seed will do. Choosing the real one could write it into the course."""
     with Judge(assignment.job(seeds.PUBLISHED), options.secrets) as judge:
         judge.require_confinement()

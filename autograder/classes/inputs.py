@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 from functools import partial
+from pathlib import Path
 
 from autograder.classes import adjustments, earlier, groups
 from autograder.classes.adjustments import AdjustmentFile
@@ -13,6 +14,7 @@ from autograder.classes.downloads.handin import Download, Handin
 from autograder.classes.downloads.reader import Context
 from autograder.classes.earlier import EarlierTerm
 from autograder.classes.gradebooks.book import Gradebook
+from autograder.classes.gradebooks.export import Export
 from autograder.classes.identity import seating
 from autograder.classes.late import Deadline
 from autograder.classes.options import Options
@@ -118,6 +120,19 @@ def read(
     for file in adjustment_files:
         notes += file.notes
     return inputs, students, notes
+
+
+def read_people(assignment: Assignment, options: Options, scratch: Path) -> tuple[Download, list[Student], list[str]]:
+    """The download, everyone in the class and notes on them, for a command that enters no grades."""
+    members = groups.read(options.groups) if options.groups else []
+    export = Export(options.gradebook) if options.gradebook else None
+    enrolled = export.people if export else None
+    context = Context(assignment.manifest, enrolled or [member.person for member in members])
+    download = intake.read(options.export, scratch / "download", context, options.source)
+    if export and export.worksheet:
+        download = export.worksheet.complete(download)
+    students, notes = seating.seat(download.handins, enrolled, members, partial(_started_code, download.drafts))
+    return download, students, download.notes + notes
 
 
 def apply_decisions(inputs: Inputs, students: list[Student]) -> tuple[list[Student], list[str]]:

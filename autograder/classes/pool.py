@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import queue
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
+from typing import Concatenate, ParamSpec, Self, TypeVar
 
 from autograder.classes.cache import ReportCache
 from autograder.classes.downloads.drafts import Drafts
@@ -20,6 +20,8 @@ from hwkit.core.loading.submissions import Submission
 from hwkit.core.model.report import Report
 
 AHEAD = 200  # Reports are given in order. This many may wait behind a slow one.
+P = ParamSpec("P")
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -30,23 +32,18 @@ class Judged:
     work: Submission | None = None
 
 
-class Pool:
-    """Up to `size` judges for one assignment. Their reports are kept in the folder `store`."""
+class Judges:
+    """Up to `size` judges for one assignment, each with a thread that waits for it."""
 
-    def __init__(
-        self, job: Job, store: Path, secrets: list[Path], size: int, lines: bool = False, unconfined: bool = False
-    ) -> None:
+    def __init__(self, job: Job, secrets: list[Path], size: int, unconfined: bool) -> None:
         self._job = job
         self._secrets = secrets
-        self._lines = lines
         self._unconfined = unconfined
-        self._cache = ReportCache(store, job, lines, unconfined)
         self._threads = ThreadPoolExecutor(size)
         self._judges: list[Judge] = []
         self._idle = queue.SimpleQueue[Judge]()
 
     def __enter__(self) -> Self:
-        self._cache.open()
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -56,6 +53,53 @@ class Pool:
         self._threads.shutdown()
         for judge in self._judges:
             judge.close()
+
+    def submit(self, work: Callable[Concatenate[Judge, P], T], *args: P.args, **kwargs: P.kwargs) -> Future[T]:
+        """Have `work` called with a free judge and these arguments."""
+
+        def with_a_judge() -> T:
+            judge = self._free_judge()
+            try:
+                return work(judge, *args, **kwargs)
+            finally:
+                self._idle.put(judge)
+
+        return self._threads.submit(with_a_judge)
+
+    def _free_judge(self) -> Judge:
+        try:
+            return self._idle.get_nowait()
+        except queue.Empty:
+            return self._new_judge()
+
+    def _new_judge(self) -> Judge:
+        judge = Judge(self._job, self._secrets)
+        self._judges.append(judge)
+        if not self._unconfined:
+            judge.require_confinement()
+        try:
+            judge.warm()
+        except GradeworkError as error:
+            raise GradeworkError(f"Grading stopped: the assignment's own tests do not run. {error}") from None
+        return judge
+
+
+class Pool(Judges):
+    """Judges that grade. Their reports are kept in the folder `store`."""
+
+    def __init__(
+        self, job: Job, store: Path, secrets: list[Path], size: int, lines: bool = False, unconfined: bool = False
+    ) -> None:
+        super().__init__(job, secrets, size, unconfined)
+        self._lines = lines
+        self._cache = ReportCache(store, job, lines, unconfined)
+
+    def __enter__(self) -> Self:
+        self._cache.open()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        super().__exit__()
         self._cache.close()
 
     def grade(self, paths: Iterable[Path], drafts: Drafts) -> Iterator[Judged]:
@@ -90,20 +134,3 @@ class Pool:
         if not report.cut_short:  # Another run may get further.
             self._cache.put(work, report)
         return Judged(report, work)
-
-    def _free_judge(self) -> Judge:
-        try:
-            return self._idle.get_nowait()
-        except queue.Empty:
-            return self._new_judge()
-
-    def _new_judge(self) -> Judge:
-        judge = Judge(self._job, self._secrets)
-        self._judges.append(judge)
-        if not self._unconfined:
-            judge.require_confinement()
-        try:
-            judge.warm()
-        except GradeworkError as error:
-            raise GradeworkError(f"Grading stopped: the assignment's own tests do not run. {error}") from None
-        return judge

@@ -11,7 +11,7 @@ import socket
 import sys
 
 # A worker can import no more of hwkit, so all that a probe can refer to is imported before the fork.
-FOR_PROBES = ("hwkit.core.mending.batches", "hwkit.core.mending.steps", "hwkit.testing")
+FOR_PROBES = ("hwkit.core.mending.batches", "hwkit.core.mending.steps", "hwkit.core.quiz.tracing", "hwkit.testing")
 
 
 def main(framework: str, *requirements: str) -> None:

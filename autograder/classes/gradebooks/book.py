@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from autograder.classes.concerns import Concern, Topic
-from autograder.classes.downloads.worksheet import Worksheet
 from autograder.classes.gradebooks import columns
 from autograder.classes.gradebooks.cells import Cell, Cells, NewCell
 from autograder.classes.gradebooks.export import Export
@@ -58,9 +57,7 @@ class Gradebook:
         self.people = self._export.people
         self.system = self._export.layout.system
         self.title = self._cells.title
-        self.worksheet: Worksheet | None = None
-        if self.system == "Moodle":
-            self.worksheet = Worksheet(header=self._export.table.header, rows=self._export.rows, people=self.people)
+        self.worksheet = self._export.worksheet
         self._last_grades = seat_grades(self.people, last.grades if last else [])
 
     @property

@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from autograder.classes import tables
+from autograder.classes.downloads.worksheet import Worksheet
 from autograder.classes.gradebooks import blackboard, brightspace, canvas, moodle
 from autograder.classes.gradebooks.layout import Column, Layout
 from autograder.errors import GradeworkError
@@ -27,6 +28,13 @@ class Export:
         self.rows = [self.table.rows[place] for place in self._places]
         if not self.people:
             raise GradeworkError(f"{path} lists no students.")
+
+    @property
+    def worksheet(self) -> Worksheet | None:
+        """Moodle's export also tells who is in which team, and when each handed in."""
+        if self.layout.system != "Moodle":
+            return None
+        return Worksheet(header=self.table.header, rows=self.rows, people=self.people)
 
     def title_of(self, column: Column) -> str:
         return self.table.header[column.index].strip()

@@ -1,0 +1,117 @@
+"""Gives each student their items and a version. The choices are ordered so that the paper has that version's key."""
+
+from __future__ import annotations
+
+import hashlib
+from dataclasses import dataclass
+from random import Random
+
+from autograder.classes.roster import Student, ids_of
+from autograder.quiz.record import Paper, PrintedItem
+from autograder.quiz.setting import VERSIONS, OwnItems, Slot
+from hwkit.core.quiz.items import LETTERS, Item
+
+PAGE_ROWS = 58  # Of code, on one side of a sheet.
+NO_WORK = "no work was found"
+NOT_RIGHT = "their answer is not right"
+NO_ITEM = "their answer gives no such item"
+NO_ROOM = "their answer does not fit on the sheet"
+NO_DOWNLOAD = "no download was given"
+
+
+def derived(seed: int, *words: object) -> str:
+    """A seed for one purpose. The course's own cannot be worked out from what is drawn with it."""
+    return hashlib.sha256(ascii((seed, "quiz", *words)).encode()).hexdigest()
+
+
+def paper_ids(students: list[Student]) -> list[str]:
+    """For each student an id that fits nobody else. It is their own id where that will do."""
+    roster = ids_of(students)
+    ids: list[str] = []
+    for seat, student in enumerate(students):
+        person = student.person
+        values = [person.id, person.email, *(value for _, value in student.keys), person.name]
+        own = [value for value in values if value and roster.holders("", value) == {seat}]
+        ids.append(own[0] if own else f"{person.name} #{seat + 1}")
+    return ids
+
+
+@dataclass(frozen=True)
+class Setter:
+    """Makes the papers of one quiz. A paper depends on no other student, so a late hand-in changes only its own."""
+
+    slots: list[Slot]
+    seed: str
+
+    def seed_of(self, paper_id: str) -> str:
+        return f"{self.seed}/{paper_id}"
+
+    def keys(self) -> list[str]:
+        """Of each version. Every letter is some version's key to each item, so a neighbour's answers are no help."""
+        rng = Random(self.seed)
+        columns = [rng.sample([*LETTERS, rng.choice(LETTERS)], VERSIONS) for _ in self.slots]
+        return ["".join(letters) for letters in zip(*columns, strict=True)]
+
+    def versions(self) -> list[Paper]:
+        """A paper of each version, about the reference."""
+        papers = []
+        for version in range(1, VERSIONS + 1):
+            items = [(slot.spares[version - 1], NO_DOWNLOAD) for slot in self.slots]
+            printed = self._printed(items, version, Random(self.seed_of(str(version))))
+            papers.append(Paper(id=f"V{version}", version=version, collect=True, items=printed))
+        return papers
+
+    def paper(self, student: Student, paper_id: str, own: OwnItems | None, partner: int) -> Paper:
+        """`own` is what their submission gave, and `partner` their place among those who share it."""
+        rng = Random(self.seed_of(paper_id))
+        version = rng.randint(1, VERSIONS)
+        spares = [rng.choice(slot.spares) for slot in self.slots]
+        items = []
+        for place, spare in enumerate(spares):
+            item = own.items[partner][place] if own else None
+            items.append((item, "") if item else (spare, _why_not(own, spare.question)))
+        items = _fitted(items, spares)
+        return Paper(
+            id=paper_id,
+            name=student.person.name,
+            email=student.person.email,
+            keys=student.keys,
+            version=version,
+            collect=any(not_own for _, not_own in items),
+            homework_percent=None if own is None or own.percent is None else round(own.percent, 1),
+            items=self._printed(items, version, rng),
+        )
+
+    def _printed(self, items: list[tuple[Item, str]], version: int, rng: Random) -> list[PrintedItem]:
+        printed = []
+        for (item, not_own), key in zip(items, self.keys()[version - 1], strict=True):
+            printed.append(
+                PrintedItem(
+                    question=item.question,
+                    kind=item.kind,
+                    code=item.code,
+                    text=item.text,
+                    choices=item.choices(key, rng),
+                    key=key,
+                    explanation=item.explanation,
+                    case=item.case,
+                    not_own=not_own,
+                )
+            )
+        return printed
+
+
+def _why_not(own: OwnItems | None, question: str) -> str:
+    if own is None or own.percent is None:
+        return NO_WORK
+    return NO_ITEM if question in own.right else NOT_RIGHT
+
+
+def _fitted(items: list[tuple[Item, str]], spares: list[Item]) -> list[tuple[Item, str]]:
+    """While the sheet is too full, the item that is longest beside its spare gives way to that."""
+    items = list(items)
+    savings = [item.rows - spare.rows for (item, _), spare in zip(items, spares, strict=True)]
+    for place in sorted(range(len(items)), key=lambda place: -savings[place]):
+        if savings[place] > 0 and sum(item.rows for item, _ in items) > PAGE_ROWS:
+            items[place] = spares[place], NO_ROOM
+    return items

@@ -1,0 +1,174 @@
+"""What a judge does for a quiz. It chooses the questions on the reference, and then asks them of each submission.
+
+Every item is made in confined workers, from public cases. The hidden ones can only strike an item.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from random import Random
+
+from autograder.judge import grading, timing, uploads
+from autograder.judge.staging import Staged, admit
+from autograder.judge.suite import Suite
+from autograder.judge.workers import Sandbox
+from hwkit.core.loading.submissions import Submission
+from hwkit.core.mending.patches import patched
+from hwkit.core.model import scoring
+from hwkit.core.model.manifest import Question
+from hwkit.core.model.report import State, Status
+from hwkit.core.quiz import consequences, making, symptoms
+from hwkit.core.quiz.consequences import Effect
+from hwkit.core.quiz.items import LETTERS, Item, ItemKind, rows_of
+from hwkit.core.quiz.listing import Listing, listing_of
+from hwkit.core.quiz.subject import Subject
+from hwkit.core.running.trial import Trial
+
+# The scarcer kinds choose their question first.
+KINDS = (ItemKind.VALUE, ItemKind.CONSEQUENCE, ItemKind.SYMPTOM, ItemKind.SHAPE, ItemKind.SHAPE)
+VERSIONS = 5
+SHORT_ROWS = 7  # A reference that is longer leaves less room for a student's own, which is longer still.
+MOST_ROWS = 11
+SAFETY_SECONDS = 120.0  # For the items about one answer, which take about one.
+
+
+@dataclass(frozen=True)
+class Slot:
+    """One place on every paper. `spares` are its items about the reference, one for each version."""
+
+    question: str
+    kind: ItemKind
+    spares: list[Item]
+    telling: list[str] = field(default_factory=list)  # As for `consequences.make`.
+
+
+@dataclass(frozen=True)
+class OwnItems:
+    """What one submission gives: for each seed an item a slot, or None where the reference must stand in."""
+
+    items: list[list[Item | None]]
+    right: set[str]  # The questions that it answers rightly.
+    percent: float | None  # Of the tests' points. None if it holds no work.
+
+
+def choose(suite: Suite, sandbox: Sandbox, seed: str, wanted: list[str]) -> list[Slot]:
+    """The slots, in the assignment's order. With `wanted`, of those questions alone."""
+    manifest = suite.job.manifest
+    work = Submission(manifest.filename, suite.reference.solution.text, helpers={})
+    staged = admit(work, manifest, sandbox, timing.allowance(manifest))
+    questions = [question for question in manifest.questions if question.name in wanted]
+    questions = questions or [question for question in manifest.questions if not question.extra_credit]
+    questions = _by_promise(questions, staged, Random(seed))
+
+    slots: list[Slot] = []
+    for kind in (*KINDS, *reversed(ItemKind)):  # The second round fills the places of kinds that no answer gave.
+        if len(slots) == len(KINDS):
+            break
+        taken = {slot.question for slot in slots}
+        slot = _best_slot(suite, staged, [each for each in questions if each.name not in taken], kind, seed)
+        if slot is None and kind is not ItemKind.SYMPTOM:
+            # An answer may serve twice, unless one item shows what the other hides.
+            barred = {slot.question for slot in slots if slot.kind in (kind, ItemKind.SYMPTOM)}
+            slot = _best_slot(suite, staged, [each for each in questions if each.name in taken - barred], kind, seed)
+        if slot:
+            slots.append(slot)
+    return sorted(slots, key=lambda slot: manifest.names.index(slot.question))
+
+
+def ask(suite: Suite, sandbox: Sandbox, path: Path, slots: list[Slot], seeds: list[str]) -> OwnItems:
+    """Grade a submission, and make the items about its right answers. Partners have a seed each."""
+    manifest = suite.job.manifest
+    items: list[list[Item | None]] = [[None] * len(slots) for _ in seeds]
+    report = grading.grade(suite, sandbox, path, suite.job.seed, lines=False)
+    if report.status is not Status.GRADED:
+        return OwnItems(items, right=set(), percent=None)
+    right = set(manifest.names) - {verdict.question for verdict in report.verdicts if verdict.state is not State.PASSED}
+
+    allowance = grading.LOADING_SHARE * timing.allowance(manifest)
+    staged = admit(uploads.find(path, manifest), manifest, sandbox, allowance)
+    for place, slot in enumerate(slots):
+        question = manifest.question(slot.question)
+        if question is None or question.name not in right:
+            continue
+        with _subject(suite, staged, question) as subject:
+            for own, seed in zip(items, seeds, strict=True):
+                if subject:
+                    own[place] = making.make(subject, slot.kind, Random(f"{seed}/{place}"), slot.telling)
+    return OwnItems(items, right, percent=100 * scoring.score(report) / manifest.total)
+
+
+def _by_promise(questions: list[Question], staged: Staged, rng: Random) -> list[Question]:
+    """Those whose reference fits on a paper. One of a few lines is best."""
+    promise = {}
+    for question in questions:
+        listing = listing_of(question, staged.loaded, staged.manifest)
+        rows = rows_of(listing.printed()) if listing else 0
+        if listing and rows <= MOST_ROWS:
+            promise[question.name] = min(len(listing.lines), 4) - max(0, rows - SHORT_ROWS) / 2 + 2 * rng.random()
+    return sorted((each for each in questions if each.name in promise), key=lambda each: -promise[each.name])
+
+
+def _best_slot(suite: Suite, staged: Staged, questions: list[Question], kind: ItemKind, seed: str) -> Slot | None:
+    """The first question on which any of the choices can be the key, or else the one that comes nearest."""
+    best = None
+    most_keys = 0
+    for question in questions:
+        with _subject(suite, staged, question) as subject:
+            keys, telling = _possible_keys(subject, kind) if subject else (0, [])
+            spares = list(_spares(subject, kind, seed, telling)) if subject and keys > most_keys else []
+        if len(spares) == VERSIONS:
+            best = Slot(question.name, kind, spares, telling)
+            most_keys = keys
+        if most_keys >= len(LETTERS):
+            break
+    return best
+
+
+def _possible_keys(subject: Subject, kind: ItemKind) -> tuple[int, list[str]]:
+    """How many different keys such items about this answer can have, and the conditions that are telling."""
+    rng = Random(0)
+    if kind is ItemKind.SYMPTOM and subject.typical:
+        return len(symptoms.changes_by_line(subject, subject.typical[0], rng)), []
+    if kind is not ItemKind.CONSEQUENCE:
+        return len(LETTERS), []
+    telling = [condition for _, condition in consequences.proved(subject, Effect.SOMETIMES, rng)]
+    others = [effect for effect in Effect if effect is not Effect.SOMETIMES]
+    count = sum(any(consequences.proved(subject, effect, rng)) for effect in others)
+    return count + bool(telling), sorted(set(telling))
+
+
+def _spares(subject: Subject, kind: ItemKind, seed: str, telling: list[str]) -> Iterator[Item]:
+    for version in range(VERSIONS):
+        item = making.make(subject, kind, Random(f"{seed}/{subject.question.name}/{version}"), telling)
+        if item is None:
+            return
+        yield item
+
+
+@contextmanager
+def _subject(suite: Suite, staged: Staged, question: Question) -> Iterator[Subject | None]:
+    """The answer to a question, if it fits on a paper and still passes as it is printed there."""
+    listing = listing_of(question, staged.loaded, staged.manifest)
+    if listing is None:
+        yield None
+        return
+    with staged.running(SAFETY_SECONDS) as runner:
+
+        def trial_of(code: Listing, hidden: bool) -> Trial:
+            """A worker that has met a hidden case serves nothing else."""
+            patch = code.patch(counting=False)
+            assert patch
+            runner.close()
+            try:
+                return suite.run(question, hidden, lambda probe: runner(patched(probe, [patch])), suite.job.seed)
+            finally:
+                runner.close()
+
+        def retry(code: Listing) -> list[Trial]:
+            return [trial_of(code, hidden=False), trial_of(code, hidden=True)]
+
+        trial = trial_of(listing, hidden=False) if listing.patch(counting=False) else None
+        yield Subject(listing, staged.manifest, trial, runner, retry) if trial and not trial.has_failed else None

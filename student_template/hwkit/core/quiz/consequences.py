@@ -1,0 +1,192 @@
+"""Consequence items: one line is changed. Does the answer stay right, raise, go wrong, or fail only in some cases?
+
+The effect is drawn first, and a change is then sought that has it. So no effect is likelier than another.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from enum import Enum
+from random import Random
+
+from hwkit.core.model.conditions import Condition, worded
+from hwkit.core.model.result import Result
+from hwkit.core.quiz.changes import Change, Merit
+from hwkit.core.quiz.items import Item, ItemKind
+from hwkit.core.quiz.subject import Subject, has_raised, is_clear, probe_of
+
+MOST = 0.75  # Of the cases, for "whether or not".
+MAX_TRIED = 14  # Changes that are run on every check, for one effect.
+MAX_CONDITION = 48  # Characters.
+
+
+class Effect(Enum):
+    """What a change does, as a choice words it."""
+
+    NOTHING = "It stays right, whether or not {}."
+    SOMETIMES = "It can fail, but only when {}."
+    RAISES = "It raises an error, whether or not {}."
+    WRONG = "It runs but is wrong, whether or not {}."
+
+
+@dataclass(frozen=True)
+class Finding:
+    """A change and its effect, which holds with any of these conditions in its sentence."""
+
+    change: Change
+    effect: Effect
+    conditions: list[str]
+
+
+def make(subject: Subject, rng: Random, telling: Sequence[str] = ()) -> Item | None:
+    """`telling` are conditions under which some change of such an answer fails. To name one then gives nothing away."""
+    effects = rng.sample(list(Effect), len(Effect))
+    if effects[0] in (Effect.NOTHING, Effect.SOMETIMES):  # These are the rarer, so one stands in for the other.
+        effects.sort(key=lambda effect: effect in (Effect.RAISES, Effect.WRONG))
+    for effect in effects:
+        for finding, condition in proved(subject, effect, rng, telling):
+            return _item(subject, finding, condition)
+    return None
+
+
+def proved(subject: Subject, effect: Effect, rng: Random, telling: Sequence[str] = ()) -> Iterator[tuple[Finding, str]]:
+    """The changes that have this effect, the best first, each with a condition to name."""
+    for finding in _findings(subject, effect, rng):
+        condition = rng.choice([text for text in finding.conditions if text in telling] or finding.conditions)
+        if _is_confirmed(subject, finding, condition):
+            yield finding, condition
+
+
+def _findings(subject: Subject, effect: Effect, rng: Random) -> Iterator[Finding]:
+    """The changes that have this effect on the public checks, the best first."""
+    ordinary = [check for check in subject.checks if check.is_ordinary]
+    if not ordinary:
+        return
+    ends = [ordinary[0], ordinary[-1]]  # Where every case lies on one of two sides, one of each.
+    changes = [change for change in subject.changes if change.merit > Merit.IF_CATALOGUED]
+    changes = [change for change in changes if _may_have(effect, subject.results(change.listing, ends))]
+    ranked = subject.best_first(changes, (subject.typical or ends)[0], rng)
+    for change in ranked[:MAX_TRIED]:
+        results = subject.results(change.listing, subject.checks)
+        conditions = fitting_conditions(effect, results)
+        if conditions:
+            yield Finding(change, effect, conditions)
+
+
+def fitting_conditions(effect: Effect, results: list[Result]) -> list[str]:
+    """The conditions with which the effect's sentence is true of these results, and those of the others are false."""
+    if not all(map(is_clear, results)):
+        return []
+    results = [result for result in results if not result.is_example or effect is Effect.NOTHING]
+    failures = [result for result in results if result.has_failed]
+    fitting = []
+    for condition in _conditions(results):
+        inside = [result for result in results if condition in result.conditions]
+        outside = [result for result in results if condition not in result.conditions]
+        if outside and _fits(effect, inside, outside, failures):
+            fitting.append((len(inside), condition.text))
+    fitting.sort()
+    if effect is Effect.SOMETIMES:
+        del fitting[1:]  # A wider condition only happens to hold in the cases of the narrowest.
+    return [text for _, text in fitting]
+
+
+def _fits(effect: Effect, inside: list[Result], outside: list[Result], failures: list[Result]) -> bool:
+    match effect:
+        case Effect.NOTHING:
+            return not failures
+        case Effect.SOMETIMES:
+            return not _share_failed(outside) and _share_failed(inside) >= MOST
+        case Effect.RAISES:
+            is_alike = all(map(has_raised, failures))
+        case Effect.WRONG:
+            is_alike = not any(map(has_raised, failures))
+    is_ordinarily_so = all(result.has_failed for result in inside + outside if result.is_ordinary)
+    return is_alike and is_ordinarily_so and _share_failed(inside) == 1 and _share_failed(outside) >= MOST
+
+
+def _may_have(effect: Effect, results: list[Result]) -> bool:
+    match effect:
+        case Effect.NOTHING:
+            return not _share_failed(results)
+        case Effect.SOMETIMES:
+            return _share_failed(results) < 1
+        case Effect.RAISES:
+            return all(map(has_raised, results))
+    return _share_failed(results) == 1 and not any(result.fault for result in results)
+
+
+def _share_failed(results: list[Result]) -> float:
+    return sum(result.has_failed for result in results) / len(results)
+
+
+def _conditions(results: list[Result]) -> list[Condition]:
+    found = {condition for result in results for condition in result.conditions}
+    found = {condition for condition in found if not condition.of_result and worded(condition.text) == condition.text}
+    return [condition for condition in found if len(condition.text) <= MAX_CONDITION]
+
+
+def _is_confirmed(subject: Subject, finding: Finding, condition: str) -> bool:
+    """Whether the whole suites agree. The hidden one can only strike an item, so that nothing of it is shown."""
+    if finding.effect in (Effect.RAISES, Effect.WRONG):
+        return True  # The public checks have shown all that these claim.
+    failures = [failure for trial in subject.retry(finding.change.listing) for failure in trial.failures]
+    if finding.effect is Effect.NOTHING:
+        return not failures
+    generated = [failure for failure in failures if not failure.is_example]
+    return all(condition in {each.text for each in failure.conditions} for failure in generated)
+
+
+def _item(subject: Subject, finding: Finding, condition: str) -> Item:
+    check = (subject.typical or subject.checks)[0]
+    call = subject.call_note(check)
+    change = finding.change
+    return Item(
+        question=subject.question.name,
+        kind=ItemKind.CONSEQUENCE,
+        lines=subject.listing.printed(),
+        notes=[*([f"One possible call:  {call}"] if call else []), change.note],
+        text=f"Line {change.line} is changed as shown. What does the code now do, on valid inputs?",
+        right=finding.effect.value.format(condition),
+        wrong=[effect.value.format(condition) for effect in Effect if effect is not finding.effect],
+        explanation=_explanation(subject, finding, condition) + subject.known_mistake(change),
+        case=probe_of(check).key,
+    )
+
+
+def _explanation(subject: Subject, finding: Finding, condition: str) -> str:
+    results = subject.results(finding.change.listing, subject.checks)
+    failures = [result for result in results if result.has_failed]
+    count = f"{len(failures)} of the {len(results)} public checks"
+    match finding.effect:
+        case Effect.NOTHING:
+            return f"Both forms of the line lead to the same results. All {len(results)} public checks still pass."
+        case Effect.SOMETIMES:
+            return f"The two forms of the line differ only when {condition}. There, {what_went_wrong(failures[0])}."
+        case Effect.RAISES:
+            return f"In {count}, {what_went_wrong(failures[0])}."
+    return f"Nothing raises, but {count} fail. In one, {what_went_wrong(failures[0])}."
+
+
+def what_went_wrong(failure: Result, tells_why: bool = True) -> str:
+    """A clause on a clear failure. With `tells_why`, it has an exception's own words."""
+    fault = failure.fault
+    if fault:
+        why = fault.text.partition("\n")[0][:120].strip(" .").replace("`", "'")
+        return f"it raises `{fault.name}`" + (f" ({why})" if tells_why else "")
+    wrong = [part for part in failure.parts if part.wrong]
+    for part in wrong:
+        shapes = [getattr(value, "shape", None) for value in (part.actual, part.expected)]
+        if part.malformed and None not in shapes:
+            return f"{_named(part.name)} has shape {shapes[0]} in place of {shapes[1]}"
+        if part.malformed:
+            return f"{_named(part.name)} has the wrong size"
+    names = list(dict.fromkeys(part.output for part in wrong))
+    if all(names) and len(names) < len({part.output for part in failure.parts}):
+        return f"it runs, but gives wrong values in {' and '.join(map(_named, names))}, and only there"
+    return "it runs, but gives wrong values"
+
+
+def _named(name: str) -> str:
+    return name if " " in name else f"`{name}`"
