@@ -3,6 +3,7 @@
 import argparse
 import csv
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -69,11 +70,17 @@ def predict_held_out(lab: Lab, features: Array, y: Array) -> None:
     lab.save(figure, "predictions")
 
 
+def one_feature(features: Array, y: Array) -> tuple[int, Array]:
+    """The feature that predicts best alone: its column, and the design matrix of a line through it."""
+    best = int(np.abs(np.corrcoef(features.T, y)[-1, :-1]).argmax())
+    return best, np.array([[1.0, 0.5 * value] for value in features[:, best]])  # Halved, so the bowl is not round.
+
+
 def descend(lab: Lab, names: list[str], features: Array, y: Array) -> None:
     hw = lab.hw
-    best = int(np.abs(np.corrcoef(features.T, y)[-1, :-1]).argmax())
-    X = np.asarray(hw.add_bias(0.5 * features[:, [best]]))  # Halved, so that the bowl is not round.
-    bottom, reach = np.asarray(hw.fit_closed_form(X, y)), 2 * y.std()
+    best, X = one_feature(features, y)
+    bottom = np.polyfit(X[:, 1], y, 1)[::-1]
+    reach = 2 * y.std()
     biases, slopes = (centre + reach * np.linspace(-1.3, 1.3, 40) for centre in bottom)
     surface = [[hw.mse_loss(X, y, np.array([b, s])) for b in biases] for s in lab.progress(slopes, "loss surface")]
     figure, (left, right) = lab.figure(1, 2, figsize=(10, 4.2))
@@ -83,48 +90,73 @@ def descend(lab: Lab, names: list[str], features: Array, y: Array) -> None:
         if lr < 1:
             left.plot(*path.T, marker=".", linewidth=1)
         right.semilogy([hw.mse_loss(X, y, w) for w in path], label=f"learning rate {lr}")
-    left.plot(*bottom, "k*", markersize=12, label="closed form")
+    left.plot(*bottom, "k*", markersize=12, label="minimum")
     left.set(xlabel="bias", title="30 steps on the loss surface")
     left.set_ylabel(f"weight of {names[best]}", parse_math=False)
     right.set(xlabel="step", ylabel="mean squared error", title="The loss along each path")
     left.legend()
     right.legend()
-    gap = np.abs(np.asarray(hw.gradient_descent(X, y, bottom - reach, 0.4, 100)) - bottom).max()
-    lab.result("descent_gap", gap, f"After 100 steps at rate 0.4, descent is within {gap:.1e} of the closed form.")
     lab.save(figure, "descent")
 
 
-def overfit(lab: Lab) -> None:
-    hw, rng, degrees = lab.hw, np.random.RandomState(3), list(range(12))
-    x, x_val, grid = np.linspace(-1, 1, 14), rng.uniform(-1, 1, 100), np.linspace(-1, 1, 300)
+def compare_methods(lab: Lab, features: Array, y: Array) -> None:
+    _, X = one_feature(features, y)
+    bottom = np.asarray(lab.hw.fit_closed_form(X, y))
+    gap = np.abs(np.asarray(lab.hw.gradient_descent(X, y, bottom - 2 * y.std(), 0.4, 100)) - bottom).max()
+    lab.result("descent_gap", gap, f"After 100 steps at rate 0.4, descent is within {gap:.1e} of the closed form.")
+
+
+def sine_samples() -> tuple[Array, Array, Array, Array]:
+    """Training inputs and targets, then validation inputs and targets."""
+    rng = np.random.RandomState(3)
+    x, x_val = np.linspace(-1, 1, 14), rng.uniform(-1, 1, 100)
     y, y_val = (np.sin(np.pi * inputs) + 0.25 * rng.randn(len(inputs)) for inputs in (x, x_val))
+    return x, y, x_val, y_val
+
+
+def draw_samples(axes: Any, x: Array, y: Array, title: str) -> None:
+    axes.plot(x, y, "ko", markersize=4, label="training data")
+    axes.set(xlabel="x", ylabel="y", ylim=(-2, 2), title=title)
+    axes.legend()
+
+
+def overfit(lab: Lab) -> None:
+    hw, degrees, grid = lab.hw, list(range(12)), np.linspace(-1, 1, 300)
+    x, y, x_val, y_val = sine_samples()
     chosen = int(hw.choose_degree(x, y, x_val, y_val, degrees))
     lab.result("degree", chosen, f"Held-out data choose degree {chosen}.")
     fits = [hw.fit_closed_form(np.asarray(hw.polynomial_features(x, k)), y) for k in degrees]
-    figure, (left, middle, right) = lab.figure(1, 3, figsize=(12, 4))
+    figure, (left, right) = lab.figure(1, 2, figsize=(9, 4))
     for k in sorted({1, chosen, 11}):
         left.plot(grid, np.dot(hw.polynomial_features(grid, k), fits[k]), label=f"degree {k}")
+    draw_samples(left, x, y, "Polynomials")
     for label, inputs, targets in (("training", x, y), ("validation", x_val, y_val)):
         errors = [hw.mse_loss(np.asarray(hw.polynomial_features(inputs, k)), targets, fits[k]) for k in degrees]
         lab.result(f"{label}_errors", errors, f"{label.capitalize()} error by degree: {np.round(errors, 2)}")
-        middle.semilogy(degrees, errors, marker="o", label=label)
-    bumps, dense = (hw.add_bias(np.asarray(hw.gaussian_basis(at, np.linspace(-1, 1, 20), 0.12))) for at in (x, grid))
-    for lam in (1e-6, 0.03, 1.0):
-        right.plot(grid, np.dot(dense, hw.fit_ridge(np.asarray(bumps), y, lam)), label=f"lam = {lam:g}")
-    for axes, title in ((left, "Polynomials"), (right, "20 Gaussian bumps with ridge")):
-        axes.plot(x, y, "ko", markersize=4, label="training data")
-        axes.set(xlabel="x", ylabel="y", ylim=(-2, 2), title=title)
-    middle.set(xlabel="degree", ylabel="mean squared error", title="Error by degree")
-    for axes in (left, middle, right):
-        axes.legend()
+        right.semilogy(degrees, errors, marker="o", label=label)
+    right.set(xlabel="degree", ylabel="mean squared error", title="Error by degree")
+    right.legend()
     lab.save(figure, "overfitting")
+
+
+def restrain(lab: Lab) -> None:
+    hw, grid = lab.hw, np.linspace(-1, 1, 300)
+    x, y, _, _ = sine_samples()
+    bumps, dense = (hw.add_bias(np.asarray(hw.gaussian_basis(at, np.linspace(-1, 1, 20), 0.12))) for at in (x, grid))
+    figure, axes = lab.figure(figsize=(5.5, 4))
+    for lam in (1e-6, 0.03, 1.0):
+        axes.plot(grid, np.dot(dense, hw.fit_ridge(np.asarray(bumps), y, lam)), label=f"lam = {lam:g}")
+    draw_samples(axes, x, y, "20 Gaussian bumps with ridge")
+    lab.save(figure, "ridge")
 
 
 def experiment(lab: Lab) -> None:
     names, features, y = load(lab.args.data)
     predict_held_out(lab, features, y)
     descend(lab, names, features, y)
+    compare_methods(lab, features, y)
     overfit(lab)
+    restrain(lab)
 
 
 if __name__ == "__main__":

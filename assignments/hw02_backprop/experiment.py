@@ -77,41 +77,24 @@ def check_gradients(lab: Lab) -> None:
     lab.save(figure, "gradient_check")
 
 
-def separate_xor(lab: Lab) -> None:
-    hw, rng = lab.hw, np.random.RandomState(0)
+def clusters(rng: np.random.RandomState) -> tuple[Array, Array, Array]:
+    """Points around the four pairs of truth values, with their targets for AND and for XOR."""
     corners = np.tile([[-1.0, -1.0], [-1.0, 1.0], [1.0, -1.0], [1.0, 1.0]], (20, 1))
     x, on = corners + 0.22 * rng.randn(*corners.shape), (corners > 0).sum(axis=1)
-    both, xor = (on == 2).astype(float), (on == 1).astype(float)
-    start = random_network(rng, [2, 8, 1], 0.7)
+    return x, (on == 2).astype(float), (on == 1).astype(float)
 
-    def loss(out: Array, targets: Array) -> tuple[float, Array]:
-        value, dlogits = hw.binary_cross_entropy(out[:, 0], targets)
-        return value, np.asarray(dlogits)[:, None]
 
-    def perceptron(targets: Array) -> Callable[[Array], Array]:
-        w, b = arrays(hw.train_perceptron(x, 2 * targets - 1, np.zeros(2), 0.0, 1.0, 50))
-        return lambda at: (predict(hw, Network([w[:, None]], [b[None]]), at) > 0).astype(float)
+class Classifier(NamedTuple):
+    key: str
+    title: str
+    targets: Array
+    chances: Callable[[Array], Any]  # Of class 1, for each row.
 
-    def layer(k: int, at: Array) -> Array:
-        return np.asarray(hw.linear_forward(at, plain.weights[k], plain.biases[k]))
 
-    plain = bent = start
-    for _ in lab.progress(range(500), "XOR"):
-        bent, _ = train_step(hw, bent, x, xor, loss, 0.2)
-        middle = layer(0, x)
-        top = arrays(hw.linear_backward(loss(layer(1, middle), xor)[1], middle, plain.weights[1]))
-        bottom = hw.linear_backward(top[0], x, plain.weights[0])
-        plain = descend(hw, plain, [bottom[1], top[1]], [bottom[2], top[2]], 0.2)
-
-    models: list[tuple[str, str, Array, Callable[[Array], Any]]] = [
-        ("and_perceptron", "AND, perceptron", both, perceptron(both)),
-        ("xor_perceptron", "XOR, perceptron", xor, perceptron(xor)),
-        ("xor_linear", "XOR, no activation", xor, lambda at: hw.sigmoid(layer(1, layer(0, at)))),
-        ("xor_mlp", "XOR, with ReLU", xor, lambda at: hw.sigmoid(predict(hw, bent, at))),
-    ]
+def map_classes(lab: Lab, name: str, x: Array, models: list[Classifier]) -> None:
     ticks = np.linspace(-2, 2, 120)
     grid = np.stack(np.meshgrid(ticks, ticks), axis=-1).reshape(-1, 2)
-    figure, panels = lab.figure(1, 4, figsize=(12, 3.6), sharey=True)
+    figure, panels = lab.figure(1, len(models), figsize=(7.4, 3.8), sharey=True)
     for axes, (key, title, targets, model) in zip(panels, models, strict=True):
         accuracy = float(np.mean((np.ravel(model(x)) > 0.5) == targets))
         lab.result(key, accuracy, f"{title}: {accuracy:.0%} right.")
@@ -124,7 +107,48 @@ def separate_xor(lab: Lab) -> None:
     panels[0].set(ylabel="second input")
     figure.colorbar(image, ax=panels, label="probability of class 1", shrink=0.8)
     figure.legend(*panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=2)
-    lab.save(figure, "xor")
+    lab.save(figure, name)
+
+
+def try_perceptron(lab: Lab) -> None:
+    x, both, xor = clusters(np.random.RandomState(0))
+
+    def perceptron(targets: Array) -> Callable[[Array], Array]:
+        w, b = arrays(lab.hw.train_perceptron(x, 2 * targets - 1, np.zeros(2), 0.0, 1.0, 50))
+        return lambda at: (w[0] * at[:, 0] + w[1] * at[:, 1] + b > 0).astype(float)
+
+    models = [
+        Classifier("and_perceptron", "AND, perceptron", both, perceptron(both)),
+        Classifier("xor_perceptron", "XOR, perceptron", xor, perceptron(xor)),
+    ]
+    map_classes(lab, "perceptron", x, models)
+
+
+def separate_xor(lab: Lab) -> None:
+    hw, rng = lab.hw, np.random.RandomState(0)
+    x, _, xor = clusters(rng)
+    start = random_network(rng, [2, 8, 1], 0.7)
+
+    def loss(out: Array, targets: Array) -> tuple[float, Array]:
+        value, dlogits = hw.binary_cross_entropy(out[:, 0], targets)
+        return value, np.asarray(dlogits)[:, None]
+
+    def layer(k: int, at: Array) -> Array:
+        return np.asarray(hw.linear_forward(at, plain.weights[k], plain.biases[k]))
+
+    plain = bent = start
+    for _ in lab.progress(range(500), "XOR"):
+        bent, _ = train_step(hw, bent, x, xor, loss, 0.2)
+        middle = layer(0, x)
+        top = arrays(hw.linear_backward(loss(layer(1, middle), xor)[1], middle, plain.weights[1]))
+        bottom = hw.linear_backward(top[0], x, plain.weights[0])
+        plain = descend(hw, plain, [bottom[1], top[1]], [bottom[2], top[2]], 0.2)
+
+    models = [
+        Classifier("xor_linear", "XOR, no activation", xor, lambda at: hw.sigmoid(layer(1, layer(0, at)))),
+        Classifier("xor_mlp", "XOR, with ReLU", xor, lambda at: hw.sigmoid(predict(hw, bent, at))),
+    ]
+    map_classes(lab, "xor", x, models)
 
 
 def squared_error(out: Array, y: Array) -> tuple[float, Array]:
@@ -143,8 +167,8 @@ def coast(now: list[Array], before: list[Array]) -> list[Array]:
     return [new + 0.9 * (new - old) for new, old in zip(now, before, strict=True)]
 
 
-class Training(NamedTuple):
-    """The long runs, on your functions. `stand_ins.py` has the same three methods."""
+class CurveTraining(NamedTuple):
+    """The long run on the sine wave, with your functions. `stand_ins.py` has a function of the same name."""
 
     hw: Any
 
@@ -157,12 +181,6 @@ class Training(NamedTuple):
             losses.append(value)
         return net, losses
 
-    def learn_batch(self, net: Network, x: Array, labels: NDArray[np.int64], lr: float) -> Network:
-        return train_step(self.hw, net, x, labels, self.hw.softmax_cross_entropy, lr)[0]
-
-    def classify(self, net: Network, x: Array) -> NDArray[np.int64]:
-        return predict(self.hw, net, x).argmax(axis=1)
-
 
 def learn_basis(lab: Lab) -> None:
     hw = lab.hw
@@ -171,7 +189,7 @@ def learn_basis(lab: Lab) -> None:
     code = stand_in.choose(
         lab,
         "mlp_forward, mlp_backward and sgd_step",
-        yours=Training(hw),
+        yours=CurveTraining(hw),
         trial=lambda code: {"the losses of 20 steps": code.fit_curve(hinges(0), x, y, 20, CURVE_RATE)[1]},
         steps=[lambda code: code.fit_curve(hinges(0), x, y, 100, CURVE_RATE)],
         seconds=30 * 100 / (CURVE_STEPS * (STARTS + 1)),
@@ -222,6 +240,18 @@ def learn_basis(lab: Lab) -> None:
     lab.save(figure, "minima")
 
 
+class DigitTraining(NamedTuple):
+    """The long run on the digits, with your functions. `stand_ins.py` has functions of the same names."""
+
+    hw: Any
+
+    def learn_batch(self, net: Network, x: Array, labels: NDArray[np.int64], lr: float) -> Network:
+        return train_step(self.hw, net, x, labels, self.hw.softmax_cross_entropy, lr)[0]
+
+    def classify(self, net: Network, x: Array) -> NDArray[np.int64]:
+        return predict(self.hw, net, x).argmax(axis=1)
+
+
 def try_small_batch(code: Any) -> dict[str, Any]:
     rng = np.random.RandomState(0)
     net = Network([rng.randn(5, 6), rng.randn(6, 3)], [rng.randn(6), rng.randn(3)])
@@ -239,7 +269,7 @@ def read_digits(lab: Lab, train: mnist.Digits, test: mnist.Digits) -> None:
     code = stand_in.choose(
         lab,
         "layers, softmax_cross_entropy and sgd_step",
-        yours=Training(hw),
+        yours=DigitTraining(hw),
         trial=try_small_batch,
         steps=[lambda code: code.learn_batch(net, x[:BATCH], train.labels[:BATCH], RATE)],
         seconds=20 / len(batches),
@@ -282,6 +312,7 @@ def read_digits(lab: Lab, train: mnist.Digits, test: mnist.Digits) -> None:
 def experiment(lab: Lab) -> None:
     train, test = mnist.load(lab.args.mnist)
     check_gradients(lab)
+    try_perceptron(lab)
     separate_xor(lab)
     learn_basis(lab)
     read_digits(lab, train, test)

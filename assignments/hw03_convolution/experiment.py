@@ -205,12 +205,14 @@ def train(lab: Lab, name: str, network: Any, digits: mnist.Digits) -> list[float
     return losses
 
 
-def shifted(lab: Lab, images: Array, distance: int) -> Array:
+def shifted(images: Array, distance: int) -> Array:
     """The digits take turns at moving right, down, left and up."""
-    moved = images[:, None].copy()
-    for turn, (down, right) in enumerate([(0, 1), (1, 0), (0, -1), (-1, 0)][: len(images)]):
-        moved[turn::4] = lab.hw.shift_images(array(moved[turn::4]), distance * down, distance * right)
-    return moved
+    import torch
+
+    moved = torch.tensor(images[:, None])
+    for turn, (down, right) in enumerate([(0, distance), (distance, 0), (0, -distance), (-distance, 0)][: len(images)]):
+        moved[turn::4] = torch.nn.functional.pad(moved[turn::4], (right, -right, down, -down))
+    return moved.numpy()
 
 
 def predict(network: Any, images: Array) -> NDArray[np.int64]:
@@ -226,7 +228,7 @@ def classify(lab: Lab, training: mnist.Digits, test: mnist.Digits) -> None:
     losses = {name: train(lab, name, network, training) for name, network in models.items()}
     accuracies: dict[str, list[float]] = {name: [] for name in models}
     for distance in lab.progress(DISTANCES, "testing on shifted digits"):
-        images = shifted(lab, test.images, distance)
+        images = shifted(test.images, distance)
         for name, network in models.items():
             accuracies[name].append(float(np.mean(predict(network, images) == test.labels)))
     figure, (left, right) = lab.figure(1, 2, figsize=(10, 4))

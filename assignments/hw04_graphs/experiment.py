@@ -14,6 +14,7 @@ from torch.nn import functional as F
 
 from hwkit.lab import COLOURS, Lab, LabError, run
 
+Layer = Callable[[Tensor, Tensor], Tensor]
 SIDE, HIDDEN, STEPS, MOST_NODES = 72, 16, 100, 300
 FEWEST_STEPS = 25  # However slow the code: the club divides within about ten.
 SOBEL = [[-1.0, 0.0, 1.0], [-2.0, 0.0, 2.0], [-1.0, 0.0, 1.0]]
@@ -84,6 +85,14 @@ def read_community(edges: Path, labels: Path) -> Community:
     if not 2 <= len(set(class_of.values())) <= 6:
         raise LabError(f"{labels} needs 2 to 6 different classes.")
     return community(links, class_of, set(class_of), names)
+
+
+def read_graph(edges: Path | None, labels: Path | None) -> Community:
+    if edges and labels:
+        return read_community(edges, labels)
+    if edges or labels:
+        raise LabError("A graph of your own needs both --edges and --labels.")
+    return karate_club()
 
 
 def read_image(path: Path | None) -> Tensor:
@@ -200,36 +209,55 @@ def classify(lab: Lab, graph: Community) -> list[Tensor]:
     return weights
 
 
-def shuffle(lab: Lab, graph: Community, weights: list[Tensor]) -> None:
-    hw, N = lab.hw, len(graph.names)
-    x, new_labels = torch.eye(N, dtype=torch.float64), torch.randperm(N)
-    dense = torch.randn(N, N).double()
+def shuffled(graph: Community) -> tuple[Tensor, Tensor]:
+    """One-hot features, and new numbers for the nodes."""
+    torch.manual_seed(0)
+    return torch.eye(len(graph.names), dtype=torch.float64), torch.randperm(len(graph.names))
 
-    def gcn(x: Tensor, edges: Tensor) -> Tensor:
-        return double(hw.two_layer_gcn(double(hw.adjacency_matrix(edges, N)), double(x), *weights))
 
-    layers: dict[str, tuple[str, Callable[[Tensor, Tensor], Tensor]]] = {
-        "max": ("message passing by maximum", lambda x, edges: double(hw.message_passing(double(x), edges, "max"))),
-        "gcn": ("your trained GCN", gcn),
-        "dense": ("a dense layer across the nodes", lambda x, _: dense @ double(x)),
-    }
-    for key, (name, layer) in layers.items():
-        error = float(hw.equivariance_error(layer, x, graph.edges, new_labels))
-        lab.result(f"equivariance_{key}", error, f"Equivariance error of {name}: {error:.2g}")
-    new_x, new_edges = hw.relabel(x, graph.edges, new_labels)
+def measure_equivariance(lab: Lab, graph: Community, key: str, name: str, layer: Layer) -> None:
+    x, new_labels = shuffled(graph)
+    error = float(lab.hw.equivariance_error(layer, x, graph.edges, new_labels))
+    lab.result(f"equivariance_{key}", error, f"Equivariance error of {name}: {error:.2g}")
+
+
+def compare_layers(lab: Lab, graph: Community) -> None:
+    torch.manual_seed(0)
+    dense = torch.randn(len(graph.names), len(graph.names)).double()
+
+    def by_maximum(x: Tensor, edges: Tensor) -> Tensor:
+        return double(lab.hw.message_passing(double(x), edges, "max"))
+
+    measure_equivariance(lab, graph, "max", "message passing by maximum", by_maximum)
+    measure_equivariance(lab, graph, "dense", "a dense layer across the nodes", lambda x, _: dense @ double(x))
+
+
+def trained_gcn(hw: Any, weights: list[Tensor]) -> Layer:
+    return lambda x, edges: double(hw.two_layer_gcn(double(hw.adjacency_matrix(edges, len(x))), double(x), *weights))
+
+
+def relabel_network(lab: Lab, graph: Community, weights: list[Tensor]) -> None:
+    measure_equivariance(lab, graph, "gcn", "your trained GCN", trained_gcn(lab.hw, weights))
+
+
+def relabel_readout(lab: Lab, graph: Community, weights: list[Tensor]) -> None:
+    x, new_labels = shuffled(graph)
+    gcn = trained_gcn(lab.hw, weights)
+    new_x, new_edges = lab.hw.relabel(x, graph.edges, new_labels)
     both = torch.cat([gcn(x, graph.edges), gcn(new_x, torch.as_tensor(new_edges))])
-    before, after = double(hw.readout(both, torch.arange(2).repeat_interleave(N), 2))
+    before, after = double(lab.hw.readout(both, torch.arange(2).repeat_interleave(len(x)), 2))
     gap = (before - after).abs().max().item()
     lab.result("readout_gap", gap, f"Relabelling moves the read-out of the whole graph by {gap:.2g}.")
 
 
 def experiment(lab: Lab) -> None:
-    if bool(lab.args.edges) != bool(lab.args.labels):
-        raise LabError("A graph of your own needs both --edges and --labels.")
-    graph = read_community(lab.args.edges, lab.args.labels) if lab.args.edges else karate_club()
+    graph = read_graph(lab.args.edges, lab.args.labels)
     torch.set_num_threads(1)  # The matrices are too small to gain from more.
     convolve(lab, read_image(lab.args.image))
-    shuffle(lab, graph, classify(lab, graph))
+    weights = classify(lab, graph)
+    compare_layers(lab, graph)
+    relabel_network(lab, graph, weights)
+    relabel_readout(lab, graph, weights)
 
 
 if __name__ == "__main__":

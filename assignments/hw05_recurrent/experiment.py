@@ -179,17 +179,19 @@ def evaluate(lab: Lab, model: Captioner, digits: mnist.Digits) -> None:
     lab.result("accuracy", right.mean(), f"It spells the right name for {right.mean():.1%} of {count} held-out digits.")
     lab.result("real_words", words, f"{words:.1%} of the captions are the name of some digit.")
 
-    tokens, _, lengths = (column[labels[:BATCH]] for column in spelled_names())
-    states = model.read(images[:BATCH], tokens)[2]
-    stops = np.mean(np.argmax(lab.hw.read_out(states, lengths, model.params["W_out"], model.params["b_out"]), 1) == END)
-    lab.result("stops", stops, f"After reading the true name, it chooses <e> for {stops:.0%} of {len(tokens)} digits.")
-
     figure, rows = lab.figure(2, 10, figsize=(11, 3.2))
     shown = [i for digit in range(10) for i in np.flatnonzero(right & (labels == digit))[:1]]
     draw(rows[0], [(images[i], captions[i]) for i in shown], "right")
     draw(rows[1], [(images[i], f"{captions[i]}\n(is {labels[i]})") for i in np.flatnonzero(~right)[:10]], "wrong")
     figure.suptitle("Captions of held-out digits")
     lab.save(figure, "captions")
+
+
+def count_stops(lab: Lab, model: Captioner, digits: mnist.Digits) -> None:
+    tokens, _, lengths = (column[digits.labels[:BATCH]] for column in spelled_names())
+    states = model.read(digits.images[:BATCH], tokens)[2]
+    stops = np.mean(np.argmax(lab.hw.read_out(states, lengths, model.params["W_out"], model.params["b_out"]), 1) == END)
+    lab.result("stops", stops, f"After reading the true name, it chooses <e> for {stops:.0%} of {len(tokens)} digits.")
 
 
 def draw(row: Any, pictures: list[tuple[Array, str]], label: str) -> None:
@@ -247,6 +249,7 @@ def experiment(lab: Lab) -> None:
     model.hw = choose_layers(lab, training)
     train(lab, model, training)
     evaluate(lab, model, held_out)
+    count_stops(lab, model, held_out)
     if own is not None:
         caption_own(lab, model, own)
 

@@ -57,7 +57,8 @@ def heat_map(axes: Any, weights: Tensor, labels: Sequence[str], title: str) -> A
     return axes.imshow(weights.detach(), vmin=0, vmax=1, cmap="Blues")
 
 
-def show_scale_and_masks(lab: Lab) -> None:
+def show_scale(lab: Lab) -> None:
+    torch.manual_seed(0)
     hw, widths = lab.hw, [1, 4, 16, 64, 256, 1024]
     scaled: list[float] = []
     unscaled: list[float] = []
@@ -71,11 +72,18 @@ def show_scale_and_masks(lab: Lab) -> None:
         {"scaled": scaled[-1], "unscaled": unscaled[-1]},
         f"Largest of 10 weights at width 1024, on average: {scaled[-1]:.2f} scaled, {unscaled[-1]:.2f} unscaled.",
     )
-    figure, (curves, *maps) = lab.figure(1, 4, figsize=(13, 3.4))
+    figure, curves = lab.figure(figsize=(5.5, 3.6))
     curves.semilogx(widths, scaled, marker="o", label="scaled")
     curves.semilogx(widths, unscaled, marker="s", label="unscaled")
     curves.set(xlabel="key width", ylabel="mean largest weight", ylim=(0, 1), title="Random queries, 10 keys")
     curves.legend()
+    lab.save(figure, "scale")
+
+
+def show_masks(lab: Lab) -> None:
+    torch.manual_seed(0)
+    hw = lab.hw
+    figure, maps = lab.figure(1, 3, figsize=(10, 3.4))
     tokens = ["the", "cat", "sat", "down", "<pad>", "<pad>"]
     q, k, v = random(3, 1, len(tokens), 16)
     causal = torch.as_tensor(hw.causal_mask(len(tokens)))
@@ -86,23 +94,28 @@ def show_scale_and_masks(lab: Lab) -> None:
     lab.save(figure, "weights")
 
 
-def show_encodings(lab: Lab) -> None:
-    binary, waves = double(lab.hw.binary_encoding(64, 6)), double(lab.hw.sinusoidal_encoding(64, 64))
-    figure, panels = lab.figure(1, 3, figsize=(12, 3.8), width_ratios=[2, 4, 4])
+def show_binary_codes(lab: Lab) -> None:
+    figure, axes = lab.figure(figsize=(3.2, 3.8))
+    axes.imshow(double(lab.hw.binary_encoding(64, 6)), cmap="Greys", aspect="auto", interpolation="nearest")
+    axes.set(xlabel="digit", ylabel="position", title="Binary codes (black is 1)")
+    lab.save(figure, "binary")
+
+
+def show_sinusoidal_codes(lab: Lab) -> None:
+    waves = double(lab.hw.sinusoidal_encoding(64, 64))
+    figure, panels = lab.figure(1, 2, figsize=(9.6, 3.8))
     tables = [
-        (binary, "Greys", "digit", "Binary codes (black is 1)"),
         (waves, "RdBu", "column", "Sinusoidal codes"),
         (torch.inner(waves, waves), "viridis", "position", "Dot products of the sinusoidal codes"),
     ]
     for axes, (table, colours, across, title) in zip(panels, tables, strict=True):
-        image = axes.imshow(table, cmap=colours, aspect="auto", interpolation="nearest")
+        figure.colorbar(axes.imshow(table, cmap=colours, aspect="auto", interpolation="nearest"))
         axes.set(xlabel=across, ylabel="position", title=title)
-        if table is not binary:
-            figure.colorbar(image)
     lab.save(figure, "encodings")
 
 
 def compare_sentences(lab: Lab, sentences: list[list[str]]) -> None:
+    torch.manual_seed(0)
     hw, vocabulary = lab.hw, sorted(set(sentences[0]))
     words = random(len(vocabulary), WIDTH)[torch.tensor([[vocabulary.index(w) for w in s] for s in sentences])]
     projections = random(4, WIDTH, WIDTH) / WIDTH**0.5
@@ -218,11 +231,13 @@ def train(lab: Lab, text: Tensor) -> None:
 
 
 def experiment(lab: Lab) -> None:
-    sentences, text = read_sentences(lab.args.sentences), read_text(lab.args.text)
+    sentences = read_sentences(lab.args.sentences)
+    text = read_text(lab.args.text)
     torch.set_num_threads(1)  # The matrices are too small to gain from more.
-    torch.manual_seed(0)
-    show_scale_and_masks(lab)
-    show_encodings(lab)
+    show_scale(lab)
+    show_masks(lab)
+    show_binary_codes(lab)
+    show_sinusoidal_codes(lab)
     compare_sentences(lab, sentences)
     train(lab, text)
 

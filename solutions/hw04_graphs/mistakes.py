@@ -474,7 +474,7 @@ edit(
 edit(LOSS, "a_float", {f"{SELECTED})": f"{SELECTED}).item()"}, CUT)
 
 
-@mistake(LOSS, "the loss is not finite for logits that lie far apart. Stay with logarithms, as in homework 2.")
+@mistake(LOSS, "the loss is not finite for logits that lie far apart. Stay with logarithms throughout.")
 def log_of_softmax(logits, labels, known):
     return -logits[known].softmax(1).gather(1, labels[known, None]).log().mean()
 

@@ -474,7 +474,7 @@ edit(
     "masked_cross_entropy",
     "no_shift",
     {"logits - logits.max(axis=2, keepdims=True)": "logits"},
-    "a large logit overflows in the exponential. Shift each step's logits first, as in homework 2.",
+    "a large logit overflows in the exponential. Shift each step's logits first.",
 )
 edit(
     "masked_cross_entropy",
