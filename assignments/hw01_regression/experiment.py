@@ -116,7 +116,7 @@ def sine_samples() -> tuple[Array, Array, Array, Array]:
 
 def draw_samples(axes: Any, x: Array, y: Array, title: str) -> None:
     axes.plot(x, y, "ko", markersize=4, label="training data")
-    axes.set(xlabel="x", ylabel="y", ylim=(-2, 2), title=title)
+    axes.set(xlabel="x", ylabel="y", xticks=[-1, -0.5, 0, 0.5, 1], ylim=(-2, 2), title=title)
     axes.legend()
 
 

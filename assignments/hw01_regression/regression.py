@@ -55,7 +55,7 @@ def gaussian_nll(X: Array, y: Array, w: Array, sigma: float) -> float:
 
 
 def fit_closed_form(X: Array, y: Array) -> Array:
-    """The weights that minimise ``mse_loss``.
+    """The weights of the linear model with the lowest mean squared error.
 
     Args:
         X: Design matrix, shape (N, d) with N >= d, used as given. It has full column rank and a
@@ -69,7 +69,9 @@ def fit_closed_form(X: Array, y: Array) -> Array:
 
 
 def mse_gradient(X: Array, y: Array, w: Array) -> Array:
-    """The gradient of ``mse_loss`` with respect to w.
+    """The gradient of a linear model's mean squared error with respect to w.
+
+    That error is the mean over the N examples, with no factor of 1/2.
 
     Args:
         X: Design matrix, shape (N, d), used as given.
@@ -83,7 +85,7 @@ def mse_gradient(X: Array, y: Array, w: Array) -> Array:
 
 
 def gradient_descent(X: Array, y: Array, w0: Array, lr: float, steps: int) -> Array:
-    """Descend ``mse_loss`` from w0, using all N examples in every step.
+    """Descend the mean squared error from w0, by the gradient that ``mse_gradient`` gives for all N examples.
 
     Args:
         X: Design matrix, shape (N, d), used as given.
@@ -126,9 +128,10 @@ def gaussian_basis(x: Array, centers: Array, width: float) -> Array:
 
 
 def fit_ridge(X: Array, y: Array, lam: float) -> Array:
-    """The weights that minimise ``mse_loss`` plus lam times the sum of the squares of w[1:].
+    """The weights that minimise the mean squared error plus lam times the sum of the squares of w[1:].
 
-    w[0] is the bias, and is not penalised. Note that ``mse_loss`` is a mean, and the penalty a sum.
+    w[0] is the bias, and is not penalised. Note that the error is a mean over the N examples, with no
+    factor of 1/2, and the penalty a sum.
 
     Args:
         X: Design matrix, shape (N, d), whose column 0 is already all ones. If lam is above 0, its

@@ -101,13 +101,13 @@ def linear_forward(x: Array, W: Array, b: Array) -> Array:
 
 
 def linear_backward(dout: Array, x: Array, W: Array) -> tuple[Array, Array, Array]:
-    """The backward pass of ``linear_forward``.
+    """The backward pass of a fully connected layer, with biases and no activation.
 
     Args:
         dout: The gradient of some loss with respect to the layer's output, shape (N, D_out). If that loss
             is a mean, dout already holds the factor 1 / N.
         x: The forward pass's inputs, shape (N, D_in).
-        W: The forward pass's weights, shape (D_in, D_out).
+        W: The forward pass's weights, shape (D_in, D_out). W[i, j] joins input i to output j.
 
     Returns:
         (dx, dW, db): the gradients of the same loss, of shapes (N, D_in), (D_in, D_out) and (D_out,).
@@ -164,16 +164,17 @@ def mlp_forward(x: Array, weights: list[Array], biases: list[Array]) -> Array:
 def mlp_backward(
     dout: Array, x: Array, weights: list[Array], biases: list[Array]
 ) -> tuple[Array, list[Array], list[Array]]:
-    """The backward pass of ``mlp_forward``. As in ``relu_backward``, a ReLU has slope 0 at 0.
+    """The backward pass of L fully connected layers, with a ReLU after each but the last.
 
-    Recompute what you need of the forward pass: ``mlp_forward`` need not have been called first.
+    As in ``relu_backward``, a ReLU has slope 0 at 0. Recompute what you need of the forward pass: it need
+    not have been run first.
 
     Args:
         dout: The gradient of some loss with respect to the network's output, shape (N, D_L). If that loss
             is a mean, dout already holds the factor 1 / N.
         x: The forward pass's inputs, shape (N, D_0).
-        weights: The forward pass's L matrices, where L is 1 or more.
-        biases: The forward pass's L vectors.
+        weights: L matrices, first layer first, where L is 1 or more. weights[k] has shape (D_k, D_{k+1}).
+        biases: L vectors. biases[k] has shape (D_{k+1},).
 
     Returns:
         (dx, dweights, dbiases), the gradients of the same loss. dx has the shape of x. The other two are

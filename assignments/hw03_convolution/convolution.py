@@ -72,14 +72,18 @@ def conv2d_forward(x: Array, w: Array, b: Array, stride: int = 1, padding: int =
 
 
 def conv2d_backward(dout: Array, x: Array, w: Array, stride: int = 1, padding: int = 0) -> tuple[Array, Array, Array]:
-    """The gradients of a loss with respect to the inputs of ``conv2d_forward``.
+    """The gradients of a loss with respect to the inputs of a convolutional layer.
+
+    Its output (n, f, i, j) is a bias b[f] plus the sum of filter f, not flipped, times the window of padded
+    image n whose top left corner is at row i * stride and column j * stride.
 
     Args:
         dout: The gradient of the loss with respect to the output, shape (N, F, H_out, W_out).
         x: The forward pass's images, shape (N, C, H, W), not padded.
         w: Its filters, shape (F, C, KH, KW).
-        stride: Its stride, with the same range.
-        padding: Its padding, with the same range.
+        stride: Its step between windows, 1 or more. It may exceed the filter's size. Leftover rows at the
+            bottom and columns at the right are dropped.
+        padding: Width of its border of zeros on all four sides, 0 or more. It may exceed the filter's size.
 
     Returns:
         The tuple (dx, dw, db), of shapes (N, C, H, W), (F, C, KH, KW) and (F,). Nothing is averaged over
@@ -104,7 +108,7 @@ def max_pool2d_forward(x: Array, size: int, stride: int) -> Array:
 
 
 def max_pool2d_backward(dout: Array, x: Array, size: int, stride: int) -> Array:
-    """The gradient of a loss with respect to the input of ``max_pool2d_forward``.
+    """The gradient of a loss with respect to the input of max pooling, which has no padding.
 
     Each window hands its entry of dout to one pixel: its maximum. If several are exactly equal, the first
     in row-major order takes it all: the leftmost of those in the topmost row that has one.
@@ -112,8 +116,9 @@ def max_pool2d_backward(dout: Array, x: Array, size: int, stride: int) -> Array:
     Args:
         dout: The gradient of the loss with respect to the output, shape (N, C, H_out, W_out).
         x: The forward pass's images, shape (N, C, H, W).
-        size: Its window side, with the same range.
-        stride: Its stride, with the same range. Windows may overlap or leave gaps.
+        size: Side of a window, from 1 to the smaller of H and W.
+        stride: Step between windows, 1 or more. Windows may overlap or leave gaps. Leftover rows at the
+            bottom and columns at the right are dropped.
 
     Returns:
         Shape (N, C, H, W). Each pixel holds the sum over the windows that chose it, or 0 if none did.

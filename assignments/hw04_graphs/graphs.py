@@ -86,12 +86,12 @@ def typed_message_passing(x: Tensor, edges: Tensor, kinds: Tensor, weights: Tens
 
 
 def conv_by_messages(image: Tensor, kernel: Tensor) -> Tensor:
-    """Convolve one image. Your ``grid_graph`` and ``typed_message_passing`` can do nearly all the work.
+    """Convolve one image. ``grid_graph`` and ``typed_message_passing`` can do nearly all the work.
 
     Any way to the right result earns this question's points, except a call of a library's convolution. It is
     the handout's written question that asks how your code passes messages.
 
-    As in homework 3 the kernel is not flipped. The stride is 1, there is no bias, and the image counts as
+    The kernel is not flipped. The stride is 1, there is no bias, and the image counts as
     zero outside its border. Gradients flow to image and kernel.
 
     Args:

@@ -26,10 +26,10 @@ def embedding_forward(tokens: Integers, table: Array) -> Array:
 
 
 def embedding_backward(dout: Array, tokens: Integers, table: Array) -> Array:
-    """The gradient of the loss with respect to the table of ``embedding_forward``.
+    """The gradient of the loss with respect to an embedding's table, whose row v stood in for each token v.
 
     Args:
-        dout: Gradient with respect to the output, shape (N, T, D).
+        dout: Gradient with respect to the tokens' vectors, shape (N, T, D).
         tokens: Ids from 0 to V - 1, shape (N, T). No id is special. An id may occur many times, or never.
         table: Shape (V, D).
 
@@ -146,7 +146,7 @@ def read_out(h: Array, lengths: Integers, W_out: Array, b_out: Array) -> Array:
     """Many to one: score C classes from the state after the last real step of each sequence.
 
     Args:
-        h: States from ``rnn_forward``, shape (N, T, H).
+        h: States, shape (N, T, H). h[:, 0] holds those after the first step.
         lengths: Shape (N,), each from 1 to T. The first lengths[n] steps of sequence n are real. The rest
             are padding, whose states may be any finite numbers.
         W_out: Shape (H, C).

@@ -91,7 +91,7 @@ def split_heads(x: Tensor, num_heads: int) -> Tensor:
 
 
 def merge_heads(x: Tensor) -> Tensor:
-    """Undo ``split_heads``. Gradients flow to x.
+    """Put the heads' features of each token side by side. Gradients flow to x.
 
     Args:
         x: Shape (B, H, T, d).
