@@ -95,6 +95,7 @@ def _question(question: QuestionConfig, config: Config, solution: Solution, wort
         extra_credit=question.extra_credit,
         measure=_measure(question),
         docstring=solution.docstring(question.name),
+        starter=solution.starter(question.name),
     )
 
 
