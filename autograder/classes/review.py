@@ -135,7 +135,8 @@ def _first_problem(verdict: Verdict) -> str:
 def _gist(message: str) -> str:
     """A message of the feedback on one line, without the code and the places that are indented below it."""
     lines = [line for line in headlines.bounded(message).split("\n") if not line.startswith(" ")]
-    return textwrap.shorten(" ".join(lines), MAX_EXCERPT, placeholder=" …")
+    sentences = [line if line.endswith((".", "?", ":")) else f"{line}." for line in lines[:-1] if line]
+    return textwrap.shorten(" ".join([*sentences, *lines[-1:]]), MAX_EXCERPT, placeholder=" …")
 
 
 def _metrics(report: Report) -> dict[str, float]:

@@ -21,6 +21,8 @@ def main() -> None:
     args = _parser().parse_args()
     os.environ["PYTHONBREAKPOINT"] = "0"  # As on the grader. Use pytest itself to debug.
     try:
+        if args.command == "check":
+            sys.exit(check([word for word in (args.question, args.assignment) if word]))
         if args.command == "hint":
             hint([word for word in (args.question, args.assignment) if word], args.all)
             return
@@ -44,6 +46,15 @@ def status(folders: list[Path]) -> None:
     suites = [str(folder / PUBLIC_SUITE) for folder in folders]
     options = ["-qq", "--tb=no", "--summary-only", "-oconsole_output_style=classic"]
     subprocess.run([sys.executable, "-m", "pytest", *suites, *options], check=False)
+
+
+def check(words: list[str]) -> int:
+    """Run pytest as a notebook's `check` would, and return its exit status. `words` are as for `hint`."""
+    question, assignment = question_and_assignment(words)
+    arguments = [str(folder) for folder in find(assignment)]
+    if question:
+        arguments.append(f"--question={question}")
+    return subprocess.run([sys.executable, "-m", "pytest", *arguments], check=False).returncode
 
 
 def hint(words: list[str], everything: bool) -> None:
@@ -162,6 +173,9 @@ def _parser() -> argparse.ArgumentParser:
     commands.add_parser("status", help="show each question's state and your public points")
     commands.add_parser("watch", help="run the first unfinished question each time you save")
     commands.add_parser("experiment", help="run your functions on real data")
+
+    checking = commands.add_parser("check", help="run the public tests, as pytest does")
+    checking.add_argument("question", nargs="?", help="its name or number; else all")
 
     hinting = commands.add_parser("hint", help="give a hint; run it again for a stronger one")
     hinting.add_argument("question", nargs="?", help="its name or number; else the first that does not pass")

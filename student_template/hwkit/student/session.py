@@ -155,7 +155,7 @@ def _run_own_tests(run: pytest.Session, items: list[pytest.Item]) -> None:
 
 
 def resolve(word: str, manifests: dict[Path, Manifest]) -> list[Place]:
-    """The questions that a name, or a number from the handout, stands for. Raises KitError."""
+    """The questions that a name, a method's own name or a number from the handout stands for. Raises KitError."""
     known = []
     found = []
     for folder, manifest in manifests.items():
@@ -164,6 +164,9 @@ def resolve(word: str, manifests: dict[Path, Manifest]) -> list[Place]:
             if word.lower() in (name.lower(), str(number), f"q{number}"):
                 found.append((folder, name))
     if not found:
+        methods = {name for name in known if name.endswith(f".{word}")}
+        if len(methods) == 1:
+            return resolve(methods.pop(), manifests)
         raise KitError(f"No question is called {word}. The questions are: {', '.join(known)}")
     if len({name for _, name in found}) > 1 and len(manifests) > 1:
         folder, _ = found[0]

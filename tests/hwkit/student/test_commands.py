@@ -1,11 +1,14 @@
 """`python -m hwkit`: which assignment is meant, the hints, and what `submit` says."""
 
 import sys
+from types import SimpleNamespace
 
 import pytest
 
 from hwkit.core.model.manifest import MANIFEST_FILE
+from hwkit.core.model.outcome import KitError
 from hwkit.student import commands, hints, packages
+from hwkit.student.session import resolve
 from support import HW01, REFERENCE, notebook_of, run, starting_with, unpack, write
 
 
@@ -96,3 +99,18 @@ def test_the_experiment_runs_from_either_folder_with_its_own_options(home):
     for cwd, words in ((home, ["hw01"]), (home / HW01.name, [])):
         done = run(sys.executable, "-m", "hwkit", "experiment", *words, "--help", "a b", cwd=cwd)
         assert (done.returncode, done.stdout) == (3, "['--help', 'a b']\n")
+
+
+def test_check_runs_one_question_and_submit_gives_a_wrong_answers_reason(home):
+    write(home / HW01.name, {"regression.py": starting_with("choose_degree", "raise KeyError('mine')")})
+    done = run(sys.executable, "-m", "hwkit", "check", "1", cwd=home)
+    assert done.returncode == 0 and "add_bias" in done.stdout and "choose_degree" not in done.stdout
+    output = run(sys.executable, "-m", "hwkit", "submit", cwd=home).stdout
+    assert "Raised KeyError: 'mine'" in output and "Upload this one file" in output and "Traceback" not in output
+
+
+def test_a_method_goes_by_its_own_name_unless_two_classes_have_it(tmp_path):
+    manifests = {tmp_path: SimpleNamespace(names=["A.exp", "A.forward", "B.forward"])}
+    assert resolve("exp", manifests) == [(tmp_path, "A.exp")]
+    with pytest.raises(KitError, match=r"A\.forward, B\.forward"):
+        resolve("forward", manifests)

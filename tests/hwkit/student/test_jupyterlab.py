@@ -209,3 +209,29 @@ def test_a_class(browser, dist_of, tmp_path):
         notebook.save()
         assert "1 of 14 questions pass" in notebook.run("hwkit.submit()")
         assert right in "".join(cell.source for cell in nbformat.read(folder / "autodiff.ipynb", 4).cells)
+
+
+PADDED_AT_THE_END = """def conv2d_forward(x, w, b, stride=1, padding=0):
+    x = np.pad(x, [(0, 0), (0, 0), (0, 2 * padding), (0, 2 * padding)])
+    windows = np.lib.stride_tricks.sliding_window_view(x, w.shape[2:], axis=(2, 3))
+    windows = windows[:, :, ::stride, ::stride]
+    return np.einsum("ncijuv,fcuv->nfij", windows, w) + b[:, None, None]"""
+
+
+def test_the_figure_of_the_readme(browser, dist_of, tmp_path):
+    """To renew docs/figures/feedback.png, run this with `--basetemp FOLDER`, and take feedback.png from there."""
+    with opened(browser, COURSE.assignment("hw03"), dist_of, tmp_path) as (notebook, _):
+        notebook.page.set_viewport_size({"width": 1480, "height": 1000})
+        notebook.run("import numpy")
+        notebook.run("def conv2d_forward", PADDED_AT_THE_END)
+        cell = notebook.start('hwkit.check("conv2d_forward")')
+        printed = notebook.output(cell)
+        assert "3.78 of 5.4 public points. It gives the results of a known mistake, which costs 30%" in printed
+        assert "The border goes on all four sides." in printed
+
+        notebook.cell("def conv2d_forward").locator(".cm-content").click()  # That takes the toolbar off the cell.
+        cell.evaluate("cell => cell.scrollIntoView({block: 'center'})")
+        box = cell.bounding_box()
+        picture = cell.locator("img").bounding_box()
+        box["height"] = picture["y"] + picture["height"] - box["y"]
+        notebook.page.screenshot(path=tmp_path / "feedback.png", clip=box)

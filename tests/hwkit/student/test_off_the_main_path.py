@@ -12,8 +12,8 @@ import pytest
 
 from autograder.templating import render
 from hwkit.core.model.outcome import KitError
-from hwkit.student.notebook import saved
-from support import HW01, REFERENCE, built_notebook, notebook_of, run, unpack, write
+from hwkit.student.notebook import kernel, saved
+from support import COURSE, HW01, REFERENCE, built_notebook, notebook_of, run, unpack, write
 
 # Runs cells as a kernel does, and goes on after one that raises.
 SHELL = """
@@ -35,6 +35,8 @@ CELLS = {
     "scratch": "print(1)\nadd_bias = add_bias(np.ones((1, 1)))",
     "after scratch": "hwkit.check(1)",
     "still scratch": "print(add_bias)",
+    "syntax error": "def add_bias(X):\n    return (",
+    "stale": "hwkit.check(1)",
     "hangs": "calls = []\ndef add_bias(X):\n" + STOP.format("ValueError"),
     "stopped": "hwkit.status()",
     "swallows": "def add_bias(X):\n" + STOP.format("BaseException"),
@@ -70,6 +72,24 @@ def test_scratch_work_is_named_and_costs_nothing(printed):
     assert "`add_bias = add_bias(np.ones((1, 1)))`" in printed["after scratch"]
     assert "passed" in printed["after scratch"]
     assert "[[1. 1.]]" in printed["still scratch"]
+
+
+def test_a_cell_with_a_syntax_error_is_named_until_it_runs(printed):
+    assert "The cell that holds add_bias has a syntax error" in printed["stale"]
+    assert "syntax error" not in printed["stopped"]
+
+
+def test_a_part_without_its_mark_is_named_until_the_class_is_back(monkeypatch):
+    names = {}
+    monkeypatch.setattr(kernel, "namespace", lambda: names)
+    memory = kernel.Memory(COURSE.assignment("hw11").manifest)
+    warnings = []
+    for method in ("__init__", "exp", "__init__"):
+        exec(f"class Tensor:\n    def {method}(self): pass", names)
+        names["Tensor"].__module__ = "__main__"
+        memory.after_cell(None)
+        warnings.append(list(memory.warnings()))
+    assert warnings[0] == warnings[2] == [] and "`@hwkit.continued`" in warnings[1][0]
 
 
 def test_an_interrupt_ends_the_run_even_if_the_answer_swallows_it(printed):

@@ -99,6 +99,7 @@ def load(work: Submission, manifest: Manifest, path: Path, attempt: Attempt, clo
     statements = split(work.text, str(path), work.cells)
     loaded = Loaded(work=work, filename=path.name, sources=sources, statements=statements, notes=list(work.notes))
     loaded.notes.extend(parts.bare_methods(statements, manifest, work.cells))
+    loaded.notes.extend(parts.unmarked_parts(statements, manifest, work.cells))
     at_risk = _set_scratch_aside(loaded, manifest)
     loader = _Loader(loaded, manifest, attempt, clock)
     for statement in list(statements):

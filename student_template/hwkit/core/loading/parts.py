@@ -88,3 +88,33 @@ def bare_method(method: str, holders: list[str], place: str, in_notebook: bool) 
     if in_notebook:
         return f"{said} Indent it, under the two lines `@{CONTINUED}` and {heading}."
     return f"{said} Move it into {heading}, in place of the stub."
+
+
+def unmarked_parts(statements: list[Statement], manifest: Manifest, cells: Cells) -> Iterator[str]:
+    """A note for each class in a notebook that looks like a part, and replaces the class that it should continue."""
+    if not cells:
+        return
+    begun = set[str]()
+    unmarked = {}
+    for statement in statements:
+        node = statement.node
+        if not isinstance(node, ast.ClassDef) or statement.is_part or not has_parts(node.name, manifest):
+            continue
+        if any(isinstance(member, ast.FunctionDef) and member.name == "__init__" for member in node.body):
+            begun.add(node.name)
+            unmarked.pop(node.name, None)
+        elif node.name in begun:
+            unmarked[node.name] = unmarked_part(node.name, f"at {cells.where(statement.line)}")
+    yield from unmarked.values()
+
+
+def has_parts(holder: str, manifest: Manifest) -> bool:
+    """Whether this is a class whose methods are questions of their own."""
+    return any(name.startswith(f"{holder}.") for name in manifest.names)
+
+
+def unmarked_part(holder: str, place: str) -> str:
+    return (
+        f"`class {holder}:`, {place}, has no `__init__`, and replaces the whole class. To add to the class instead, "
+        f"put `@{CONTINUED}` on the line above it. Then run the cell that begins the class, and that cell, again."
+    )

@@ -232,7 +232,10 @@ def _why_it_stopped(error: Exception, manifest: Manifest) -> Iterator[account.Li
         line = frame.lineno or 0
         place = live.place_in_a_cell(frame.filename, line) or f"line {line} of {Path(frame.filename).name}"
         yield f"  {place}, in {frame.name}\n    {frame.line}", ""
-    yield "Next: hwkit.status(), to see whether an answer is wrong.", "bold"
+    if kernel.not_run(manifest):
+        yield from _standing(None, [])
+    else:
+        yield "Next: hwkit.status(), to see whether an answer is wrong.", "bold"
 
 
 @contextmanager

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -20,8 +21,11 @@ class Memory:
         self.manifest = manifest
         self.answers: dict[str, Any] = {}  # The student's last own value of each name.
         self.taken_by: dict[str, str] = {}  # The line of scratch work that has an answer's name now.
+        self.replaced: set[str] = set()  # Classes that lost their `__init__` to a part without its mark.
+        self.unreadable: set[str] = set()  # Questions whose cell had a syntax error when it last ran.
 
     def after_cell(self, result: Any) -> None:
+        self._note_syntax_error(result)
         names = namespace()
         for name in [*self.manifest.holders, *self.manifest.given]:
             if name not in names:
@@ -33,6 +37,21 @@ class Memory:
                 self._keep_methods(name)
                 self.answers[name] = names[name]
                 self.taken_by.pop(name, None)
+
+    def warnings(self) -> Iterator[str]:
+        """Why the kernel's answers may not be those that the student sees in the cells."""
+        for name in sorted(self.replaced):
+            yield parts.unmarked_part(name, "in the cell that defined it last")
+        for name in sorted(self.unreadable):
+            yield f"The cell that holds {name} has a syntax error, so it did not run. Mend it, and run it again."
+
+    def _note_syntax_error(self, result: Any) -> None:
+        for name in self.manifest.names:
+            if all(re.search(rf"^ *(def|class) {word}\b", _text_of(result), re.MULTILINE) for word in name.split(".")):
+                if result.error_before_exec:
+                    self.unreadable.add(name)
+                else:
+                    self.unreadable.discard(name)
 
     def _is_taken(self, name: str) -> bool:
         answer = self.answers.get(name)
@@ -46,6 +65,10 @@ class Memory:
         new = namespace()[name]
         if old is new or not isinstance(old, type) or not isinstance(new, type):
             return
+        if "__init__" in vars(new):
+            self.replaced.discard(name)
+        elif "__init__" in vars(old) and parts.has_parts(name, self.manifest):
+            self.replaced.add(name)
         for key, member in continued.added_to(old).items():
             if key not in vars(new) or continued.is_stub(vars(new)[key]):
                 continued.put(new, key, member)
@@ -83,7 +106,7 @@ def namespace() -> dict[str, Any]:
 
 @contextmanager
 def with_own_answers() -> Iterator[list[str]]:
-    """Within this block, each answer has its name back from scratch work. Gives a note on each."""
+    """Within this block, each answer has its name back from scratch work. Gives the notes to show."""
     names = namespace()
     scratch_values = {}
     notes = []
@@ -93,6 +116,7 @@ def with_own_answers() -> Iterator[list[str]]:
             scratch_values[name] = names[name]
             names[name] = memory.answers[name]
             notes.append(scratch.note("a cell", line, name))
+        notes += memory.warnings()
     try:
         yield notes
     finally:
@@ -125,8 +149,13 @@ def bare_methods(manifest: Manifest) -> Iterator[str]:
 
 def _line_with(name: str, result: Any) -> str:
     """The line of the cell that has just run which is likeliest to have set a name."""
-    info = getattr(result, "info", None)
-    lines = [line.strip() for line in getattr(info, "raw_cell", "").split("\n")]
+    lines = [line.strip() for line in _text_of(result).split("\n")]
     setting = [line for line in lines if name in line.partition("=")[0]]
     importing = [line for line in lines if "import " in line or line.startswith("%")]
     return [*setting, *importing, f"{name} = ..."][0]
+
+
+def _text_of(result: Any) -> str:
+    """The code of the cell that has just run."""
+    info = getattr(result, "info", None)
+    return getattr(info, "raw_cell", "")

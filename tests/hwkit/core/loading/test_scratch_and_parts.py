@@ -98,6 +98,14 @@ def test_a_bare_def_is_pointed_out(tmp_path):
     assert "`def exp`, at cell 3, line 1, stands outside its class" in note
 
 
+def test_a_part_without_its_mark_is_pointed_out(tmp_path):
+    unmarked = PART.replace("@hwkit.continued\n", "")
+    _, loaded = loaded_from(tmp_path, BEGUN, unmarked, assignment=HW11)
+    (note,) = loaded.notes
+    assert "at cell 2, line 2, has no `__init__`" in note and "`@hwkit.continued`" in note
+    assert not loaded_from(tmp_path, BEGUN, unmarked, BEGUN, assignment=HW11)[1].notes
+
+
 @pytest.fixture(scope="module")
 def grade_hw11(tmp_path_factory):
     yield from grader_of(HW11, tmp_path_factory)
