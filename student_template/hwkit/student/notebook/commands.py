@@ -31,7 +31,8 @@ from hwkit.student.workspace import Workspace
 
 ANSI = {"red": "31", "green": "32", "yellow": "38;5;166", "bold": "1"}  # Jupyter's yellow is faint on white.
 RUN_ABOVE = 'After a restart, choose "Run All Above Selected Cell" in the menu Run, or on Colab "Run before".'
-LAST_WORDS_SECONDS = 2  # How long an interrupted `submit` gets to say where it was.
+# How long an interrupted `submit` gets to say where it was. On Windows the interrupt does not reach it.
+LAST_WORDS_SECONDS = 15 if os.name == "posix" else 0
 P = ParamSpec("P")
 
 _interrupts = Interrupts(live.place_in_a_cell)
