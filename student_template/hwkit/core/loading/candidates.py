@@ -12,6 +12,7 @@ from hwkit.core.loading.entries import Entry, Refused
 from hwkit.core.loading.names import Definition
 from hwkit.core.loading.needs import reachable
 from hwkit.core.loading.splitter import DEFINITION
+from hwkit.core.loading.starter import untouched
 from hwkit.core.loading.statements import Statement
 from hwkit.core.model.manifest import STAND_INS, Manifest
 
@@ -55,7 +56,7 @@ class Candidate:
         started = set[str]()
         for statement in self.statements:
             if not statement.package:
-                started |= statement.started
+                started |= statement.started - untouched(statement.node, self.manifest)
         answers = set[str]()
         for question in self.manifest.questions:
             if question.name in started or (question.is_class and self._fills(question.name, started)):
