@@ -10,6 +10,7 @@ from typing import Any
 import click
 
 from autograder import printout
+from autograder.course import zipped
 from autograder.course.course import Assignment, Course
 from autograder.course.seeds import Seed
 from autograder.errors import GradeworkError
@@ -21,6 +22,7 @@ from hwkit.core.model.report import Report
 EXISTING = click.Path(exists=True, path_type=Path)
 FOLDER = click.Path(file_okay=False, path_type=Path)
 SOURCES = ["gradescope", "canvas", "moodle", "blackboard", "brightspace", "folder"]
+TAKE_A_ZIP = ("grade", "grade-class", "quiz")
 seed_option = click.option("--seed", type=int, help="Seed of the hidden tests' inputs. Default: the course's.")
 
 unconfined_option = click.option(
@@ -37,11 +39,16 @@ class _Commands(click.Group):
 
 
 def course_option(command: Callable[..., None]) -> Callable[..., None]:
-    def find(context: click.Context, _: click.Parameter, folder: Path | None) -> Course:
-        return Course.find(folder or context.find_root().params["course"])
+    def find(context: click.Context, _: click.Parameter, path: Path | None) -> Course:
+        path = path or context.find_root().params["course"]
+        if not path or not zipped.is_zip(path):
+            return Course.find(path)
+        if context.command.name not in TAKE_A_ZIP:
+            raise GradeworkError(f"{context.command.name} needs the course's folder, and {path} is not one.")
+        return context.find_root().with_resource(zipped.opened(path))
 
-    text = "The course's folder. Default: the current one, else the course in the package."
-    return click.option("--course", type=FOLDER, callback=find, help=text)(command)
+    text = "The course's folder or, to grade, an autograder zip. Default: the current one, else the package's."
+    return click.option("--course", type=click.Path(path_type=Path), callback=find, help=text)(command)
 
 
 def _console() -> Any:
@@ -59,6 +66,8 @@ def _seed(assignment: Assignment, flag: int | None, quietly: bool = False) -> in
     seed = course.seed(flag)
     if not quietly:
         _announce(course, seed, seed_changes([assignment.name], course.default_out, seed.value))
+    for caveat in course.caveats(for_class=False):
+        _progress(caveat)
     return seed.value
 
 
@@ -73,7 +82,7 @@ def _announce(course: Course, seed: Seed, notes: Iterable[str]) -> None:
 
 
 @click.group(cls=_Commands)
-@click.option("--course", type=FOLDER, help="The course's folder. May also follow the command.")
+@click.option("--course", type=click.Path(path_type=Path), help="The course. May also follow the command.")
 @click.version_option(package_name="gradework")
 def main(course: Path | None) -> None:
     """Build, verify and grade the assignments of a course. HW is an assignment's name, or its start: hw03."""

@@ -6,14 +6,17 @@ import sys
 import tempfile
 import traceback
 from collections.abc import Callable
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
+from autograder.course import zipped
 from autograder.course.course import Course
-from autograder.files import write_tree
+from autograder.files import Tree, write_tree
 from autograder.judge import uploads
 from hwkit.core.feedback.messages import Writer
 from hwkit.core.loading.loader import load_here
+from hwkit.core.model.manifest import Manifest
 from hwkit.core.model.probe import pack
 from hwkit.core.model.result import Result
 from hwkit.core.running.timer import time_limit
@@ -27,11 +30,10 @@ def replay(
     probe: Callable[[Any], Any], expected: Any, tolerance: Tolerance, path: str, course: str, name: str, question: str
 ) -> None:
     """Print the call and how its result differs from `expected`. Exits with 1 if it does."""
-    assignment = Course(Path(course)).assignment(name)
-    manifest = assignment.manifest
+    manifest, given_files = _read(Path(course), name)
     work = uploads.find(Path(path), manifest)
     with tempfile.TemporaryDirectory() as folder:
-        write_tree(Path(folder), assignment.job().given_files() | work.files(manifest))
+        write_tree(Path(folder), given_files | work.files(manifest))
         homework, loaded = load_here(work, manifest, Path(folder, manifest.filename))
         with time_limit(manifest.seconds(question), cpu=True):
             outcome = homework.run(pack(probe), question, room_for(expected))
@@ -48,3 +50,11 @@ def replay(
     message = Writer(manifest, loaded).write(Result(outcome=outcome, parts=parts))
     print(message or "The result is the expected one.")
     sys.exit(1 if message else 0)
+
+
+def _read(path: Path, name: str) -> tuple[Manifest, Tree]:
+    """An assignment's manifest and its given files, from a course or an autograder zip."""
+    opening = zipped.opened(path) if zipped.is_zip(path) else nullcontext(Course(path))
+    with opening as course:
+        assignment = course.assignment(name)
+        return assignment.manifest, assignment.job().given_files()

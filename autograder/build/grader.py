@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import json
+import posixpath
 import tempfile
 import zipfile
 from collections.abc import Iterator
@@ -13,8 +14,9 @@ import yaml
 
 import autograder
 import hwkit
-from autograder.build import versions
-from autograder.course.course import Assignment
+from autograder.build import markdown, texts, versions
+from autograder.course import zipped
+from autograder.course.course import COURSE_FILE, Assignment
 from autograder.course.seeds import PUBLISHED
 from autograder.files import Tree, encoded, read_tree, unzipped, write_tree
 from autograder.gradescope.entry import BUNDLE
@@ -98,6 +100,18 @@ def _bundle(assignment: Assignment, seed: int) -> Tree:
         tree[f"assignments/{assignment.name}/{name}"] = (assignment.public / name).read_bytes()
     for name, data in _private_files(assignment).items():
         tree[f"solutions/{assignment.name}/{name}"] = data
+    return tree | _for_marking(assignment)
+
+
+def _for_marking(assignment: Assignment) -> Tree:
+    """What `grade-class --course ZIP` needs beyond the tests. The grader on Gradescope reads none of it."""
+    words = texts.of(assignment)
+    tree = {COURSE_FILE: zipped.settings(assignment), zipped.TEXTS_FILE: words.model_dump_json(indent=1).encode()}
+    shown = "\n\n".join([*markdown.written_questions(words.handout).values(), words.rubric])
+    for figure in markdown.figures(shown):
+        name = posixpath.normpath(figure)
+        if name in words.files:
+            tree[f"assignments/{assignment.name}/{name}"] = (assignment.public / name).read_bytes()
     return tree
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from pathlib import Path
 
-from autograder.build import appendix, markdown, references
+from autograder.build import appendix, markdown, notices, references
 from autograder.build.appendix import COSTS, Costs
 from autograder.build.overview import overview
 from autograder.build.stretches import OPENING
@@ -41,6 +41,7 @@ def render(assignment: Assignment, costs: Costs | None = None, in_notebook: bool
     text = references.for_students(assignment, text)
     for section in appendix.sections(assignment, costs):
         text = _before_further_reading(text, section)
+    text = notices.added(assignment, text)
     if in_notebook:
         return text
     # The path is right only in the folder above the assignment's, and the kit's command is right in both.

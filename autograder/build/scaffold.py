@@ -19,7 +19,7 @@ import psutil
 
 from autograder.build.command import sync
 from autograder.course import seeds
-from autograder.course.course import COURSE_FILE, PARTS, Assignment, Course
+from autograder.course.course import COURSE_FILE, PARTS, POLICY_FILE, Assignment, Course
 from autograder.errors import GradeworkError
 from autograder.files import read_tree, write_tree
 from autograder.judge.job import PACKAGED
@@ -45,7 +45,7 @@ def copy_course(course: Course, folder: Path) -> None:
             _write_course(course, draft)
             draft.rename(whole)
     # assignments/ comes last: without it, no command takes the folder for a course.
-    _move(whole, folder, [".gitignore", COURSE_FILE, *PARTS])
+    _move(whole, folder, [".gitignore", COURSE_FILE, POLICY_FILE, *PARTS])
 
 
 def new_assignment(course: Course, name: str, kind: str = "function") -> Assignment:
@@ -72,6 +72,8 @@ def _write_course(course: Course, folder: Path) -> None:
         write_tree(folder / part, read_tree(course.root / part, leave_out=("hwkit/",)))
     settings = seeds.with_seed(course.root / COURSE_FILE, seeds.random_seed())
     write_tree(folder, {COURSE_FILE: settings, ".gitignore": GITIGNORE.encode()})
+    if (course.root / POLICY_FILE).is_file():
+        shutil.copyfile(course.root / POLICY_FILE, folder / POLICY_FILE)
 
 
 def _write_assignment(name: str, kind: str, root: Path) -> None:

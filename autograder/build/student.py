@@ -10,11 +10,11 @@ from pathlib import Path
 import tomlkit
 
 import hwkit
-from autograder.build import allowed, handout, markdown, versions
+from autograder.build import allowed, handout, markdown, notices, versions
 from autograder.build.notebook import notebook
 from autograder.build.page import page
 from autograder.course import dropping, migrations
-from autograder.course.course import Assignment, Course
+from autograder.course.course import POLICY_FILE, Assignment, Course
 from autograder.errors import GradeworkError
 from autograder.files import Tree, encoded, read_tree
 from autograder.judge.job import packaged_course
@@ -24,13 +24,14 @@ from hwkit.core.model.manifest import HIDDEN_SUITE, MANIFEST_FILE, PUBLIC_SUITE,
 from hwkit.student.updates import news
 
 ANSWERS_FILE = "answers.md"
+AGENTS_FILE = "AGENTS.md"  # Where coding assistants look for their instructions.
 
 
 def check_sources(assignment: Assignment) -> None:
     """Stop for whatever keeps the student zip from being made, as far as that shows without running a test."""
     allowed.of_assignment(assignment)
     allowed.of_template(assignment.course)
-    handout.render(assignment)
+    handout.render(assignment, costs={})
     suites = [assignment.public / PUBLIC_SUITE, assignment.private / HIDDEN_SUITE]
     dropping.require_unneeded(assignment.solution, assignment.config, assignment.config_file, suites)
 
@@ -54,6 +55,11 @@ def wrapper(course: Course, assignments: list[Assignment]) -> Tree:
     project = tomlkit.parse(tree["pyproject.toml"])
     project["project"]["dependencies"] = versions.test_requirements(manifests)
     tree["pyproject.toml"] = tomlkit.dumps(project).encode()
+    policy = notices.policy(course)
+    if policy:
+        if AGENTS_FILE in tree:
+            raise GradeworkError(f"{POLICY_FILE} would replace {course.template / AGENTS_FILE}. Keep one of the two.")
+        tree[AGENTS_FILE] = policy.encode()
     tree |= read_tree(Path(hwkit.__file__).parent, "hwkit/")
     # The kit is under Gradework's licence whatever the course is under. A course's template may have its own.
     licence = (packaged_course() / "LICENSE").read_bytes()

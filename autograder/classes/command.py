@@ -44,6 +44,7 @@ def grade_class(assignment: Assignment, options: Options, console: Console) -> N
             graded = grading.grade_all(given, students, marking, pool, out, console)
 
         about_folder = migration.adopt_files(out, last)
+        graded.notes += assignment.course.caveats(for_class=True)
         graded.notes += about_inputs + about_times + about_rerun + about_folder
         graded.notes += seed_changes([assignment.name], assignment.course.default_out, seed.value)
         _stage_class_files(given, graded, marking, out)

@@ -15,6 +15,7 @@ from autograder.classes.inputs import Inputs
 from autograder.classes.output import folder, migration
 from autograder.classes.output.record import Given, GivenFile, RunRecord, StoredGrade
 from autograder.classes.roster import Student
+from autograder.course import zipped
 from autograder.course.course import COURSE_FILE, Assignment
 from autograder.errors import GradeworkError
 from autograder.judge.job import PACKAGED
@@ -187,6 +188,7 @@ def _lacking_options(last: RunRecord, inputs: Inputs) -> Iterator[str]:
     gradebook = inputs.gradebook
     if _has_lost_its_course(last, inputs):
         yield f"--course {last.course}"
+    yield from _lacking_in_zip(last, inputs)
     if given.groups is not None and not options.groups:
         yield f"--groups {given.groups}".strip()
     if given.gradebook is not None and not gradebook:
@@ -212,12 +214,41 @@ def _has_lost_its_course(last: RunRecord, inputs: Inputs) -> bool:
     course = inputs.assignment.course
     if not course.is_packaged or last.course in ("", str(course.root)):
         return False
+    if _is_zip(last.course):
+        return True
     before = Path(last.course)
     if not before.is_dir():  # It may have been an older installation, so only what the run recorded can tell.
         has_lost_policy = last.late is not None and inputs.deadline.policy is None
         return has_lost_policy or last.questions != _points(inputs) or last.written_points != inputs.written_points
     is_an_installation = before.name == PACKAGED or (before / "autograder").is_dir()
     return not is_an_installation or (before / COURSE_FILE).exists()
+
+
+def _is_zip(course: str) -> bool:
+    """Of the course that a record names. It may have been moved since."""
+    return course.endswith(".zip") or (Path(course) / zipped.JOB_IN_ZIP).is_file()
+
+
+def _lacking_in_zip(last: RunRecord, inputs: Inputs) -> Iterator[str]:
+    """A zip may be older than the course that the last run had. A new build after another is how policy changes."""
+    course = inputs.assignment.course
+    if not isinstance(course, zipped.ZippedCourse) or (course.has_policy and _is_zip(last.course)):
+        return
+    changes = _changes_of_policy(last, inputs)
+    if changes:
+        yield f"--course {last.course}, which differs from this zip in its {changes}"
+
+
+def _changes_of_policy(last: RunRecord, inputs: Inputs) -> str:
+    stamp = late.stamp(inputs.assignment.course, inputs.manifest.name, bool(inputs.options.due))
+    changed = []
+    if last.late != inputs.deadline.in_force:
+        changed.append("late policy")
+    elif last.late and last.plan not in ("", stamp):
+        changed.append("due time or extensions")
+    if last.written_points != inputs.written_points:
+        changed.append("written_points")
+    return " and ".join(changed)
 
 
 def _points(inputs: Inputs) -> dict[str, float]:
@@ -255,5 +286,8 @@ def _differences(last: RunRecord, inputs: Inputs) -> Iterator[str]:
     for name, (before, now) in pairs.items():
         if before not in (None, now):
             yield f"The {name} is {now}. For the earlier run in this folder it was {before}."
+    changes = _changes_of_policy(last, inputs)
+    if changes and _is_zip(last.course):
+        yield f"This run differs from the earlier one, which had an autograder zip, in its {changes}."
     if last.given.lines and not inputs.options.lines:
         yield "The last run had --lines. Without it, the feedback no longer points at lines. No score depends on that."

@@ -18,6 +18,7 @@ from hwkit.core.model.manifest import HIDDEN_SUITE, PUBLIC_SUITE
 
 CONFIG_FILE = "assignment.toml"
 COURSE_FILE = "course.toml"
+POLICY_FILE = "policy.md"
 SEED_FILE = "seed.toml"  # Beside the zips of the course in the package, which has no course.toml to write in.
 OUT = "dist"
 PARTS = ("student_template", "solutions", "assignments")
@@ -72,6 +73,10 @@ class Course:
         if here != self.root and here.is_relative_to(self.root):
             return self.root / OUT
         return Path(OUT)
+
+    def caveats(self, for_class: bool) -> list[str]:
+        """What whoever grades with it must be told. Only an autograder zip has any."""
+        return []
 
     def seed(self, flag: int | None = None, earlier: int | None = None) -> Seed:
         """The seed to grade with. `earlier` is that of the output folder's last run.

@@ -77,7 +77,7 @@ def task(suite: Suite, sandbox: Sandbox, path: str, name: str) -> str:
         expected=_literal(failure.expected.value, NUMPY_ARRAY),
         tolerance=failure.probe.tolerance,
         path=path,
-        course=str(job.root),
+        course=str(job.archive or job.root),
         name=job.manifest.name,
         question=name,
     )

@@ -29,6 +29,7 @@ class Job:
     root: Path
     seed: int
     given: list[str]
+    archive: Path | None = None  # The autograder zip that was unpacked into `root`, for this command alone.
 
     @property
     def public(self) -> Path:

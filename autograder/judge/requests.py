@@ -53,6 +53,8 @@ def _courses(job: Job) -> list[Path]:
     """Where answers and seeds lie: in the job's course, and in any that is installed."""
     installed = [Path(entry, PACKAGED) for entry in sys.path]
     paths = [job.reference, job.private, job.root]
+    if job.archive:
+        paths.append(job.archive)
     for root in (job.root, packaged_course(), *installed):
         paths += [root / part for part in PRIVATE_PARTS]
     return [path.resolve() for path in paths if os.path.exists(path)]

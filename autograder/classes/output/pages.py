@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import PurePosixPath
 
+from autograder.build import rubric
 from autograder.classes.concerns import Concern
 from autograder.classes.downloads.handin import Fate, FileFate, Handin
 from autograder.classes.grades import Grade, names_of
@@ -19,7 +20,6 @@ from autograder.classes.output.folder import OutputFolder
 from autograder.classes.output.handback import FeedbackZip
 from autograder.classes.pool import Judged
 from autograder.classes.review import GradeStatus
-from autograder.classes.written import rubric
 from autograder.classes.written.marking import Marking
 from autograder.judge import headlines
 from autograder.templating import render

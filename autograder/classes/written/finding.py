@@ -7,10 +7,8 @@ from dataclasses import replace
 from pathlib import Path
 
 import hwkit
-from autograder.build import handout, markdown
-from autograder.course import migrations
+from autograder.build import handout, markdown, texts
 from autograder.course.course import Assignment
-from autograder.errors import GradeworkError
 from autograder.judge.archives import Listing
 from hwkit.core.loading.entries import Refused
 from hwkit.core.loading.writing import Attachment, Writing, WrittenWork
@@ -26,27 +24,17 @@ CONDITIONS = ("testing/*.py", "core/model/conditions.py", "core/running/flaws.py
 
 def handed_out(assignment: Assignment) -> HandedOut:
     """What the assignment's student zip says, as far as that is known without running its suites."""
-    try:
-        text = handout.render(assignment, costs={})
-    except GradeworkError:  # A handout that `build` would refuse is no reason not to grade.
-        text = _read(assignment.public / "README.md")
-    other_texts = [handout.COSTS]
-    other_texts += [_read(path) for path in sorted(assignment.public.rglob("*.md")) if path.name != "README.md"]
-    course_readme = _read(assignment.course.template / "README.md")
-    if course_readme:
-        other_texts.append(migrations.student_readme(course_readme, assignment.manifest))
-
+    ours = texts.of(assignment)
     sources = [assignment.public / PUBLIC_SUITE, assignment.private / HIDDEN_SUITE]
     for pattern in CONDITIONS:
         sources += Path(hwkit.__file__).parent.glob(pattern)
-    own_files = {path.relative_to(assignment.public).as_posix() for path in assignment.public.rglob("*")}
     module = assignment.manifest.module
     return HandedOut(
         manifest=assignment.manifest,
-        handout=text,
-        questions=markdown.written_questions(text),
-        other_texts=other_texts,
-        files=frozenset(own_files - {f"{module}.py", f"{module}.ipynb"}),
+        handout=ours.handout,
+        questions=markdown.written_questions(ours.handout),
+        other_texts=[handout.COSTS, *ours.others],
+        files=frozenset(ours.files) - {f"{module}.py", f"{module}.ipynb"},
         words=frozenset(words_of(" ".join(map(_read, sources)))),
     )
 

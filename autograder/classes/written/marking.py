@@ -9,6 +9,8 @@ import hashlib
 from collections.abc import Iterator
 from dataclasses import replace
 
+from autograder.build import rubric
+from autograder.build.rubric import WrittenQuestion
 from autograder.classes.concerns import Concern, Topic, some_of
 from autograder.classes.downloads.handin import Handin
 from autograder.classes.grades import Grade
@@ -17,11 +19,10 @@ from autograder.classes.inputs import Inputs
 from autograder.classes.output import folder
 from autograder.classes.output.folder import OutputFolder
 from autograder.classes.roster import Adjustment, Student
-from autograder.classes.written import labels, marks, memory, rubric, sheet
+from autograder.classes.written import labels, marks, memory, sheet
 from autograder.classes.written.marks import Mark, MarkState
 from autograder.classes.written.memory import Memory
 from autograder.classes.written.page import MarkingPage, WrittenAnswer, ZeroAnswer
-from autograder.classes.written.rubric import WrittenQuestion
 from autograder.classes.written.sheet import BlankRow, SheetRow
 from autograder.classes.zeros import Zero
 from hwkit.core.loading.writing import WrittenWork

@@ -7,9 +7,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from enum import StrEnum
 
+from autograder.build import rubric
+from autograder.build.rubric import RubricItem, WrittenQuestion
 from autograder.classes.roster import Student, ids_of
-from autograder.classes.written import labels, rubric, sheet
-from autograder.classes.written.rubric import RubricItem, WrittenQuestion
+from autograder.classes.written import labels, sheet
 from autograder.classes.written.sheet import SheetRow
 from autograder.errors import GradeworkError
 

@@ -11,12 +11,12 @@ from typing import Any
 from markupsafe import Markup
 
 from autograder.build import page as handout
+from autograder.build.rubric import Rubric, WrittenQuestion
 from autograder.classes.grades import Grade, names_of
 from autograder.classes.output.folder import WRITTEN_FILES, OutputFolder
 from autograder.classes.roster import by_handin
 from autograder.classes.written import labels, marks, rendering
 from autograder.classes.written.marks import Mark, MarkState
-from autograder.classes.written.rubric import Rubric, WrittenQuestion
 from autograder.classes.written.sheet import SheetRow
 from autograder.classes.zeros import Zero
 from autograder.course.course import Assignment

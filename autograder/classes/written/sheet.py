@@ -7,11 +7,11 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
+from autograder.build.rubric import RubricItem
 from autograder.classes import numbers, tables
 from autograder.classes.output import sheets
 from autograder.classes.output.folder import OutputFolder
 from autograder.classes.written import labels
-from autograder.classes.written.rubric import RubricItem
 from autograder.errors import GradeworkError
 from autograder.files import write_whole
 from autograder.judge.headlines import UNPRINTABLE

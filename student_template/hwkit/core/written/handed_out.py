@@ -38,6 +38,12 @@ OPENING = (
     "A few sentences answer each question. Hand them in as your instructor asks: the autograder gives them no points."
 )
 
+# What the course says. It may change after a student got their copy, so it is known by its form and not by its words.
+COURSE_LABEL = "**Course:**"
+DUE_LABEL = "**Due:**"
+POLICY_TITLE = "Rules on help"
+POLICY = re.compile(rf"^## {POLICY_TITLE}\n+(?:>.*\n?)+", re.MULTILINE)
+
 QUESTION = re.compile(r"^\*\*(W\d+)\.\*\*.*(?:\n(?!\*\*W\d+\.\*\*|#|<!--).*\S.*)*", re.MULTILINE)
 SECTION = re.compile(r"^(?=## |<!-- question )", re.MULTILINE)
 VERSION = re.compile(r"^Version (\S+)\. About ", re.MULTILINE)
@@ -89,6 +95,7 @@ class HandedOut:
 
     def subtract(self, text: str, of_another_version: bool) -> str:
         """What the student added to a text or a cell, with a line of MARK for each question and heading."""
+        text = POLICY.sub(f"{MARK}\n", text)
         triples = _triples(text)
         remainder = _Remainder(text)
         for label, question in self.questions.items():
@@ -119,7 +126,7 @@ class HandedOut:
     @cached_property
     def _originals(self) -> list[tuple[str, Triples]]:
         """Each section of the handout, as it stands there and in the notebook, and the other texts."""
-        handout = self.without_figures(self.handout)
+        handout = self.without_figures(POLICY.sub("", self.handout))
         for question in self.questions.values():
             handout = handout.replace(self.without_figures(question), "")
         texts = []
@@ -150,6 +157,8 @@ class HandedOut:
 
     def _is_generated(self, line: str) -> bool:
         """Whether some build worded it: it has the form, and no word that is foreign to the assignment."""
+        if line.startswith((COURSE_LABEL, DUE_LABEL)):
+            return True
         if not GENERATED.match(line):
             return False
         return words_of(re.sub(r"`[\w.]+`", "", line)) <= self._vocabulary

@@ -5,16 +5,14 @@ from __future__ import annotations
 import hashlib
 import re
 from collections.abc import Iterable
-from contextlib import suppress
 from dataclasses import dataclass
 
 from markdown_it.tree import SyntaxTreeNode
 
-from autograder.build import markdown, references
+from autograder.build import markdown, texts
 from autograder.course.course import Assignment
-from autograder.errors import GradeworkError
 
-FILE = "rubric.md"
+FILE = texts.RUBRIC_FILE
 NUMBER = r"(?P<points>[-−+]?\d+(?:[.,]\d+)?)"
 UNIT = r"(?:points?|pts?|marks?)\b\.?"
 LABEL = re.compile(r"\W*(W\d+)\b", re.IGNORECASE)
@@ -59,13 +57,8 @@ class Rubric:
 
 def read(assignment: Assignment) -> Rubric:
     """The handout says which questions there are. The rubric may lack any of them."""
-    handout = (assignment.public / "README.md").read_text(encoding="utf-8-sig", errors="replace")
-    path = assignment.private / FILE
-    text = path.read_text(encoding="utf-8-sig", errors="replace") if path.exists() else ""
-    with suppress(GradeworkError):  # A marker that `build` would refuse is no reason not to mark.
-        handout = references.for_students(assignment, handout)
-        text = references.rubric(assignment, text)
-    return parse(text, markdown.written_questions(handout))
+    words = texts.of(assignment)
+    return parse(words.rubric, markdown.written_questions(words.handout))
 
 
 def parse(text: str, asked: dict[str, str]) -> Rubric:

@@ -2,7 +2,7 @@
 
 import pytest
 
-from autograder.classes.written import rubric
+from autograder.build import rubric
 from support import COURSE
 
 
