@@ -121,7 +121,7 @@ def _secret_lines(assignment: Assignment) -> list[str]:
     for question in assignment.manifest.names:
         # What an answer repeats from its own starter code is no secret. In another's stub, it still is.
         starter = [line for region in solution.regions if region.owner == question for line in region.starter]
-        shown = lines.squeezed("\n".join(starter))
+        shown = lines.squeezed("\n".join([*starter, *solution.starter(question).values()]))
         answer = lines.telling(solution.lines_of_answer(question))
         code += [line for line in answer if lines.squeezed(line) not in shown]
     for helper in solution.helpers:

@@ -64,10 +64,14 @@ def gaps(suite: Suite, question: Question, seed: int) -> Iterator[Finding]:
     runner = right_answer(suite.reference)
     public = suite.run(question, False, runner, seed)
     hidden = suite.run(question, True, runner, seed)
-    yield from _missing_cases("public", public)
-    yield from _missing_cases("hidden", hidden)
+    lacking = [*_missing_cases("public", public), *_missing_cases("hidden", hidden)]
     for condition in _conditions(hidden) - _conditions(public):
-        yield Finding(f'the condition "{condition.text}" is hidden only: it costs points before a student can see it.')
+        lacking.append(f'the condition "{condition.text}" is hidden only: it costs points before a student can see it.')
+    # A suite that declares no condition promises no partial credit.
+    cases = suite.cases[question.name, False] + suite.cases[question.name, True]
+    has_declared = any(case.possible for case in cases)
+    for text in lacking:
+        yield Finding(text, is_advice=not has_declared)
     costs: set[tuple[str, float]] = set()
     for result in public.results + hidden.results:
         costs.update((condition.text, condition.cost) for condition in result.conditions)
@@ -78,15 +82,14 @@ def gaps(suite: Suite, question: Question, seed: int) -> Iterator[Finding]:
         yield Finding(f"a table of the public cases earns {share:.0%} of the hidden points: draw the inputs from rng.")
 
 
-def _missing_cases(name: str, trial: Trial) -> Iterator[Finding]:
+def _missing_cases(name: str, trial: Trial) -> Iterator[str]:
     ordinary = [result for result in trial.results if result.is_ordinary and result.is_random]
     if len(ordinary) < scoring.ORDINARY_NEEDED:
-        text = f"for partial credit, the {name} tests need {scoring.ORDINARY_NEEDED} ordinary cases that draw from rng."
-        yield Finding(text, is_advice=not _conditions(trial))  # The handout promises what each condition costs.
+        yield f"for partial credit, the {name} tests need {scoring.ORDINARY_NEEDED} ordinary cases that draw from rng."
     for condition in _conditions(trial):
         having = [result for result in trial.results if condition in result.conditions]
         if not any(result.special <= condition.implied for result in having):
-            yield Finding(f'no {name} case has the condition "{condition.text}" alone.')
+            yield f'no {name} case has the condition "{condition.text}" alone.'
 
 
 def _conditions(trial: Trial) -> set[Condition]:

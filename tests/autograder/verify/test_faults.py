@@ -16,6 +16,17 @@ def test_more_NAME(check, rng):
     x = rng.uniform(1, 3, {size})
     check(lambda hw: hw.NAME(x))
 """
+LISTED = """
+@pytest.mark.question("NAME")
+def test_NAME(check):
+    check(lambda hw: hw.NAME(np.array([1.0, -2.0])))
+    check(lambda hw: hw.NAME(np.array([3.0, 4.0])))
+
+@pytest.mark.question("NAME")
+{condition}
+def test_edge_NAME(check):
+    check(lambda hw: hw.NAME(np.array([-5.0])))
+"""
 
 
 def with_alternative(body):
@@ -65,6 +76,12 @@ FAULTS = {
     "constant_passes": (with_case("call(np.ones(3) * low / abs(low))"), "a constant answer passes"),
     "zeros_pass": (with_case("call(rng.uniform(low, low + 2, N)).then(np.zeros_like)"), "an answer of zeros passes"),
     "table_passes": (with_case("call(np.linspace(low, low + 2, N))"), "a table of the public cases earns"),
+    "conditions_without_random_cases": (
+        Parts(
+            public=LISTED.format(condition='@when("it rains", 0.1)'), hidden=HIDDEN_TEST.format(condition="", size=4)
+        ),
+        "need 3 ordinary cases",
+    ),
     "secret_condition": (
         Parts(hidden=HIDDEN_TEST.format(condition='@when("it is a secret", 0.1)', size=4)),
         '"it is a secret" is hidden only',
@@ -81,6 +98,8 @@ def verified(tmp_path_factory):
     questions["sound"] = Parts(mistakes=MISTAKES + REFUSED)
     questions["no_alternative"] = Parts(alternatives="")
     questions["no_mistake"] = Parts(mistakes="")
+    hidden = HIDDEN_TEST.format(condition="", size=4)
+    questions["listed"] = Parts(public=LISTED.format(condition=""), hidden=hidden, mistakes="")
     questions["slip"] = with_mistake("return 2 * abs(x) ** 1.5", cost=0.4)
     questions["method"] = with_mistake("return 0 * x", cost=1)
     root = tiny_course(tmp_path_factory.mktemp("course"), questions, settings=f"slip_cost = 0.3\n{BAN}")
@@ -116,6 +135,11 @@ def test_a_sound_question_is_not_blamed(verified):
 def test_a_short_catalogue_gets_advice_and_no_error(verified, question, words):
     assert f"advice: {question}: write at least {words}.py" in verified.output
     assert problems(verified.output, question) == []
+
+
+def test_listed_cases_without_conditions_get_advice_and_no_error(verified):
+    assert "advice: listed: for partial credit" in verified.output
+    assert problems(verified.output, "listed") == []
 
 
 def test_each_mistake_is_listed_with_its_price_and_what_it_earns(verified):
