@@ -98,7 +98,7 @@ def verified(tmp_path_factory):
     questions["sound"] = Parts(mistakes=MISTAKES + REFUSED)
     questions["no_alternative"] = Parts(alternatives="")
     questions["no_mistake"] = Parts(mistakes="")
-    hidden = HIDDEN_TEST.format(condition="", size=4)
+    hidden = HIDDEN_TEST.format(condition="", size=9).replace("(1, 3", "(-3, 3")
     questions["listed"] = Parts(public=LISTED.format(condition=""), hidden=hidden, mistakes="")
     questions["slip"] = with_mistake("return 2 * abs(x) ** 1.5", cost=0.4)
     questions["method"] = with_mistake("return 0 * x", cost=1)
