@@ -15,7 +15,20 @@ from hwkit.core.model.outcome import Kind
 from hwkit.core.running import refusals
 from hwkit.core.running.homework import Homework
 from hwkit.student import rules
-from support import HW01, REFERENCE, entry, quick_judge, results_of, run, starting_with, unconfined, unpack, write
+from support import (
+    COURSE,
+    HW01,
+    REFERENCE,
+    entry,
+    lost,
+    quick_judge,
+    results_of,
+    run,
+    starting_with,
+    unconfined,
+    unpack,
+    write,
+)
 
 
 @pytest.fixture
@@ -102,6 +115,13 @@ def test_a_data_loader_with_workers_gives_its_batches(answer):
     loader = "torch.utils.data.DataLoader(range(4), 2, num_workers=2, persistent_workers=True, timeout=5)"
     outcome = answer(f"import torch; return [int(batch.sum()) for batch in {loader}]", framework="torch")
     assert list(outcome.value) == [1, 5]
+
+
+@pytest.mark.full
+def test_a_data_loader_with_workers_costs_nothing_on_the_grader(grade_torch):
+    attention = COURSE.assignment("hw06")
+    loading = "list(torch.utils.data.DataLoader(range(4), 2, num_workers=2))"
+    assert not lost(grade_torch(starting_with("causal_mask", loading, attention)))
 
 
 @pytest.mark.parametrize("has_alarm", [True, False], ids=["unix", "windows"])

@@ -84,8 +84,8 @@ class Loaded:
         return any(skip and skip.reason is Untried.BROKEN for skip in skips)
 
     def definitions(self, name: str) -> list[Statement]:
-        """The `def`s and classes of that name, broken ones included."""
-        setters = [statement for statement in self.statements if name in statement.binds]
+        """The `def`s and classes of that name, broken ones included. A part's methods are in its class."""
+        setters = [statement for statement in self.statements if name in statement.binds and not statement.is_part]
         return [statement for statement in setters if statement.is_definition or statement.error]
 
 

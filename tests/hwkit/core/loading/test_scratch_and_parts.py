@@ -7,10 +7,9 @@ from nbformat import v4
 from autograder.build import handout
 from autograder.build.notebook import notebook
 from autograder.classes.fingerprints import Fingerprinter
-from conftest import grader_of
 from hwkit.core.loading import submissions
 from hwkit.core.loading.loader import load_here
-from support import COURSE, HW01, REFERENCE, entry, filled_in, lost, notebook_of, write
+from support import COURSE, HW01, REFERENCE, entry, filled_in, lost, notebook_of, quick_judge, results_of, write
 
 HW11 = COURSE.assignment("hw11")
 DATA = "X, y, w = np.ones((3, 2)), np.ones(3), np.ones(2)"
@@ -106,11 +105,6 @@ def test_a_part_without_its_mark_is_pointed_out(tmp_path):
     assert not loaded_from(tmp_path, BEGUN, unmarked, BEGUN, assignment=HW11)[1].notes
 
 
-@pytest.fixture(scope="module")
-def grade_hw11(tmp_path_factory):
-    yield from grader_of(HW11, tmp_path_factory)
-
-
 @pytest.fixture
 def done():
     return filled_in(nbformat.reads(notebook(HW11, handout.render(HW11, in_notebook=True)), 4), HW11)
@@ -121,13 +115,14 @@ def cell_with(made, text):
     return cell
 
 
-def test_parts_are_graded_followed_through_and_mended_as_a_plain_class(grade_hw11, done):
+def test_parts_are_graded_followed_through_and_mended_as_a_plain_class(tmp_path, done):
     done.cells.append(v4.new_code_cell("from torch import Tensor"))
     exp = cell_with(done, "def exp(")
     exp.source += "\n        oops("
     log = cell_with(done, "def log(")
     log.source = log.source.replace("dout / self.data", "dout * self.data")
-    results = grade_hw11({"work.ipynb": nbformat.writes(done)})
+    with quick_judge(HW11) as judge:
+        results = results_of(judge, write(tmp_path, {"work.ipynb": nbformat.writes(done)}))
     assert lost(results) == {"Tensor.exp", "Tensor.log"}
     assert f"In cell {done.cells.index(exp) + 1}" in entry(results, "Tensor.exp")["output"]
     assert f"cell {done.cells.index(log) + 1}, line" in entry(results, "Tensor.log")["output"]
