@@ -101,15 +101,18 @@ def list_(hw: tuple[str, ...], course: Course) -> None:
 @click.argument("hw", nargs=-1)
 @click.option("--out", type=FOLDER, help="Where the zips go. Default: dist, here or at the root of the course.")
 @click.option("--update", is_flag=True, help="Make a zip that fixes a released assignment and holds no answer file.")
+@click.option("--solutions", is_flag=True, help="Also write NAME-solutions.html, to hand out after the deadline.")
 @seed_option
 @course_option
-def build(hw: tuple[str, ...], out: Path | None, update: bool, seed: int | None, course: Course) -> None:
+def build(
+    hw: tuple[str, ...], out: Path | None, update: bool, solutions: bool, seed: int | None, course: Course
+) -> None:
     """Make the student and autograder zips."""
     from autograder.build import command, stubs
 
     assignments = course.assignments(hw)
-    built = command.build(course, assignments, out or course.default_out, seed, update, _progress)
-    for path in built.zips:
+    built = command.build(course, assignments, out or course.default_out, seed, update, _progress, solutions)
+    for path in built.files:
         click.echo(path)
     _announce(course, built.seed, [*built.notes, *stubs.ignored(assignments)])
 

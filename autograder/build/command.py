@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
-from autograder.build import cache, conditions, grader, handout, leaks, references, student
+from autograder.build import cache, conditions, grader, handout, leaks, overlaps, references, solutions, student
 from autograder.course import numbers
 from autograder.course.course import PARTS, Assignment, Course
 from autograder.course.seeds import Seed
@@ -24,7 +24,7 @@ COURSE_ZIP = "course-student.zip"
 class Built:
     """What a build wrote, the seed that it used, and what the instructor should know of it."""
 
-    zips: list[Path]
+    files: list[Path]
     seed: Seed
     notes: list[str]
 
@@ -36,8 +36,9 @@ def build(
     seed_flag: int | None,
     update: bool,
     say: Callable[[str], None],
+    with_solutions: bool = False,
 ) -> Built:
-    """Write the zips, and renew those of an earlier build that would otherwise hold an older version.
+    """Write the zips, and renew what an earlier build wrote that would otherwise hold an older version.
 
     All are made in memory first, so a failed build changes no zip in `out`. `say` is told the progress.
     """
@@ -62,9 +63,16 @@ def build(
 
     notes = [*_withheld(assignments), *grader.seed_changes(course.names, out, seed.value)]
     contents = {out / name: zipped(tree) for name, tree in trees.items()}
+    for assignment in assignments:
+        path = out / solutions.file_name(assignment.name)
+        if with_solutions or path.exists():
+            say(f"{assignment.name}: writing the page of solutions.")
+            contents[path] = solutions.solutions_page(assignment).encode()
+            notes += solutions.left_out(assignment)
+            notes += overlaps.warnings(assignment)
     for path, content in contents.items():
         write_whole(path, content)
-    return Built(zips=list(contents), seed=seed, notes=notes)
+    return Built(files=list(contents), seed=seed, notes=notes)
 
 
 def sync(assignment: Assignment) -> Iterator[Path]:

@@ -26,11 +26,11 @@ def require_none(course: Course, zips: dict[str, Tree]) -> None:
 
     Those of an earlier assignment are no leak in a later one's own zip: a course may well give last week's answers.
     """
-    readable = _readable(course)
+    assignments = readable(course)
     problems: dict[str, str] = {}
     for zip_name, tree in zips.items():
         held = {name.partition("/")[0] for name in tree}.intersection(course.names)
-        for assignment in readable:
+        for assignment in assignments:
             if assignment.name < min(held):
                 continue
             least = 1 if assignment.name in held else LINES_OF_A_LATER_ASSIGNMENT
@@ -106,7 +106,7 @@ def _long_lines(path: Path) -> list[bytes]:
     return [line for line in squeezed if len(line) >= lines.TELLING_LENGTH]
 
 
-def _readable(course: Course) -> list[Assignment]:
+def readable(course: Course) -> list[Assignment]:
     """The course's assignments, but for any that is still too unfinished to say which its answers are."""
     found = []
     for name in course.names:

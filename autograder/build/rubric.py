@@ -26,6 +26,11 @@ IN_ITEM = [
     re.compile(rf"[(\[]{NUMBER}\s*{UNIT}[)\]]\.?$", re.IGNORECASE),
 ]
 
+# A number of points, an entry of a list that starts with one, or a table's column of them.
+SCORING = re.compile(
+    rf"\d\s*{UNIT}|^\s*(?:[-*+]|\d+[.)])\s+[(\[]{NUMBER}[)\]]|\|\s*{UNIT}\s*\|", re.IGNORECASE | re.MULTILINE
+)
+
 
 @dataclass(frozen=True)
 class RubricItem:
@@ -43,6 +48,7 @@ class WrittenQuestion:
     label: str
     text: str  # This and the guide are Markdown.
     guide: str = ""  # All that the rubric says of it but the items.
+    answer: str = ""  # The part of the guide above the items. What follows them is for the markers alone.
     items: tuple[RubricItem, ...] = ()
     maximum: float | None = None  # None where the rubric gives none.
 
@@ -82,22 +88,37 @@ def possible(questions: Iterable[WrittenQuestion]) -> float | None:
     return round(points, 2)
 
 
+def without_marking(answer: str) -> tuple[str, list[str]]:
+    """A model answer without the paragraphs, lists and tables that state points, and the first lines of those."""
+    lines = answer.split("\n")
+    kept = []
+    marking = []
+    for block in markdown.blocks(answer):
+        text = "\n".join(lines[block.start : block.stop])
+        if SCORING.search(text):
+            marking.append(lines[block.start])
+        elif block.kind != "comment":
+            kept.append(text)
+    return "\n\n".join(kept), marking
+
+
 def _question(label: str, text: str, section: markdown.Section) -> WrittenQuestion:
-    guide, lines = _split(section.body)
+    answer, lines, below = _split(section.body)
+    guide = f"{answer}\n{below}" if below else answer
     items = tuple(_item(line) for line in dict.fromkeys(lines))
     maximum, _ = _stated_points(section.title, IN_HEADING)
     earned = [item.points for item in items if item.points > 0]
     if maximum is None and earned:
         maximum = round(sum(earned), 2)
-    return WrittenQuestion(label=label, text=text, guide=guide, items=items, maximum=maximum)
+    return WrittenQuestion(label=label, text=text, guide=guide, answer=answer, items=items, maximum=maximum)
 
 
-def _split(body: str) -> tuple[str, list[str]]:
-    """A section without its last bulleted list, and that list's entries. An earlier one is part of the answer."""
+def _split(body: str) -> tuple[str, list[str], str]:
+    """What stands above a section's last bulleted list, that list's entries, and what stands below it."""
     document = SyntaxTreeNode(markdown.parser().parse(body))
     lists = [node for node in document.children if node.type == "bullet_list"]
     if not lists:
-        return body, []
+        return body, [], ""
     entries = []
     for entry in lists[-1].children:
         words = " ".join(node.content for node in entry.walk() if node.type == "inline").split()
@@ -106,7 +127,7 @@ def _split(body: str) -> tuple[str, list[str]]:
     assert lists[-1].map
     start, stop = lists[-1].map
     lines = body.split("\n")
-    return "\n".join(lines[:start] + lines[stop:]), entries
+    return "\n".join(lines[:start]), entries, "\n".join(lines[stop:])
 
 
 def _item(line: str) -> RubricItem:
