@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from rich.console import Console
@@ -18,7 +18,7 @@ from autograder.classes.output import folder
 from autograder.classes.output.console import say
 from autograder.classes.output.folder import OutputFolder
 from autograder.classes.pool import Judges
-from autograder.classes.roster import by_handin
+from autograder.classes.roster import Student, by_handin
 from autograder.course.course import Assignment
 from autograder.course.seeds import Seed
 from autograder.errors import GradeworkError
@@ -26,8 +26,11 @@ from autograder.judge.client import Judge, cores
 from autograder.quiz import pages, papers, record, responses, setting
 from autograder.quiz.papers import Setter
 from autograder.quiz.record import Marked, Paper, Quiz
+from autograder.quiz.setting import Wishes
+from hwkit.core.loading.submissions import Submission
 
 MAX_NAMED = 8  # People in one message.
+SAMPLE = 60  # Submissions that are read to choose the questions.
 
 
 @dataclass(frozen=True)
@@ -90,15 +93,19 @@ def _make(assignment: Assignment, options: Options, last: Quiz | None, console: 
         is_trusted = options.unconfined or not options.download
         size = options.jobs or cores()
         with Judges(assignment.job(seed.value), options.for_a_class.secrets, size, is_trusted) as judges:
+            wishes = _wishes(options, last)
             if options.download:
-                made = _personal_papers(assignment, options, seed, out, judges, console)
+                students, works = _read_class(assignment, options, out, console)
+                wishes = replace(wishes, fit=setting.fit_of(works, manifest))
+                made = _personal_papers(students, _setter(assignment, wishes, seed, judges), judges, console)
             else:
-                made = _setter(assignment, options, seed, judges).versions()
+                made = _setter(assignment, wishes, seed, judges).versions()
         new = Quiz(
             assignment=assignment.name,
             title=manifest.title,
             seed=seed.value,
             is_personal=bool(options.download),
+            questions=list(options.questions),
             papers=made,
         )
         replaced = _replaced(last, new, options.out)
@@ -109,23 +116,37 @@ def _make(assignment: Assignment, options: Options, last: Quiz | None, console: 
     say(console, list(_about_papers(new, replaced, options.out)))
 
 
-def _setter(assignment: Assignment, options: Options, seed: Seed, judges: Judges) -> Setter:
+def _wishes(options: Options, last: Quiz | None) -> Wishes:
+    """A rerun keeps its questions, so that a late hand-in changes nobody else's paper."""
+    earlier = []
+    if last and last.is_personal == bool(options.download) and last.questions == list(options.questions):
+        earlier = [(item.question, item.kind) for item in last.papers[0].items]
+    return Wishes(list(options.questions), earlier, fit={})
+
+
+def _setter(assignment: Assignment, wishes: Wishes, seed: Seed, judges: Judges) -> Setter:
     derived = papers.derived(seed.value, assignment.name)
-    slots = judges.submit(lambda judge: judge.ask(setting.choose, derived, list(options.questions))).result()
+    slots = judges.submit(lambda judge: judge.ask(setting.choose, derived, wishes)).result()
     if not slots:
         raise GradeworkError(f"No answer of {assignment.name} that was tried is short enough and gives an item.")
     return Setter(slots, derived)
 
 
-def _personal_papers(
-    assignment: Assignment, options: Options, seed: Seed, out: OutputFolder, judges: Judges, console: Console
-) -> list[Paper]:
+def _read_class(
+    assignment: Assignment, options: Options, out: OutputFolder, console: Console
+) -> tuple[list[Student], Iterator[Submission]]:
+    """Everyone who gets a paper, and the work of a sample of them."""
     download, students, notes = inputs.read_people(assignment, options.for_a_class, out.scratch)
     say(console, [f"Download: {options.download}, read as from {download.source}"])
     say(console, [f"Look at: {note}" for note in notes])
     if not students:
         raise GradeworkError(f"{options.download} holds nobody's work.")
-    setter = _setter(assignment, options, seed, judges)
+    paths = sorted(handin.path for handin in by_handin(students) if handin.path)
+    drafts = (download.drafts.take(path) for path in paths[:: 1 + len(paths) // SAMPLE])
+    return students, (draft.work for draft in drafts if draft.work)
+
+
+def _personal_papers(students: list[Student], setter: Setter, judges: Judges, console: Console) -> list[Paper]:
     ids = {id(student): paper_id for student, paper_id in zip(students, papers.paper_ids(students), strict=True)}
     teams = by_handin(students)
 

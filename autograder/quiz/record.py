@@ -68,6 +68,7 @@ class Quiz(Stored):
     title: str
     seed: int
     is_personal: bool  # Whether it was made from a download.
+    questions: list[str] = []  # As --question gave them.
     papers: list[Paper] = Field(min_length=1)
 
     @property

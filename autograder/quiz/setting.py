@@ -5,7 +5,8 @@ Every item is made in confined workers, from public cases. The hidden ones can o
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -15,12 +16,14 @@ from autograder.judge import grading, timing, uploads
 from autograder.judge.staging import Staged, admit
 from autograder.judge.suite import Suite
 from autograder.judge.workers import Sandbox
+from hwkit.core.loading.loader import Loaded
+from hwkit.core.loading.source import split
 from hwkit.core.loading.submissions import Submission
 from hwkit.core.mending.patches import patched
 from hwkit.core.model import scoring
-from hwkit.core.model.manifest import Question
+from hwkit.core.model.manifest import Manifest, Question
 from hwkit.core.model.report import State, Status
-from hwkit.core.quiz import consequences, making, symptoms
+from hwkit.core.quiz import consequences, making, symptoms, values
 from hwkit.core.quiz.consequences import Effect
 from hwkit.core.quiz.items import LETTERS, Item, ItemKind, rows_of
 from hwkit.core.quiz.listing import Listing, listing_of
@@ -32,7 +35,17 @@ KINDS = (ItemKind.VALUE, ItemKind.CONSEQUENCE, ItemKind.SYMPTOM, ItemKind.SHAPE,
 VERSIONS = 5
 SHORT_ROWS = 7  # A reference that is longer leaves less room for a student's own, which is longer still.
 MOST_ROWS = 11
+FIT_WEIGHT = 6  # Of the share of the class whose own answer may serve, beside the promise of the reference.
 SAFETY_SECONDS = 120.0  # For the items about one answer, which take about one.
+
+
+@dataclass(frozen=True)
+class Wishes:
+    """What the choice of questions goes by, beside the reference."""
+
+    questions: list[str]  # To choose among. Empty for all.
+    earlier: list[tuple[str, ItemKind]]  # The slots of the folder's last run, which stay if they can.
+    fit: dict[tuple[str, ItemKind], float]  # The share of the class whose answer has a length that will do.
 
 
 @dataclass(frozen=True)
@@ -54,25 +67,34 @@ class OwnItems:
     percent: float | None  # Of the tests' points. None if it holds no work.
 
 
-def choose(suite: Suite, sandbox: Sandbox, seed: str, wanted: list[str]) -> list[Slot]:
-    """The slots, in the assignment's order. With `wanted`, of those questions alone."""
+def choose(suite: Suite, sandbox: Sandbox, seed: str, wishes: Wishes) -> list[Slot]:
+    """The slots, in the assignment's order."""
     manifest = suite.job.manifest
     work = Submission(manifest.filename, suite.reference.solution.text, helpers={})
     staged = admit(work, manifest, sandbox, timing.allowance(manifest))
-    questions = [question for question in manifest.questions if question.name in wanted]
+    questions = [question for question in manifest.questions if question.name in wishes.questions]
     questions = questions or [question for question in manifest.questions if not question.extra_credit]
-    questions = _by_promise(questions, staged, Random(seed))
+    promise = _promise(questions, staged, Random(seed))
+
+    def best_slot(kind: ItemKind, names: Collection[str]) -> Slot | None:
+        among = [question for question in questions if question.name in names and question.name in promise]
+        among.sort(key=lambda each: -promise[each.name] - FIT_WEIGHT * wishes.fit.get((each.name, kind), 0))
+        return _best_slot(suite, staged, among, kind, seed)
+
+    kept = [slot for name, kind in wishes.earlier if (slot := best_slot(kind, [name]))]
+    if kept and len(kept) == len(wishes.earlier):
+        return kept
 
     slots: list[Slot] = []
     for kind in (*KINDS, *reversed(ItemKind)):  # The second round fills the places of kinds that no answer gave.
         if len(slots) == len(KINDS):
             break
         taken = {slot.question for slot in slots}
-        slot = _best_slot(suite, staged, [each for each in questions if each.name not in taken], kind, seed)
+        slot = best_slot(kind, promise.keys() - taken)
         if slot is None and kind is not ItemKind.SYMPTOM:
             # An answer may serve twice, unless one item shows what the other hides.
             barred = {slot.question for slot in slots if slot.kind in (kind, ItemKind.SYMPTOM)}
-            slot = _best_slot(suite, staged, [each for each in questions if each.name in taken - barred], kind, seed)
+            slot = best_slot(kind, taken - barred)
         if slot:
             slots.append(slot)
     return sorted(slots, key=lambda slot: manifest.names.index(slot.question))
@@ -100,15 +122,31 @@ def ask(suite: Suite, sandbox: Sandbox, path: Path, slots: list[Slot], seeds: li
     return OwnItems(items, right, percent=100 * scoring.score(report) / manifest.total)
 
 
-def _by_promise(questions: list[Question], staged: Staged, rng: Random) -> list[Question]:
-    """Those whose reference fits on a paper. One of a few lines is best."""
+def fit_of(works: Iterable[Submission], manifest: Manifest) -> dict[tuple[str, ItemKind], float]:
+    """`Wishes.fit` for these submissions. They are only read."""
+    counts = Counter[tuple[str, ItemKind]]()
+    total = 0
+    for work in works:
+        total += 1
+        statements = split(work.text, manifest.filename, work.cells)
+        loaded = Loaded(work=work, statements=statements, kept=[each for each in statements if each.code])
+        for question in manifest.questions:
+            listing = listing_of(question, loaded, manifest)
+            lines = len(listing.working_lines) if listing else 0
+            for kind in ItemKind:
+                counts[question.name, kind] += lines >= (len(LETTERS) if kind is ItemKind.SYMPTOM else 1)
+    return {key: count / total for key, count in counts.items()}
+
+
+def _promise(questions: list[Question], staged: Staged, rng: Random) -> dict[str, float]:
+    """A score for each question whose reference fits on a paper. One of a few lines is best."""
     promise = {}
     for question in questions:
         listing = listing_of(question, staged.loaded, staged.manifest)
         rows = rows_of(listing.printed()) if listing else 0
         if listing and rows <= MOST_ROWS:
             promise[question.name] = min(len(listing.lines), 4) - max(0, rows - SHORT_ROWS) / 2 + 2 * rng.random()
-    return sorted((each for each in questions if each.name in promise), key=lambda each: -promise[each.name])
+    return promise
 
 
 def _best_slot(suite: Suite, staged: Staged, questions: list[Question], kind: ItemKind, seed: str) -> Slot | None:
@@ -132,6 +170,8 @@ def _possible_keys(subject: Subject, kind: ItemKind) -> tuple[int, list[str]]:
     rng = Random(0)
     if kind is ItemKind.SYMPTOM and subject.typical:
         return len(symptoms.changes_by_line(subject, subject.typical[0], rng)), []
+    if kind is ItemKind.VALUE:
+        return values.possible_keys(subject), []
     if kind is not ItemKind.CONSEQUENCE:
         return len(LETTERS), []
     telling = [condition for _, condition in consequences.proved(subject, Effect.SOMETIMES, rng)]

@@ -151,4 +151,4 @@ def described(given: list[Argument]) -> str:
             parts.append(f"{argument.name} = {argument.literal}")
         elif argument.outline and A_FLOAT not in argument.outline:
             parts.append(f"{argument.name} = {argument.outline}")
-    return ";  ".join(parts)
+    return ";  ".join(dict.fromkeys(parts))

@@ -32,6 +32,8 @@ CONFUSED = [
     {"dot", "multiply"},
     {"matmul", "multiply"},
     {"repeat", "tile"},
+    {"dot", "matmul"},
+    {"view", "reshape"},
 ]
 MISTYPED = [{ast.Add, ast.Sub}, {ast.Mult, ast.Div}, {ast.BitAnd, ast.BitOr}]
 COMPARED = [{ast.Lt, ast.LtE}, {ast.Gt, ast.GtE}, {ast.Lt, ast.Gt}, {ast.LtE, ast.GtE}, {ast.Eq, ast.NotEq}]
@@ -102,7 +104,7 @@ def _merit(edit: Edit, parents: dict[ast.AST, ast.AST], functions: set[str]) -> 
         case EditKind.OPPOSITE_FUNCTION:
             return Merit.GOOD if _is_confused(old, new) else Merit.FAIR
         case EditKind.SWAPPED_OPERANDS:
-            return Merit.FAIR if isinstance(old.op, ast.Div) or isinstance(old.right, ast.Constant) else Merit.GOOD
+            return Merit.GOOD if isinstance(old.op, ast.MatMult) else Merit.IF_CATALOGUED
         case EditKind.FLIPPED_FLAG:
             return Merit.GOOD if getattr(place.parent, "arg", "") in FLAGS else Merit.NONE
         case EditKind.OFF_BY_ONE | EditKind.CONSTANT:
@@ -216,9 +218,6 @@ def _of_an_order(old: ast.AST, parent: ast.AST) -> Merit:
             return Merit.GOOD if len(parts) == 2 or all(map(_only_adds_an_axis, parts)) else Merit.NONE
         case ast.Tuple(elts=[_, _]) | ast.List(elts=[_, _]) if isinstance(parent, ast.Call):
             return Merit.GOOD
-        case ast.BinOp(op=ast.Add() | ast.Mult(), left=left, right=right):
-            is_plain = isinstance(left, ast.Constant) or isinstance(right, ast.Constant)
-            return Merit.NONE if is_plain else Merit.FAIR
         case ast.IfExp():
             return Merit.FAIR
     return Merit.NONE

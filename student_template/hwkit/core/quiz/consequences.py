@@ -26,8 +26,8 @@ class Effect(Enum):
 
     NOTHING = "It stays right, whether or not {}."
     SOMETIMES = "It can fail, but only when {}."
-    RAISES = "It raises an error, whether or not {}."
-    WRONG = "It runs but is wrong, whether or not {}."
+    RAISES = "It usually raises, whether or not {}."
+    WRONG = "It runs but is usually wrong, whether or not {}."
 
 
 @dataclass(frozen=True)
@@ -165,8 +165,8 @@ def _explanation(subject: Subject, finding: Finding, condition: str) -> str:
         case Effect.SOMETIMES:
             return f"The two forms of the line differ only when {condition}. There, {what_went_wrong(failures[0])}."
         case Effect.RAISES:
-            return f"In {count}, {what_went_wrong(failures[0])}."
-    return f"Nothing raises, but {count} fail. In one, {what_went_wrong(failures[0])}."
+            return f"The changed code raises in {count}. In one, {what_went_wrong(failures[0])}."
+    return f"The changed code fails {count}. In one, {what_went_wrong(failures[0])}."
 
 
 def what_went_wrong(failure: Result, tells_why: bool = True) -> str:
@@ -184,8 +184,8 @@ def what_went_wrong(failure: Result, tells_why: bool = True) -> str:
             return f"{_named(part.name)} has the wrong size"
     names = list(dict.fromkeys(part.output for part in wrong))
     if all(names) and len(names) < len({part.output for part in failure.parts}):
-        return f"it runs, but gives wrong values in {' and '.join(map(_named, names))}, and only there"
-    return "it runs, but gives wrong values"
+        return f"the values of {' and '.join(map(_named, names))} are wrong, and all else is right"
+    return "the values are wrong, though nothing raises"
 
 
 def _named(name: str) -> str:

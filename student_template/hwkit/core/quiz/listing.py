@@ -13,6 +13,7 @@ from hwkit.core.model.manifest import Manifest, Question
 from hwkit.core.quiz.items import rows_of
 
 MAX_ROWS = 16  # Of an answer with its helpers. More is too much to read in two minutes.
+IDLE_WORDS = ("def", "else:", "try:", "pass", "import", "from", "break", "continue", "raise")
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,12 @@ class Listing:
         (function,) = ast.parse(self.text).body
         assert isinstance(function, ast.FunctionDef)
         return function
+
+    @property
+    def working_lines(self) -> list[int]:
+        """The numbers of the lines that could hold a slip."""
+        numbers = range(self.tree().lineno + 1, len(self.lines) + 1)
+        return [number for number in numbers if self.lines[number - 1].split()[0] not in IDLE_WORDS]
 
     def line(self, number: int) -> str:
         """One line as it is printed, without its indentation."""
@@ -57,9 +64,16 @@ class Listing:
 
 def listing_of(question: Question, loaded: Loaded, manifest: Manifest) -> Listing | None:
     """The answer to a question, or None if it is too long or is no plain `def`. Of a class, its longest method."""
-    definitions = loaded.definitions(question.target.holder)
-    if question.measure or not definitions:
+    if question.measure or not loaded.definitions(question.target.holder):
         return None
+    try:
+        listing = _listing(question, loaded, manifest)
+    except RecursionError:  # An expression of hundreds of terms.
+        return None
+    return listing if listing and rows_of(listing.printed()) <= MAX_ROWS else None
+
+
+def _listing(question: Question, loaded: Loaded, manifest: Manifest) -> Listing | None:
     functions: dict[str, ast.FunctionDef] = {}
     for statement in loaded.kept:
         node = statement.node
@@ -83,8 +97,7 @@ def listing_of(question: Question, loaded: Loaded, manifest: Manifest) -> Listin
     if constructor and constructor is not functions[name]:
         helpers = [*written(_cleaned(constructor)).split("\n"), *helpers]
     path = next(statement.code.co_filename for statement in loaded.kept if statement.code)
-    listing = Listing(name, written(function), helpers, path)
-    return listing if rows_of(listing.printed()) <= MAX_ROWS else None
+    return Listing(name, written(function), helpers, path)
 
 
 def written(tree: ast.AST) -> str:

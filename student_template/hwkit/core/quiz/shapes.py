@@ -8,13 +8,16 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from random import Random
 
+from hwkit.core.model.result import Result
 from hwkit.core.quiz import arguments
 from hwkit.core.quiz.arguments import Shape
-from hwkit.core.quiz.items import Item, ItemKind
-from hwkit.core.quiz.subject import MAX_NOTE, Subject, probe_of
+from hwkit.core.quiz.items import LETTERS, Item, ItemKind
+from hwkit.core.quiz.subject import Subject, probe_of
 from hwkit.core.quiz.tracing import COMPUTED, Trace, span_of
 
 MAX_EXPRESSION = 44  # Characters.
+FILLS = ("", "min", "max")  # A shape must be the same with each.
+MAKERS = ("zeros", "ones", "empty", "full")  # Their shape is written out.
 MAX_AXES = 6
 MAX_STEPS_SHOWN = 4
 SCOPES = (ast.FunctionDef, ast.Lambda, ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
@@ -24,63 +27,73 @@ Slip = dict[int, Shape]
 
 @dataclass(frozen=True)
 class Place:
-    """An expression that has one shape whenever it is reached. `name` is the variable that it is assigned to."""
+    """An expression, with the shape that it has first. `name` is the variable that it is assigned to."""
 
     node: ast.expr
     shape: Shape
     name: str
     is_returned: bool
+    varies: bool  # Whether it has other shapes later, in a loop.
 
     @property
     def label(self) -> str:
         return self.name or ast.unparse(self.node)
 
+    @property
+    def comment(self) -> str:
+        what = f"{self.name} after this line" if self.name else self.label
+        return f"shape of {what}, the first time?" if self.varies else f"shape of {what}?"
+
 
 def make(subject: Subject, rng: Random) -> Item | None:
-    for check in rng.sample(subject.typical, len(subject.typical)):
-        traces = [subject.trace(check, fill=fill) for fill in ("", "min", "max")]
-        trace = traces[0]
-        if not trace or not all(traces):
+    ranked = []
+    for check in subject.typical:
+        for interest, item in _items(subject, check, rng):
+            ranked.append((interest + 2 * rng.random(), item))
+    return max(ranked, key=lambda pair: pair[0])[1] if ranked else None
+
+
+def _items(subject: Subject, check: Result, rng: Random) -> Iterator[tuple[float, Item]]:
+    """An item for each place that is worth one, with how interesting it is."""
+    traces = [trace for fill in FILLS if (trace := subject.trace(check, fill=fill))]
+    call = subject.call_note(check)
+    if len(traces) < len(FILLS) or not call:
+        return
+    places = list(_places(subject.listing.tree(), traces))
+    given = _given_shapes(traces[0])
+    seen = given | {place.shape for place in places}
+    for place in places:
+        wrong = _wrong_shapes(place.shape, seen, rng) if _is_worth_asking(place, given, subject) else []
+        if not wrong:
             continue
-        call = arguments.described(trace.arguments)
-        places = list(_places(subject.listing.tree(), [each for each in traces if each]))
-        given = _given_shapes(trace)
-        seen = given | {place.shape for place in places}
-        asked = [place for place in places if _is_worth_asking(place, given, subject)]
-        asked.sort(key=lambda place: -_interest(place, places) - 2 * rng.random())
-        for place in asked:
-            wrong = _wrong_shapes(place.shape, seen, rng)
-            if wrong and 0 < len(call) <= MAX_NOTE:
-                line = place.node.lineno
-                comment = f"shape of {place.name} after this line?" if place.name else f"shape of {place.label} ?"
-                return Item(
-                    question=subject.question.name,
-                    kind=ItemKind.SHAPE,
-                    lines=subject.listing.printed({line: comment}),
-                    notes=[f"Called with:  {call}"],
-                    text=f"In this call, what is the shape that line {line} asks for?",
-                    right=f"`{place.shape}`",
-                    wrong=[f"`{shape}`" for shape in wrong],
-                    explanation=_explanation(place, places),
-                    case=probe_of(check).key,
-                )
-    return None
+        line = place.node.lineno
+        item = Item(
+            question=subject.question.name,
+            kind=ItemKind.SHAPE,
+            lines=subject.listing.printed({line: place.comment}),
+            notes=[f"Called with:  {call}"],
+            text=f"In this call, what is the shape that the comment in line {line} asks for?",
+            right=f"`{place.shape}`",
+            wrong=[f"`{shape}`" for shape in wrong],
+            explanation=_explanation(place, places),
+            case=probe_of(check).key,
+        )
+        yield _interest(place, places) - 2 * (place.shape in given), item
 
 
 def _places(function: ast.FunctionDef, traces: list[Trace]) -> Iterator[Place]:
     """The expressions whose shape follows from the outline of the call, inner ones first."""
     unknown = _unknown_names(function, traces[0])
     for statement, node in _expressions(function, function):
-        shapes = [trace.shapes.get(span_of(node), set()) for trace in traces]
-        if len(shapes[0]) != 1 or any(other != shapes[0] for other in shapes) or _uses(node, unknown):
+        shapes, *when_filled = [trace.shapes.get(span_of(node), []) for trace in traces]
+        if not shapes or shapes[0] is None or any(other != shapes for other in when_filled) or _uses(node, unknown):
             continue
-        (shape,) = shapes[0]
         is_whole = getattr(statement, "value", None) is node
         name = ""
         if is_whole and isinstance(statement, ast.Assign) and isinstance(statement.targets[0], ast.Name):
             name = statement.targets[0].id
-        if shape is not None:
-            yield Place(node, shape, name, is_returned=is_whole and isinstance(statement, ast.Return))
+        is_returned = is_whole and isinstance(statement, ast.Return)
+        yield Place(node, shapes[0], name, is_returned=is_returned, varies=len(shapes) > 1)
 
 
 def _expressions(node: ast.AST, statement: ast.AST) -> Iterator[tuple[ast.AST, ast.expr]]:
@@ -127,6 +140,9 @@ def _is_worth_asking(place: Place, given: set[Shape], subject: Subject) -> bool:
         return False
     if place.shape in given and not _is_a_product(place.node):
         return False
+    match place.node:
+        case ast.Subscript(value=ast.Name(), slice=index) if not isinstance(index, ast.Tuple | ast.Slice | ast.Name):
+            return False  # It may only be looked up in a list.
     if place.name:
         return True
     is_only_one = subject.listing.line(place.node.lineno).count(place.label) == 1
@@ -141,40 +157,60 @@ def _interest(place: Place, places: list[Place]) -> float:
     """A shape that takes several steps is best. That of the result is in the handout."""
     earlier = {other.shape for other in places[: places.index(place)]} - {place.shape}
     is_returned = any(other.is_returned and other.shape == place.shape for other in places)
-    return min(len(earlier), 2) + min(len(place.shape), 2) + bool(place.name) - is_returned - place.is_returned
+    is_written_out = isinstance(place.node, ast.Call) and getattr(place.node.func, "attr", "") in MAKERS
+    interest = min(len(earlier), 2) + min(len(place.shape), 2) + bool(place.name)
+    return interest - is_returned - place.is_returned - 2 * is_written_out - min(_repeats(place.shape), 1)
 
 
 def _wrong_shapes(right: Shape, seen: set[Shape], rng: Random) -> list[Shape]:
-    """One slip, another, and both. Each of the four shapes is then as like the others as the right one is."""
-    sizes = sorted({size for shape in seen for size in shape} - {1})
-    squares = []
-    for first, second in itertools.combinations(_slips(right, sizes), 2):
-        if first.keys() & second.keys():
+    """One slip, another, and both. Each of the four shapes is then as like the others as the right one is.
+
+    Wrong shapes have more axes than the right one about as often as they have fewer.
+    """
+    sizes = {size for shape in seen for size in shape if size <= 2 * max(right) + 2}
+    if len(sizes) < len(LETTERS) - 1:
+        sizes |= {max(right) + 1, max(right) - 1} - {0, 1}
+    (more_axes,) = rng.choices((0, 1, -1), (4, 1, 1) if len(right) > 1 else (1, 1, 0))
+    ranked = []
+    for wrong in _squares(right, sorted(sizes)):
+        if len({right, *wrong}) < len(LETTERS) or () in wrong:
             continue
-        wrong = [_slipped(right, slip) for slip in (first, second, first | second)]
-        if len({right, *wrong}) < 4 or () in wrong:
-            continue
-        tempting = sum(shape in seen for shape in wrong)
-        standing_out = sum(_repeats(shape) != _repeats(right) for shape in wrong)
-        squares.append((min(tempting, 2) - standing_out + 2 * rng.random(), wrong))
-    return max(squares)[1] if squares else []
+        lengths = {len(shape) - len(right) for shape in wrong}
+        tempting = min(sum(shape in seen for shape in wrong), 2)
+        standing_out = sum(_repeats(shape) > _repeats(right) or shape.count(1) > right.count(1) for shape in wrong)
+        if lengths <= {0, 1} or lengths <= {0, -1}:
+            ranked.append((lengths | {0} == {0, more_axes}, tempting - standing_out + 2 * rng.random(), wrong))
+    return max(ranked)[-1] if ranked else []
+
+
+def _squares(right: Shape, sizes: list[int]) -> Iterator[list[Shape]]:
+    slips = list(_slips(right, sizes))
+    for first, second in itertools.combinations(slips, 2):
+        if not first.keys() & second.keys():
+            yield [_slipped(right, slip) for slip in (first, second, first | second)]
+    for slip, axis in itertools.product(slips, range(1, len(right))):
+        other = _slipped(right, slip)
+        if len(other) >= len(right):
+            yield [other, _swapped(right, axis), _swapped(other, axis)]
+    if len(right) == 1:
+        for others in itertools.combinations(sizes, len(LETTERS) - 1):
+            yield [(size,) for size in others]
 
 
 def _slips(shape: Shape, sizes: list[int]) -> Iterator[Slip]:
-    """An axis is lost, has another's size or place, or is one too many. The axes -1 and len(shape) are new ends."""
+    """An axis is lost, has another's size, or is one too many. The axis len(shape) is a new one."""
     for axis, size in enumerate(shape):
         yield {axis: ()}
         for other in sizes:
             if other != size:
                 yield {axis: (other,)}
-    for axis, (left, right) in enumerate(itertools.pairwise(shape)):
-        if left != right:
-            yield {axis: (right,), axis + 1: (left,)}
-    if 1 not in shape:
-        yield {len(shape): (1,)}
     for size in sizes:
-        yield {-1: (size,)}
         yield {len(shape): (size,)}
+
+
+def _swapped(shape: Shape, axis: int) -> Shape:
+    """With this axis and the one before it in each other's place."""
+    return *shape[: axis - 1], shape[axis], shape[axis - 1], *shape[axis + 1 :]
 
 
 def _slipped(shape: Shape, slip: Slip) -> Shape:
@@ -190,7 +226,8 @@ def _explanation(place: Place, places: list[Place]) -> str:
     steps: dict[str, Shape] = {}
     for other in places[: places.index(place)]:
         is_part = any(node is other.node for node in ast.walk(place.node))
-        if other.name or (is_part and len(other.label) <= MAX_EXPRESSION):
+        is_step = is_part and other.shape != place.shape and len(other.label) <= MAX_EXPRESSION
+        if other.name or is_step:
             steps[other.label] = other.shape
     said = [f"`{label}` is {shape}" for label, shape in steps.items()][-MAX_STEPS_SHOWN:]
     start = f"On the way, {', '.join(said)}. " if said else ""

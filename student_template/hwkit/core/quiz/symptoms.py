@@ -21,7 +21,7 @@ LEAST_CHANGEABLE = 2  # Lines. With fewer, everyone's key would be the same line
 
 
 def make(subject: Subject, rng: Random) -> Item | None:
-    lines = _working_lines(subject)
+    lines = subject.listing.working_lines
     if len(lines) < len(LETTERS) or not subject.typical:
         return None
     check = rng.choice(subject.typical)
@@ -61,16 +61,6 @@ def changes_by_line(subject: Subject, check: Result, rng: Random) -> dict[int, l
     return by_line
 
 
-def _working_lines(subject: Subject) -> list[int]:
-    """The lines that could hold a slip."""
-    lines = []
-    for number in range(subject.listing.tree().lineno + 1, len(subject.listing.lines) + 1):
-        words = subject.listing.line(number).split()
-        if words[0] not in ("def", "else:", "try:", "pass", "import", "from", "break", "continue"):
-            lines.append(number)
-    return lines
-
-
 def _other_lines(subject: Subject, change: Change, check: Result, lines: list[int]) -> list[int]:
     """The first few of `lines` in which no edit makes up for the change."""
     tree = change.listing.tree()
@@ -81,6 +71,10 @@ def _other_lines(subject: Subject, change: Change, check: Result, lines: list[in
         if line == change.line or len(others) == WRONG_CHOICES:
             continue
         mends = (applied(change.listing, tree, edit) for edit in candidates if edit.lines == [line])
-        if all(subject.result(mend.listing, check).has_failed for mend in mends if mend):
+        if not any(_is_right(subject, mend, check) for mend in mends if mend):
             others.append(line)
     return others
+
+
+def _is_right(subject: Subject, mend: Change, first: Result) -> bool:
+    return not any(subject.result(mend.listing, check).has_failed for check in (first, *subject.checks))

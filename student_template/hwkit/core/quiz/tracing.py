@@ -36,7 +36,7 @@ class Trace:
     """What happened in the first call of an answer."""
 
     arguments: list[Argument]
-    shapes: dict[Span, set[Shape | None]]  # Of each expression that was reached. None where it was no array.
+    shapes: dict[Span, list[Shape | None]]  # Those that each expression had, in order. None where it was no array.
     returned: Any
     has_returned: bool
     work: int  # How many numbers its expressions came to.
@@ -47,9 +47,9 @@ class Trace:
         """The trace in the outcome of a `traced` probe. It may come from a worker, and be anything."""
         try:
             given, seen, returned, has_returned, work, is_round = outcome.value
-            shapes: dict[Span, set[Shape | None]] = {}
+            shapes: dict[Span, list[Shape | None]] = {}
             for span, shape in seen:
-                shapes.setdefault(tuple(span), set()).add(_as_shape(shape))
+                shapes.setdefault(tuple(span), []).append(_as_shape(shape))
             read = [
                 Argument(str(name), str(outline), str(text), _as_shape(shape)) for name, outline, text, shape in given
             ]
