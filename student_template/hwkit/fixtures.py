@@ -18,11 +18,11 @@ from _pytest.runner import runtestprotocol
 from hwkit.core.model.outcome import KitError
 from hwkit.core.running.case import question_of
 from hwkit.core.running.checker import Checker
+from hwkit.core.running.raising import raised_by, raising
 from hwkit.core.running.run import CHECKER, RAISED
 from hwkit.core.running.surroundings import seeded
 from hwkit.core.values.compare import Tolerance
 from hwkit.core.values.plain import plain
-from hwkit.testing.variations import raised_by, raising
 
 REPORTS = pytest.StashKey[list[pytest.TestReport]]()  # Of a case's last run. They say nothing of its result.
 

@@ -24,21 +24,6 @@ def unscaled(result: Any, scale: float) -> dict[str, Any]:
     return {f"the result divided by {scale:g}": divided(result)}
 
 
-def raised_by(probe: Callable[[Any], Any], error: type[Exception], hw: Any) -> str:
-    """Whether the probe raises `error`, in words that a message can show. Any other exception is the answer's fault."""
-    try:
-        probe(hw)
-    except (NotImplementedError, MemoryError, RecursionError):  # A stub's or a runaway's, whatever their base class.
-        raise
-    except error:
-        return raising(error)
-    return "no exception"
-
-
-def raising(error: type[Exception]) -> str:
-    return f"raises {error.__name__}"
-
-
 def second_call(function: Callable[..., Any], old: Sequence[Any], new: Sequence[Any], *others: Any) -> dict[str, Any]:
     """Call the function on the old arrays, write the new values into them, and call it again."""
     arguments = deepcopy(old)
