@@ -18,22 +18,22 @@ def warnings(assignment: Assignment) -> Iterator[str]:
         given_away = [name for name in other.manifest.names if _is_shown(other, name, shown)]
         if given_away and not _ends_first(other, assignment):
             yield (
-                f"{solutions.file_name(assignment.name)} shows all or most of the answer to {', '.join(given_away)}, "
+                f"{solutions.file_name(assignment.name)} shows all or much of the answer to {', '.join(given_away)}, "
                 f"which {other.name} grades. Hand it out once that assignment is over too, or drop the question there."
             )
 
 
 def _is_shown(other: Assignment, name: str, shown: dict[str, str]) -> bool:
-    """A question of the same name counts even if its answer is too short to tell by."""
-    if name in shown:
-        return True
+    """Where an answer is too short to tell by, its name decides."""
     text = lines.squeezed("\n".join(shown.values()))
     code = other.solution.lines_of_answer(name)
     for helper in other.solution.helpers_of([name]):
         code += other.solution.lines_of(helper)
     telling = lines.telling(code, other.config.public_lines)
     shared = sum(lines.squeezed(line) in text for line in telling)
-    return shared > 0 and (2 * shared >= len(telling) or shared >= leaks.LINES_OF_A_LATER_ASSIGNMENT)
+    if not telling:
+        return name in shown
+    return 2 * shared >= len(telling) or shared >= leaks.LINES_OF_A_LATER_ASSIGNMENT
 
 
 def _ends_first(other: Assignment, assignment: Assignment) -> bool:

@@ -86,8 +86,8 @@ def left_out(assignment: Assignment) -> Iterator[str]:
             yield f"{where} a part of the model answer to {label}, since it speaks of points: {marking[0][:80]}"
 
 
-def _definitions(text: str) -> dict[str, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef]:
-    found = {}
+def _definitions(text: str) -> dict[str, names.Definition]:
+    found: dict[str, names.Definition] = {}
     for node in ast.parse(text).body:
         if isinstance(node, names.Definition):
             found[node.name] = node
@@ -123,7 +123,7 @@ def _item(mistake: Mistake) -> str:
     """A sentence is written to follow "Likely cause: ", and may start with a name from the code."""
     item = f"- {_in_markdown(mistake.sentence)}"
     if mistake.line:
-        item += f"\\\n  `{mistake.line}`"
+        item += f"\\\n  Wrong: `{mistake.line}`"
     return item
 
 

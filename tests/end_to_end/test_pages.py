@@ -5,6 +5,7 @@ import yaml
 
 from autograder.build import handout
 from autograder.build.page import page as handout_page
+from autograder.build.solutions import solutions_page
 from browser import scrolls_sideways, serious_findings
 from classroom import TINY_REFERENCE, table, tiny_course
 from support import COURSE, gradework, write
@@ -24,7 +25,8 @@ WRONG = TINY_REFERENCE.replace(
             result[index] = limit + abs(value - limit) / len(result)
     return result.reshape(np.shape(x))""",
 )
-KINDS = ("handout", "feedback", "code", "report", "written", "term")  # Similar code is a part of the report.
+# Similar code is a part of the report.
+KINDS = ("handout", "solutions", "feedback", "code", "report", "written", "term")
 SAMPLE = """# A handout
 
 $t \\log p$ and $a + b + c + d + e + f + g + h + i + j + k + l + m + n + o + p + q + r + s + t + u$,
@@ -82,8 +84,10 @@ def pages(tmp_path_factory):
 
     (feedback,) = [out / row["feedback"] for row in table(out / "grades.csv") if row["name"] == LONG]
     write(home, {"sample.html": handout_page(SAMPLE, "A handout", COURSE.assignment("hw11").public)})
+    write(home, {"solutions.html": solutions_page(COURSE.assignment("hw01"))})
     return {
         "handout": home / "sample.html",
+        "solutions": home / "solutions.html",
         "feedback": feedback,
         "code": out / "code" / feedback.name,
         "report": out / "report.html",
@@ -126,7 +130,8 @@ def test_a_page_prints_dark_on_white_with_headers_that_repeat(kind, pages, open_
     assert brightness(page, "backgroundColor") > 200
     styles = "tables => tables.map(table => table.tHead && getComputedStyle(table.tHead).display)"
     if kind != "written":  # Its only table is the list of keys.
-        assert set(page.locator("table").evaluate_all(styles)) == {"table-header-group"}
+        expected = set() if kind == "solutions" else {"table-header-group"}  # That page has no table.
+    assert set(page.locator("table").evaluate_all(styles)) == expected
 
 
 def test_a_long_name_breaks_no_id_and_a_right_to_left_one_moves_no_figure(pages, open_page):

@@ -12,12 +12,13 @@ from autograder.course.course import Course
 from support import HW01, ROOT, run, succeed, unpack, write
 
 COPY_OLD, COPY_NEW, MERGE, CHECK = re.findall(r"```sh\n(.*?)```", (ROOT / "docs/upgrading.md").read_text(), re.DOTALL)
-ADDED_TEST = """@pytest.mark.question("add_bias")
+ADDED_TEST = """import pytest
+
+
+@pytest.mark.question("add_bias")
 def test_our_own_table(check, rng):
     X = rng.normal(size=(11, 6))
     check(lambda hw: hw.add_bias(X))
-
-
 """
 ENVIRONMENT = {
     "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
@@ -39,7 +40,7 @@ def shell(commands, folder):
 def edit(course, removed):
     """Add a test, change a question's points, and remove an assignment."""
     suite = course / f"solutions/{HW01.name}/test_hidden.py"
-    suite.write_text(f"{suite.read_text()}\n\n{ADDED_TEST.rstrip()}\n")
+    suite.write_text(f"{suite.read_text()}\n\n{ADDED_TEST}")
     config = course / f"assignments/{HW01.name}/assignment.toml"
     config.write_text(re.sub(r'(name = "add_bias"\npoints = )\d+', r"\g<1>17", config.read_text()))
     write(course, {"course.toml": "seed = 24680\n[late]\npercent_per_day = 7\n"})
@@ -49,7 +50,7 @@ def edit(course, removed):
 
 def settle(course, removed):
     """Do what the page's table says."""
-    assert shell(f"git rm -r assignments/{removed} solutions/{removed}", course).returncode == 0
+    assert shell(f"git rm -r --force assignments/{removed} solutions/{removed}", course).returncode == 0
     for name in shell("git diff --name-only --diff-filter=U", course).stdout.split():
         assert name.endswith("test_hidden.py")
         write(course, {name: CONFLICT_MARKERS.sub("", (course / name).read_text())})
