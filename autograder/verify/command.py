@@ -89,6 +89,8 @@ def examine(assignment: Assignment, options: Options, console: Console) -> Exami
     zip_problems = list(sources.student_zip_problems(assignment))
     found.add_errors(zip_problems)
     is_whole = not options.questions
+    if is_whole:
+        found.add_errors(handed_out.missing_names(assignment))
     wanted = [name for name in assignment.manifest.names if name in options.questions or is_whole]
     try:
         with Judge(assignment.job(SEEDS[0])) as judge:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 import copy
 import os
 import shlex
@@ -24,6 +25,8 @@ from autograder.judge.suite import Suite
 from autograder.judge.workers import Sandbox
 from autograder.verify.findings import Finding
 from hwkit.core.feedback import wording
+from hwkit.core.loading import names
+from hwkit.core.loading.statements import ANY_NAME
 from hwkit.core.model.scoring import score
 from hwkit.core.running.homework import Homework
 from hwkit.student import packages
@@ -75,6 +78,27 @@ def run_cells(suite: Suite, sandbox: Sandbox, cells: list[str]) -> str:
             first_line = cell.partition("\n")[0]
             return f"the notebook's cell that starts with `{first_line}` fails: {fault.name}: {fault.text}"
     return ""
+
+
+def missing_names(assignment: Assignment) -> Iterator[str]:
+    """Each `hw.name` in the experiment that the reference lacks. A run would miss one that only an option leads to."""
+    path = assignment.public / EXPERIMENT
+    defined = names.bound(assignment.solution.tree)
+    if not path.is_file() or ANY_NAME in defined:
+        return
+    try:
+        tree = ast.parse(path.read_bytes(), path)
+    except SyntaxError as error:
+        yield f"{path} does not load: {error}"
+        return
+    lines: dict[str, int] = {}
+    for node in ast.walk(tree):
+        match node:
+            case ast.Attribute(value=ast.Name(id="hw") | ast.Attribute(attr="hw"), attr=name, ctx=ast.Load()):
+                if name not in defined and not name.startswith("__"):
+                    lines.setdefault(name, node.lineno)
+    for name, line in lines.items():
+        yield f"{path}, line {line}: the experiment uses {name}, which the reference does not define."
 
 
 def experiment_findings(assignment: Assignment) -> Iterator[Finding]:

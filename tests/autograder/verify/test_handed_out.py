@@ -40,13 +40,19 @@ def test_a_working_experiment_runs_on_the_reference_and_leaves_nothing_in_the_co
     assert set(root.rglob("*")) == before
 
 
-def test_an_experiment_that_needs_a_cut_question_is_an_error_unless_it_is_left_out(tmp_path):
-    root = with_experiment(tmp_path, "lab.hw.halved(1)")
+def test_an_experiment_that_fails_is_an_error_unless_it_is_left_out(tmp_path):
+    root = with_experiment(tmp_path, "lab.hw.doubled(1).halved")
     result = gradework("verify", "--course", root)
     assert result.exit_code == 1
     assert "no attribute 'halved'" in result.output
     assert f'{root}/assignments/tiny/experiment.py", line 7' in result.output
     assert "No experiment was run." in succeed("verify", "--no-experiment", "--strict", "--course", root)
+
+
+def test_a_cut_question_is_noticed_where_no_run_comes(tmp_path):
+    root = with_experiment(tmp_path, "lab.hw.halved(1) if False else 0")
+    result = gradework("verify", "--no-experiment", "--course", root)
+    assert result.exit_code == 1 and "experiment.py, line 7: the experiment uses halved" in result.output
 
 
 def test_an_experiment_that_lacks_a_package_is_an_error_that_says_what_to_install(tmp_path):
