@@ -92,9 +92,14 @@ def main(course: Path | None) -> None:
 @click.argument("hw", nargs=-1)
 @course_option
 def list_(hw: tuple[str, ...], course: Course) -> None:
-    """List the assignments, their questions and their points."""
-    for assignment in course.assignments(hw):
-        printout.questions(assignment.manifest)
+    """List the assignments, their questions and points, and what each question needs."""
+    from autograder.compose import picks
+    from autograder.compose.needs import Needs
+
+    for assignment in picks.listed(course, hw):
+        needs = Needs(assignment)
+        where = "" if assignment.course == course else " in the package"
+        printout.questions(assignment, where, {name: needs.of(name) for name in assignment.manifest.names})
 
 
 @main.command()
@@ -281,22 +286,39 @@ def term(folders: tuple[Path, ...], out: Path, gradebook: Path | None, course: C
 
 @main.command()
 @click.argument("folder", metavar="DIR", type=FOLDER)
+@click.option("--empty", is_flag=True, help="Copy no assignment. Add yours with `new --from`.")
 @course_option
-def init(folder: Path, course: Course) -> None:
+def init(folder: Path, empty: bool, course: Course) -> None:
     """Make an editable copy of the course."""
     from autograder.build import scaffold
 
-    scaffold.copy_course(course, folder)
-    click.echo(f"Copied the course to {folder}. It holds the answers and a new seed: keep it private.")
+    scaffold.copy_course(course, folder, empty)
+    if empty:
+        click.echo(f"Made an empty course in {folder}. It holds a new seed: keep it private.")
+    else:
+        click.echo(f"Copied the course to {folder}. It holds the answers and a new seed: keep it private.")
 
 
 @main.command()
 @click.argument("name")
-@click.option("--kind", type=click.Choice(["function", "class", "measured"]), default="function", show_default=True)
+@click.option("--kind", type=click.Choice(["function", "class", "measured"]), help="Of the sample. Default: function.")
+@click.option(
+    "--from", "sources", metavar="HW[:QUESTION,...]", multiple=True, help="Take these questions, or all of HW's."
+)
+@click.option("--title", help="With --from: the handout's title. Default: from NAME.")
 @course_option
-def new(name: str, kind: str, course: Course) -> None:
-    """Add a small working assignment, such as hw14_pooling, to your copy of the course."""
+def new(name: str, kind: str | None, sources: tuple[str, ...], title: str | None, course: Course) -> None:
+    """Add an assignment such as hw14_pooling to your course: a small sample, or one made of others' questions."""
     from autograder.build import scaffold
+    from autograder.compose import command
 
-    assignment = scaffold.new_assignment(course, name, kind)
+    if sources and kind:
+        raise click.UsageError("--kind chooses a sample, so it does not go with --from.")
+    if title and not sources:
+        raise click.UsageError("--title goes with --from. A sample's title is in its assignment.toml.")
+    if sources:
+        assignment, report = command.new(course, name, sources, title)
+        click.echo("\n".join(report))
+    else:
+        assignment = scaffold.new_assignment(course, name, kind or "function")
     click.echo(f"Made {assignment.public} and {assignment.private}.\nNext: gradework verify {name}")

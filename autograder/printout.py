@@ -6,18 +6,22 @@ import textwrap
 
 import click
 
+from autograder.course.course import Assignment
 from autograder.judge import headlines
 from hwkit.core.feedback import wording
-from hwkit.core.model.manifest import Manifest
 from hwkit.core.model.report import Report, State, Status
 from hwkit.core.model.scoring import points, score, worth
 
 
-def questions(manifest: Manifest) -> None:
+def questions(assignment: Assignment, where: str, needs: dict[str, list[str]]) -> None:
+    manifest = assignment.manifest
     facts = f"version {manifest.version}, {manifest.filename}, {manifest.framework}, {manifest.total:g} points"
-    click.echo(f"{manifest.name}: {manifest.title} ({facts})")
+    click.echo(f"{manifest.name}{where}: {manifest.title} ({facts}, {assignment.config.hours_left:g} h)")
     for question in manifest.questions:
-        click.echo(f"  {question.name:36}{question.points:6g}  ({question.public_points:g} public)")
+        line = f"  {question.name:36}{question.points:6g}  ({question.public_points:g} public)"
+        if needs[question.name]:
+            line = f"{line:61} needs {', '.join(needs[question.name])}"
+        click.echo(line)
 
 
 def grade(report: Report) -> None:

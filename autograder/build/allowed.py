@@ -11,7 +11,7 @@ from autograder.course.course import CONFIG_FILE, COURSE_FILE, Assignment, Cours
 from autograder.course.resolve import NOT_GIVEN
 from autograder.errors import GradeworkError
 from autograder.files import Tree, is_hidden, read_tree
-from hwkit.core.model.manifest import PUBLIC_SUITE
+from hwkit.core.model.manifest import PUBLIC_SUITE, STAND_INS
 
 KNOWN = {CONFIG_FILE, "README.md", PUBLIC_SUITE, *NOT_GIVEN}
 KNOWN_IN_TEMPLATE = {"README.md", "pyproject.toml", "LICENSE"}
@@ -29,7 +29,7 @@ def of_assignment(assignment: Assignment) -> Tree:
     shown = {PurePosixPath(figure).as_posix() for figure in figures}
     problems = list(_links(folder, LEFT_BY_RUNS))
     for name, content in tree.items():
-        if name in KNOWN:
+        if name in KNOWN or STAND_INS.fullmatch(name):
             continue
         is_picture = name in shown or (name.startswith("figures/") and name.lower().endswith(PICTURES))
         if private.is_declared(name, assignment.config.hand_out):

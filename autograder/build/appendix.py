@@ -22,6 +22,7 @@ COSTS = (
 )
 EVERYWHERE = "These shares hold in every question, unless its own list gives another:"
 FUNCTIONS_IN_BRIEF = 3
+QUESTIONS_APART = 3  # A ban is repeated under each of its questions, up to this many.
 
 
 def sections(assignment: Assignment, costs: Costs) -> list[str]:
@@ -43,9 +44,16 @@ def link_to(title: str) -> str:
 def ban_in_brief(ban: Ban) -> str:
     """A ban with its first names. The others are mostly a library's inner names for the same thing."""
     scope = "this question" if ban.questions else "this assignment"
+    if is_broad(ban):
+        scope = as_code(ban.questions)
     brief = _in_brief(ban)
     more = f", and [related calls]({link_to(BANS_TITLE)})" if brief != ban else ""
     return f"**Not allowed in {scope}:** {_banned_names(brief)}{more}. {ban.instead}"
+
+
+def is_broad(ban: Ban) -> bool:
+    """Whether a ban is stated once, among the rules, though it holds for only some questions."""
+    return bool(ban.packages and len(ban.questions) > 1) or len(ban.questions) > QUESTIONS_APART
 
 
 def as_code(names: list[str]) -> str:

@@ -106,7 +106,9 @@ def _question(assignment: Assignment, name: str, in_notebook: bool) -> str:
     if not in_notebook:
         paragraphs.append(f"Test it with `pytest --question {name}`")
     paragraphs += _rules(question)
-    paragraphs += [appendix.ban_in_brief(ban) for ban in manifest.bans if name in ban.questions]
+    for ban in manifest.bans:
+        if name in ban.questions and not appendix.is_broad(ban):
+            paragraphs.append(appendix.ban_in_brief(ban))
     return "\n\n".join(paragraphs)
 
 

@@ -115,7 +115,7 @@ def _rules(assignment: Assignment) -> str:
     if tries:
         paragraphs.append(f"At most {tries.limit:g} submissions are graded in any {tries.hours:g} hours.")
     for ban in assignment.manifest.bans:
-        if not ban.questions:
+        if not ban.questions or appendix.is_broad(ban):
             paragraphs.append(appendix.ban_in_brief(ban))
     paragraphs.append(_scoring(assignment))
     return "\n\n".join(paragraphs)

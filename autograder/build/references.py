@@ -59,15 +59,24 @@ class Facts:
         self.assignment = assignment
         self.neighbours = Neighbours(assignment.course, assignment.name)
         self._true = {*assignment.manifest.names, *functions_of(assignment.public / EXPERIMENT_FILE)}
-        if not assignment.given:
-            self._true.add(WHOLE)
 
     def decide(self, term: str) -> bool:
+        if term == WHOLE:
+            return not (self.assignment.given or self.unknown)
         return term in self._true or bool(self.neighbours.teacher(term))
 
-    def knows(self, term: str) -> bool:
-        """Whether a term means anything here. That of a question which was cut does not."""
-        return term in (*self._true, *self.assignment.given, WHOLE) or bool(ELSEWHERE.fullmatch(term))
+    @functools.cached_property
+    def unknown(self) -> list[tuple[int, str]]:
+        """The handout's terms that name nothing, as that of a question which was cut, each with its line."""
+        stated = []
+        for section in stretches.divide(read(self.assignment.public / "README.md")):
+            for stretch in section.stretches:
+                if not stretch.region:
+                    stated.append((stretch.line - 1, stretch.clause))
+                    stated += [(choice.line, choice.clause) for choice in clauses.choices(stretch.parts)]
+        known = {*self._true, *self.assignment.given, WHOLE}
+        terms = [(line, term) for line, clause in stated for term in clauses.terms(clause)]
+        return [(line, term) for line, term in terms if term not in known and not ELSEWHERE.fullmatch(term)]
 
     def is_shown(self, stretch: Stretch) -> bool:
         """A written question always is: it has points, and a class may have answered it already."""

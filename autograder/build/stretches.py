@@ -68,7 +68,7 @@ def divide(text: str, with_markers: bool = True) -> list[Section]:
         sections[-1].stretches.append(following)
     sections[-1].stretches[-1].text = "".join(lines[position:])
     for section in sections:
-        section.stretches[0].clause = _default(section)
+        section.stretches[0].clause = default(section)
     return sections
 
 
@@ -97,7 +97,8 @@ def _following(block: markdown.Block, current: Stretch, with_markers: bool) -> S
     return None
 
 
-def _default(section: Section) -> str:
+def default(section: Section) -> str:
+    """The clause of the text right below a heading."""
     if section.questions and section.heading:
         return " or ".join(section.questions)
     return "experiment" if section.title == EXPERIMENT else ALWAYS

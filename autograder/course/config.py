@@ -102,8 +102,6 @@ class BanConfig(Settings):
     def _bans_something(self) -> Self:
         if not (self.packages or self.functions or self.torch):
             raise ValueError("give one of packages, functions and torch")
-        if self.packages and self.questions:
-            raise ValueError("packages are banned for a whole assignment, so leave out questions")
         return self
 
 

@@ -153,11 +153,15 @@ class Course:
         full_names = dict.fromkeys(self._full_name(name) for name in wanted or self.names)
         return [Assignment(self, name) for name in full_names]
 
-    def _full_name(self, wanted: str) -> str:
+    def matching(self, wanted: str) -> list[str]:
+        """The assignments that have this name, or else whose names start with it."""
         wanted = Path(wanted).name.lower()
         found = [name for name in self.names if name.lower() == wanted]
-        if not found:
-            found = [name for name in self.names if name.lower().startswith(f"{wanted}_")]
+        return found or [name for name in self.names if name.lower().startswith(f"{wanted}_")]
+
+    def _full_name(self, wanted: str) -> str:
+        found = self.matching(wanted)
+        wanted = Path(wanted).name.lower()
         if not found:
             raise GradeworkError(f"No assignment is called {wanted}. Choose from: {', '.join(self.names)}")
         if len(found) > 1:

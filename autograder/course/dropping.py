@@ -37,9 +37,9 @@ def withheld(solution: Solution, config: Config) -> dict[str, Overlap]:
     found = {}
     for dropped in config.dropped:
         for question in config.graded:
-            overlap = _overlap(solution, dropped, question.name, config.public_lines)
-            if overlap:
-                found[dropped] = overlap
+            shared = overlap(solution, dropped, question.name, config.public_lines)
+            if shared:
+                found[dropped] = shared
                 break
     return found
 
@@ -56,24 +56,25 @@ def code_of(solution: Solution, answers: list[str]) -> list[str]:
 
 def require_unneeded(solution: Solution, config: Config, config_file: Path, suites: list[Path]) -> None:
     """Stop if students could not finish a graded question without an answer that is withheld."""
-    for dropped, overlap in withheld(solution, config).items():
+    for dropped, common in withheld(solution, config).items():
         need = _need_for(dropped, solution, config, suites)
         if not need:
             continue
-        if overlap.helper:
-            shared = f"the hidden helper {overlap.helper}"
-            remedy = f"move {overlap.helper} out of its SOLUTION markers in {solution.path}"
+        if common.helper:
+            shared = f"the hidden helper {common.helper}"
+            remedy = f"move {common.helper} out of its SOLUTION markers in {solution.path}"
         else:
-            shared = f"the line `{overlap.line}`"
+            shared = f"the line `{common.line}`"
             remedy = "add that line to `public_lines`"
         raise GradeworkError(
             f"{config_file}: questions[{dropped}].given: students would need this answer, since {need}. "
-            f"But it shares {shared} with {overlap.question}, which is still graded. "
-            f"Drop {overlap.question} too or, if students may see that much of it, {remedy}."
+            f"But it shares {shared} with {common.question}, which is still graded. "
+            f"Drop {common.question} too or, if students may see that much of it, {remedy}."
         )
 
 
-def _overlap(solution: Solution, dropped: str, graded: str, public_lines: list[str]) -> Overlap | None:
+def overlap(solution: Solution, dropped: str, graded: str, public_lines: list[str]) -> Overlap | None:
+    """What the answer to `dropped` would publish of the answer to `graded`, if anything."""
     theirs = solution.helpers_of([graded])
     for helper in solution.helpers_of([dropped]):
         if helper in theirs:
@@ -99,31 +100,33 @@ def _need_for(dropped: str, solution: Solution, config: Config, suites: list[Pat
         if dropped in solution.uses(question):
             return f"the answer to {question} calls it"
     for suite in suites:
-        for name in _called_by_tests(suite, graded):
+        calls = called_by_tests(suite)
+        for name in sorted(set[str]().union(*(calls.get(question, ()) for question in graded))):
             if dropped in solution.uses(name):
                 return f"a test of a graded question in {suite.name} calls {name}"
     return ""
 
 
-def _called_by_tests(suite: Path, questions: list[str]) -> list[str]:
-    """Every attribute, such as the `f` of `hw.f`, that the tests of these questions or their helpers mention."""
+def called_by_tests(suite: Path) -> dict[object, set[str]]:
+    """By question, every attribute, such as the `f` of `hw.f`, that its tests or their helpers mention."""
     try:
         statements = ast.parse(suite.read_bytes()).body
     except SyntaxError as error:
         raise GradeworkError(f"{suite} does not load: {error}") from None
     needs = defaultdict[str, set[str]](set)
     attributes = defaultdict[str, set[str]](set)
-    tests = []
+    tests = defaultdict[object, list[str]](list)
     for statement in statements:
         for name in names.bound(statement):
             needs[name] |= names.used(statement)
             attributes[name] |= {node.attr for node in ast.walk(statement) if isinstance(node, ast.Attribute)}
-        if isinstance(statement, ast.FunctionDef) and _texts_in(statement.decorator_list).intersection(questions):
-            tests.append(statement.name)
-    found = set[str]()
-    for name in names.reachable(tests, needs):
-        found |= attributes[name]
-    return sorted(found)
+        if isinstance(statement, ast.FunctionDef):
+            for text in _texts_in(statement.decorator_list):
+                tests[text].append(statement.name)
+    found = {}
+    for question, own in tests.items():
+        found[question] = set[str]().union(*(attributes[name] for name in names.reachable(own, needs)))
+    return found
 
 
 def _texts_in(decorators: Iterable[ast.expr]) -> set[object]:

@@ -16,7 +16,7 @@ from hwkit.core.model.manifest import DATA, STAND_INS, Ban, Manifest, Question
 from hwkit.core.model.measure import Measure
 
 MAX_DATA_MEGABYTES = 100
-NOT_GIVEN = ("experiment.py", STAND_INS, "conftest.py")
+NOT_GIVEN = ("experiment.py", "conftest.py")  # Nor are the stand-ins.
 LOOPING = ["numpy.vectorize", "numpy.frompyfunc", "numpy.apply_along_axis", "numpy.apply_over_axes"]
 
 
@@ -148,6 +148,7 @@ def _files(public: Path, config: Config) -> dict[str, str]:
     tree = read_tree(public / DATA, f"{DATA}/")
     not_given = (*NOT_GIVEN, f"{config.module}.py")
     for path in sorted(public.glob("*.py")):
-        if path.name not in not_given and not path.name.startswith(("test_", ".")):
+        is_left_out = path.name in not_given or STAND_INS.fullmatch(path.name)
+        if not is_left_out and not path.name.startswith(("test_", ".")):
             tree[path.name] = path.read_bytes()
     return {name: hashlib.sha256(content).hexdigest() for name, content in tree.items()}

@@ -93,7 +93,7 @@ def _as_one_call(suite: Suite, probe: Probe) -> str:
     question = manifest.question(call.function)
     if question is None:
         return ""
-    array = TORCH_ARRAY if manifest.framework == "torch" else NUMPY_ARRAY
+    array = TORCH_ARRAY if manifest.framework_of(question.name) == "torch" else NUMPY_ARRAY
     text = "\ndef probe(hw):\n"
     arguments = []
     for index, (name, value) in enumerate(call.arguments.items()):

@@ -22,7 +22,7 @@ Change = Callable[[Any], Any]  # Of one array, number or string.
 def other_forms(reference: Reference, question: Question) -> Iterator[tuple[str, Runner]]:
     """Right answers that return their values in another form, each with its label."""
     yield "the reference rounded to float32", _altered(reference, question, _to_float32)
-    if reference.job.manifest.framework == "numpy":
+    if reference.job.manifest.framework_of(question.name) == "numpy":
         yield "the reference with lists for arrays", _altered(reference, question, _to_list)
 
 

@@ -14,7 +14,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from autograder.build import conditions
+from autograder.build import conditions, stale
 from autograder.course.course import Assignment
 from autograder.errors import GradeworkError
 from autograder.judge.client import Judge, cores
@@ -88,6 +88,8 @@ def examine(assignment: Assignment, options: Options, console: Console) -> Exami
     found.add_errors(sources.drift(assignment))
     zip_problems = list(sources.student_zip_problems(assignment))
     found.add_errors(zip_problems)
+    if not zip_problems:
+        found.findings += [Finding(text, is_advice=True) for text in stale.lines(assignment)]
     is_whole = not options.questions
     if is_whole:
         found.add_errors(handed_out.missing_names(assignment))

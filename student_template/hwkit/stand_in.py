@@ -29,8 +29,9 @@ def choose(
     steps: Sequence[Callable[[Any], object]],
     seconds: float,
     yours: Any = None,
+    module: str = "stand_ins",
 ) -> Any:
-    """The code to train with: `yours`, which is `lab.hw` unless given, or else the module `stand_ins`.
+    """The code to train with: `yours`, which is `lab.hw` unless given, or else the stand-ins in `module`.
 
     `functions` names, for the student, what would be replaced. `trial` and each of `steps` take either code.
     `trial` returns named results for one small input. The last of `steps` is a whole step of training, which may
@@ -42,7 +43,7 @@ def choose(
     for step in steps:
         cost = _seconds(step, yours)
         if cost > limit and library is None:
-            library = _library(functions)
+            library = _library(functions, module)
             limit = max(limit, LENIENCY * _seconds(steps[-1], library))
         if cost > limit:
             _require_agreement(lab, functions, trial, yours, library)
@@ -118,9 +119,9 @@ def call_with(network: Any, weights: Mapping[str, Any], *args: Any, **options: A
     return functional_call(network, dict(weights), args, options, tie_weights=False)
 
 
-def _library(functions: str) -> Any:
+def _library(functions: str, module: str) -> Any:
     try:
-        return importlib.import_module("stand_ins")
+        return importlib.import_module(module)
     except ModuleNotFoundError as error:
         raise LabError(
             f"Your {functions} would train slowly here, and the stand-in needs the package {error.name}: "

@@ -144,7 +144,7 @@ def gather(entries: list[Entry], manifest: Manifest) -> tuple[list[Candidate], d
     unread = dict[Entry, str]()
     for entry in entries:
         name = entry.path.name
-        if name == STAND_INS or not re.search(f"{CODE_SUFFIX}$", name, re.IGNORECASE):
+        if STAND_INS.fullmatch(name) or not re.search(f"{CODE_SUFFIX}$", name, re.IGNORECASE):
             continue
         named = is_named(name, manifest)
         try:

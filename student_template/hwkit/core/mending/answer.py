@@ -96,7 +96,7 @@ class Answer:
             functions=self._callable(),
             modules=tables.MODULES,
             keys=self._keys(results),
-            framework=self.manifest.framework,
+            framework=self.manifest.framework_of(self.question.name),
             numbers=list(dict.fromkeys(numbers))[:MAX_NUMBERS],
             mentioned=frozenset(re.findall(r"[a-z_]+", docstring.lower())),
         )

@@ -18,7 +18,7 @@ FORMAT = 2
 MANIFEST_FILE = "_kit/manifest.json"
 PUBLIC_SUITE = "test_public.py"
 HIDDEN_SUITE = "test_hidden.py"
-STAND_INS = "stand_ins.py"  # Library calls for the experiment, under the names of the questions.
+STAND_INS = re.compile(r"stand_ins(_\w+)?\.py")  # Library calls for the experiment, under the questions' names.
 DATA = "data"
 
 
@@ -168,6 +168,11 @@ class Manifest:
     @property
     def public_total(self) -> float:
         return round(sum(question.public_points for question in self.questions if not question.extra_credit), 2)
+
+    def framework_of(self, question: str) -> str:
+        """A question that may not use torch is one of numpy, whatever stands beside it."""
+        is_banned = any("torch" in ban.packages and ban.covers(question) for ban in self.bans)
+        return "numpy" if is_banned else self.framework
 
     def question(self, name: str) -> Question | None:
         for question in self.questions:

@@ -17,6 +17,8 @@ from contextlib import contextmanager, nullcontext
 from types import BuiltinFunctionType, FunctionType, ModuleType
 from typing import Any
 
+import numpy as np
+
 from hwkit.core.model.manifest import Ban
 from hwkit.core.running.watch import BannedCall, Watch, current_watch, follow_threads, in_every_thread
 
@@ -88,7 +90,23 @@ def stand_ins(namespace: dict[str, Any], bans: list[Ban]) -> dict[str, Any]:
         elif isinstance(value, type | FunctionType | BuiltinFunctionType):
             if any(_within(str(value.__module__), package) for package in packages):
                 found[name] = _StandIn(f"{value.__module__}.{value.__name__}", packages)
+        elif isinstance(value, np.ufunc):  # It does not say which module it is from.
+            for package in packages:
+                if getattr(sys.modules.get(package), value.__name__, None) is value:
+                    found[name] = _StandIn(f"{package}.{value.__name__}", packages)
     return found
+
+
+@contextmanager
+def replaced(namespace: dict[str, Any], bans: list[Ban]) -> Iterator[None]:
+    """Within this block, the names that were imported from these bans' packages are stand-ins."""
+    new = stand_ins(namespace, bans)
+    before = {name: namespace[name] for name in new}
+    namespace.update(new)
+    try:
+        yield
+    finally:
+        namespace.update(before)
 
 
 def _packages(bans: list[Ban]) -> list[str]:

@@ -12,7 +12,7 @@ import warnings
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from types import CodeType, FrameType, ModuleType
+from types import CodeType, FrameType, FunctionType, ModuleType
 from typing import Any
 
 import numpy as np
@@ -20,7 +20,7 @@ import numpy as np
 from hwkit.core.model.manifest import HIDDEN_SUITE, PUBLIC_SUITE, Manifest
 from hwkit.core.model.outcome import Fault, Kind, Outcome
 from hwkit.core.running import loops, operands, origins, refusals
-from hwkit.core.running.bans import watching
+from hwkit.core.running.bans import replaced, watching
 from hwkit.core.running.proxy import Log, Proxy, Stop
 from hwkit.core.running.surroundings import own_streams, uncompiled
 from hwkit.core.running.timer import TimeUp
@@ -166,6 +166,10 @@ class Homework:
                 stack.enter_context(own_streams())
                 if self.manifest.framework == "torch":
                     stack.enter_context(self._torch_state(loading))
+                # A package that only some questions ban was imported for real, as the file loaded.
+                partly_banned = [ban for ban in bans if ban.packages and ban.questions]
+                for namespace in self._own_namespaces() if partly_banned else []:
+                    stack.enter_context(replaced(namespace, partly_banned))
                 stack.enter_context(watching(watch))
                 yield watch
         finally:
@@ -178,6 +182,16 @@ class Homework:
             sys.path = path
             sys.setrecursionlimit(depth)
             os.chdir(folder)
+
+    def _own_namespaces(self) -> list[dict[str, Any]]:
+        """Those of the answer file, and of the student's own modules that it has taken anything from."""
+        found = {id(self.namespace): self.namespace}
+        for value in self.namespace.values():
+            if isinstance(value, ModuleType | FunctionType):
+                namespace = vars(value) if isinstance(value, ModuleType) else value.__globals__
+                if self.is_own(str(namespace.get("__file__"))):
+                    found[id(namespace)] = namespace
+        return list(found.values())
 
     @contextmanager
     def _torch_state(self, loading: bool) -> Iterator[None]:

@@ -107,11 +107,5 @@ def workspace(folder: Path) -> Workspace:
 @contextmanager
 def as_on_the_grader(manifest: Manifest) -> Iterator[None]:
     """Within this block, what a cell has imported from a banned package is replaced by a stand-in."""
-    names = namespace()
-    stand_ins = bans.stand_ins(names, manifest.bans)
-    before = {name: names[name] for name in stand_ins}
-    names.update(stand_ins)
-    try:
+    with bans.replaced(namespace(), [ban for ban in manifest.bans if not ban.questions]):
         yield
-    finally:
-        names.update(before)

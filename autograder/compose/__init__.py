@@ -1,0 +1,1 @@
+"""`gradework new --from`: makes an ordinary assignment out of the questions of others."""

@@ -1,0 +1,91 @@
+"""`gradework new NAME --from ...`: the stages, and what the instructor is told."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from autograder.build import scaffold
+from autograder.build.references import Neighbours
+from autograder.compose import files, picks, settings
+from autograder.compose.files import Code
+from autograder.compose.handout import Handout, Voice
+from autograder.course import numbers
+from autograder.course.course import CONFIG_FILE, Assignment, Course
+from autograder.errors import GradeworkError
+from autograder.files import Tree, write_tree
+
+
+@dataclass(frozen=True)
+class Composed:
+    """The files of a new assignment, and the lines that say what it has and lacks."""
+
+    public: Tree
+    private: Tree
+    report: list[str]
+
+
+def new(course: Course, name: str, wanted: Iterable[str], title: str | None = None) -> tuple[Assignment, list[str]]:
+    """Add the assignment to the course, whole or not at all. Returns it, and what to tell the instructor."""
+    report = list[str]()
+
+    def write(root: Path) -> None:
+        composed = compose(course, name, wanted, title)
+        write_tree(root / "assignments" / name, composed.public)
+        write_tree(root / "solutions" / name, composed.private)
+        report.extend(composed.report)
+
+    assignment = scaffold.add_assignment(course, name, write)
+    if not report:
+        report.append(f"An interrupted command had written {name}. That one is now in place, with its own questions.")
+    graded = assignment.manifest.names
+    hours = assignment.config.hours_left
+    return assignment, [*report, f"{name} has {len(graded)} question(s), and takes about {hours:g} hour(s)."]
+
+
+def compose(course: Course, name: str, wanted: Iterable[str], title: str | None) -> Composed:
+    title = scaffold.title_of(name) if title is None else " ".join(title.split())
+    if not title or re.search(r'[\\"]|<!--', title):
+        raise GradeworkError('A title is a few words, without \\ or ".')
+    number = numbers.of(name)
+    heading = title if number is None else f"Homework {number}: {title}"
+    label = "this assignment" if number is None else f"homework {number}"
+    module = scaffold.module_of(name)
+
+    chosen = picks.read(course, wanted)
+    notes = list(picks.add_prerequisites(course, chosen))
+    codes = [files.cut(pick) for pick in chosen]
+    public, private = files.joined(codes, module, label, heading)
+
+    neighbours = Neighbours(course, name)
+    voices = [Voice(code, name, module, neighbours, is_alone=len(codes) == 1) for code in codes]
+    handout = Handout(course)
+    for voice in voices:
+        handout.add(voice)
+    public |= handout.figures
+    public["README.md"] = handout.text(heading).encode()
+    if handout.rubric:
+        private["rubric.md"] = f"# {heading}: written questions\n\n{''.join(handout.rubric).rstrip()}\n".encode()
+
+    own = {"title": title, "module": module, "prerequisites": _prerequisites(voices)}
+    config = settings.config(chosen, own, with_experiment=[code.pick for code in codes if code.experiment])
+    public[CONFIG_FILE] = settings.as_toml(config).encode()
+    report = [line for code in codes for line in _account(code, course)]
+    return Composed(public, private, [*report, *notes, *handout.notes, *settings.differences(chosen)])
+
+
+def _prerequisites(voices: list[Voice]) -> str:
+    texts = [voice.said(voice.source.config.prerequisites).strip() for voice in voices]
+    return " ".join(dict.fromkeys(filter(None, texts))) or "Python."
+
+
+def _account(code: Code, course: Course) -> list[str]:
+    """What was taken from one source, and what was not."""
+    pick = code.pick
+    where = "" if pick.source.course == course else " in the package"
+    lines = [f"From {pick.source.name}{where}: {', '.join(name for name in pick.questions if name in pick.graded)}."]
+    absent = [name for name in pick.needs.questions if name in pick.absent]
+    left_out = [", ".join(absent), *code.left_out] if absent else code.left_out
+    return lines + [f"  Left out: {what}." for what in left_out]
