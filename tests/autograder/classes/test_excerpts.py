@@ -4,6 +4,7 @@ import pytest
 
 from autograder.classes.excerpts import AnswerFile
 from hwkit.core.model.target import Target
+from support import COURSE
 
 STUB = 'def f(x):\n    """The contract."""\n    n = len(x)\n    raise NotImplementedError\n'
 CLASS = "class A:\n    def one(self):\n        raise NotImplementedError\n\n    def two(self):\n        {}\n"
@@ -49,3 +50,14 @@ def test_an_excerpt_has_the_answer_first_and_then_only_the_students_code_that_it
     file = AnswerFile(f"K = 2\nNAME = 'Ana'\n{GIVEN}def mine(x):\n    return K\n{answer}")
     expected = "def f(x):\n    n = len(x)\n    return given(mine(x))\n\nK = 2\n\ndef mine(x):\n    return K"
     assert file.excerpt(F, STUBS) == expected
+
+
+@pytest.mark.parametrize("name", COURSE.names)
+def test_in_the_course_every_reference_is_started_and_no_stub_is(name):
+    assignment = COURSE.assignment(name)
+    stubs = AnswerFile(assignment.stubs)
+    untouched = AnswerFile(assignment.stubs)
+    reference = AnswerFile(assignment.solution.text)
+    for question in assignment.manifest.questions:
+        assert reference.is_started(question.target, stubs), question.name
+        assert not untouched.is_started(question.target, stubs), question.name
