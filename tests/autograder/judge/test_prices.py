@@ -21,6 +21,7 @@ edit("NAME", "no_number", {"2 *": "np.nan *"}, "all is NaN.")
 edit("NAME", "handed_back", {"2 * abs(x)": "x"}, "nothing is done.")
 edit("NAME", "constant", {"2 * abs(x)": "2.5"}, "it is one number.")
 edit("NAME", "raises", {"abs(x)": "x[99]"}, "it reads past the end.")
+edit("NAME", "raises_below_0", {"abs(x)": "(x if min(x) > 0 else x[99])"}, "it reads past the end below 0.", cost=0.1)
 """
 PROPERTY = """
 @pytest.mark.question("NAME")
@@ -89,10 +90,16 @@ def test_a_mistake_earns_the_better_of_its_price_and_its_conditions(graded, body
         "return x.copy()",
         "return 2.5",
         "return x[99]",
+        "return [][0] * x",
+        "return 2 * x if min(x) > 0 else [][0]",
         "return 3 * x",
         "return 3 * abs(x) if x[0] > 0 else np.polyfit([0, 1], [0, 3], 1)[0] * abs(x)",
     ],
-    ids=["zeros", "NaN", "input", "constant", "exception", "fits only the ordinary cases", "banned"],
+    ids=[
+        *("zeros", "NaN", "input", "constant"),
+        *("exception", "another error of that type", "another error in the same cases"),
+        *("fits only the ordinary cases", "banned"),
+    ],
 )
 def test_no_price_is_paid(graded, body):
     assert prices(graded(body)) == [None, None]

@@ -46,7 +46,7 @@ def message(verdict: Verdict, with_cost: bool = True) -> str:
     lines += [failing_case(case, verdict.cause, verdict.known) for case in verdict.shown]
     lines.append(_more_failures(verdict))
     lines.append(_measured(verdict))
-    lines.append(pointer(verdict))
+    lines.append(pointer(verdict) or _look_at(verdict))
     lines += [f"    {code}" for _, code in verdict.mended]
     return "\n".join(line for line in lines if line)
 
@@ -174,6 +174,12 @@ def listing(names: list[str], last: str = "and") -> str:
 
 def _with_the_reference(verdict: Verdict) -> str:
     return f"with the reference's {listing(verdict.lent)} in place of yours: one mistake costs points once."
+
+
+def _look_at(verdict: Verdict) -> str:
+    """What stands above the quoted lines of a mend, whose cost was told further up."""
+    places = [place for place, _ in verdict.mended]
+    return f"Look at {listing(places)}:" if places else ""
 
 
 def _more_failures(verdict: Verdict) -> str:

@@ -15,6 +15,7 @@ from typing import Any
 
 import numpy as np
 
+from hwkit.core.mending import sorts
 from hwkit.core.mending.patches import TICK, Patch, installed
 from hwkit.core.model.outcome import Kind, Outcome
 from hwkit.core.model.probe import Probe
@@ -38,6 +39,7 @@ class Batch:
     edits: list[Patch]
     max_steps: int  # Of one run.
     run_seconds: float  # Of one run, for a hang inside a library, where no step is counted.
+    is_first: bool = False  # Whether edits are to be made from its reading, which then needs the near names.
 
     @property
     def seconds(self) -> float:
@@ -61,6 +63,7 @@ class Reading:
     line: int = 0  # That raised, or 0.
     unknown: str = ""  # The name or the attribute that Python did not find.
     near: str = ""  # Attributes that are spelled like the unknown one, with spaces between.
+    sorts: str = ""  # Of its expressions, if its code notes them.
 
     @property
     def is_right(self) -> bool:
@@ -112,6 +115,8 @@ def _run(homework: Homework, batch: Batch) -> Reading:
     probe = batch.probe
     counter = _Counter(batch.max_steps)
     setattr(builtins, TICK, counter.tick)
+    notes = sorts.Notes()
+    setattr(builtins, sorts.NOTE, notes.note)
     seed_generators()
     started = time.process_time()
     try:
@@ -120,8 +125,9 @@ def _run(homework: Homework, batch: Batch) -> Reading:
     except TimeUp:
         return Reading(has_hung=True, steps=counter.steps)
     seconds = time.process_time() - started
-    facts = _of_value(outcome, batch) if outcome.has_value else _of_fault(outcome, homework)
-    return Reading(steps=counter.steps, seconds=seconds, reached=" ".join(sorted(counter.reached)), **facts)
+    facts = _of_value(outcome, batch) if outcome.has_value else _of_fault(outcome, homework, batch)
+    reached = " ".join(sorted(counter.reached))
+    return Reading(steps=counter.steps, seconds=seconds, reached=reached, sorts=notes.written(), **facts)
 
 
 def _of_value(outcome: Outcome, batch: Batch) -> dict[str, Any]:
@@ -147,7 +153,7 @@ def _mixture(value: Any) -> float:
     return round(float(numbers @ np.cos(np.arange(numbers.size))), 3)
 
 
-def _of_fault(outcome: Outcome, homework: Homework) -> dict[str, Any]:
+def _of_fault(outcome: Outcome, homework: Homework, batch: Batch) -> dict[str, Any]:
     fault = outcome.fault
     assert fault
     if fault.kind is Kind.TIMEOUT:
@@ -159,7 +165,7 @@ def _of_fault(outcome: Outcome, homework: Homework) -> dict[str, Any]:
     error = homework.last_error
     if isinstance(error, NameError | AttributeError) and error.name:
         facts["unknown"] = error.name
-        if isinstance(error, AttributeError):
+        if isinstance(error, AttributeError) and batch.is_first:
             facts["near"] = " ".join(_near_attributes(error.obj, error.name))
     return facts
 

@@ -54,7 +54,7 @@ class Runs:
         has_timed_out = result.fault is not None and result.fault.kind is Kind.TIMEOUT
         max_steps = STEPS_AFTER_A_HANG if has_timed_out else MOST_STEPS
         seconds = LONGER * LEAST_SECONDS if has_timed_out else FIRST_SECONDS
-        reading = self._one(result, patches, max_steps, seconds)
+        reading = self._one(result, patches, max_steps, seconds, is_first=True)
         if reading.has_hung:
             self._max_steps = STEPS_AFTER_A_HANG
             self._seconds = LEAST_SECONDS
@@ -90,7 +90,9 @@ class Runs:
             raise CutShort
         return trial
 
-    def _one(self, result: Result, patches: list[Patch], max_steps: int, seconds: float) -> Reading:
+    def _one(
+        self, result: Result, patches: list[Patch], max_steps: int, seconds: float, is_first: bool = False
+    ) -> Reading:
         assert result.probe and result.expected
         if not patches:
             return Reading()
@@ -101,6 +103,7 @@ class Runs:
             edits=patches[-1:],
             max_steps=max_steps,
             run_seconds=seconds,
+            is_first=is_first,
         )
         (reading,) = self._readings(batch)
         return reading

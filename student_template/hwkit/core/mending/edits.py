@@ -21,6 +21,7 @@ from hwkit.core.mending.scope import Scope
 
 NEARBY_LINES = 3  # Between two assignments whose targets are exchanged.
 MAX_EXCHANGED = 8  # Variables of one statement.
+MAX_ITEMS = 8  # Of dictionaries, which may have been forgotten.
 MAX_PLACES = 4  # For one edit that is made wherever it fits.
 NEVER_RUN = ("annotation", "returns", "type_params")  # Fields of a node.
 
@@ -35,8 +36,16 @@ class Replacement:
     index: int | None
     new: Any
 
+    @property
+    def old(self) -> Any:
+        value = getattr(self.parent, self.field)
+        return value if self.index is None else value[self.index]
+
     def make(self) -> None:
-        for node in self.new if isinstance(self.new, list) else [self.new]:
+        nodes = [self.new]
+        if isinstance(self.new, list):
+            nodes = [node for node in self.new if node not in self.old]
+        for node in nodes:
             if not hasattr(node, "lineno"):
                 node.lineno = node.end_lineno = self.line
                 node.col_offset = node.end_col_offset = 0
@@ -61,6 +70,11 @@ class Edit:
     def lines(self) -> list[int]:
         return sorted({replacement.line for replacement in self.replacements})
 
+    @property
+    def is_arithmetic(self) -> bool:
+        """Whether it adds a term, a factor or a power."""
+        return self.kind is EditKind.ADDITION and isinstance(self.replacements[0].new, ast.BinOp)
+
     @contextmanager
     def applied(self) -> Iterator[None]:
         """Make the edit in the tree itself, and then undo it. To copy the tree each time would take far longer."""
@@ -76,6 +90,7 @@ class Edit:
 
 def edits(function: ast.FunctionDef, scope: Scope, ranks: range) -> list[Edit]:
     """The edits of these ranks in one place each, and then those that fit in several places, made in all of them."""
+    scope = replace(scope, unread=_unread(function), unread_items=_unread_items(function, scope))
     singles = [*_of_the_whole(function, scope), *_single_edits(function, scope)]
     singles = [edit for edit in singles if edit.rank in ranks and not _is_in_the_head(edit, function)]
     return singles + list(_repeated(singles)) + [edit for edit in _exchanges(function) if edit.rank in ranks]
@@ -125,6 +140,22 @@ def _exchanges(function: ast.FunctionDef) -> Iterator[Edit]:
             one = Replacement(first.lineno, first, "targets", None, second.targets)
             other = Replacement(second.lineno, second, "targets", None, first.targets)
             yield Edit(EditKind.ORDER, 2, "", (one, other))
+    yield from _exchanged_indices(function)
+
+
+def _exchanged_indices(function: ast.FunctionDef) -> Iterator[Edit]:
+    """Two parts of one array or dictionary, on lines near each other, are each taken for the other."""
+    parts = defaultdict[str, list[ast.Subscript]](list)
+    for node in ast.walk(function):
+        if isinstance(node, ast.Subscript) and isinstance(node.value, ast.Name):
+            parts[node.value.id].append(node)
+    for alike in parts.values():
+        for first, second in itertools.combinations(alike[:MAX_EXCHANGED], 2):
+            is_nested = second in ast.walk(first)
+            if abs(first.lineno - second.lineno) <= NEARBY_LINES and not is_nested:
+                one = Replacement(first.lineno, first, "slice", None, second.slice)
+                other = Replacement(second.lineno, second, "slice", None, first.slice)
+                yield Edit(EditKind.ORDER, 2, "", (one, other))
 
 
 def _exchanged_variables(statement: ast.stmt, function: ast.FunctionDef) -> Iterator[Edit]:
@@ -132,7 +163,7 @@ def _exchanged_variables(statement: ast.stmt, function: ast.FunctionDef) -> Iter
     places: list[Replacement] = []  # Each puts back the variable that stands there.
     for parent in ast.walk(statement):
         for field, value in ast.iter_fields(parent):
-            for index, child in _children(value):
+            for index, child in children(value):
                 if isinstance(child, ast.Name) and isinstance(child.ctx, ast.Load) and child.id in local:
                     places.append(Replacement(child.lineno, parent, field, index, child))
     for first, second in itertools.combinations(places[:MAX_EXCHANGED], 2):
@@ -167,7 +198,7 @@ def _single_edits(definition: ast.FunctionDef | ast.ClassDef, scope: Scope) -> I
             if field in NEVER_RUN:
                 continue
             is_aside = parent_is_aside or _is_aside(parent, field)
-            waiting.extend((child, is_aside) for _, child in _children(value))
+            waiting.extend((child, is_aside) for _, child in children(value))
             for edit in _edits_of_field(parent, field, scope, first_lines):
                 if not is_aside:
                     yield edit
@@ -183,7 +214,7 @@ def _edits_of_field(parent: ast.AST, field: str, scope: Scope, first_lines: dict
             yield Edit(rewrite.kind, rewrite.rank, rewrite.label, (replacement,))
     if isinstance(parent, ast.FunctionDef) and field == "args":
         yield from _slash_for_star(parent)
-    for index, child in _children(value):
+    for index, child in children(value):
         if not isinstance(child, ast.expr):
             continue
         known_names = [name for name, line in first_lines.items() if line <= child.lineno]
@@ -207,7 +238,7 @@ def _slash_for_star(function: ast.FunctionDef) -> Iterator[Edit]:
     yield Edit(EditKind.MISTYPED_OPERATOR, LAST_RANK, "", (replacement,))
 
 
-def _children(value: Any) -> Iterator[tuple[int | None, ast.AST]]:
+def children(value: Any) -> Iterator[tuple[int | None, ast.AST]]:
     """The nodes in a field, each with its index if the field is a list."""
     if isinstance(value, ast.AST):
         yield None, value
@@ -220,6 +251,27 @@ def _children(value: Any) -> Iterator[tuple[int | None, ast.AST]]:
 def _is_aside(parent: ast.AST, field: str) -> bool:
     """Whether this part computes no result, so that a guess at what was meant there is not worth a run."""
     return isinstance(parent, ast.Raise | ast.Assert) or field in ("decorator_list", "bases")
+
+
+def _unread(function: ast.FunctionDef) -> list[str]:
+    """The parameters and variables that nothing reads. What was forgotten is often one of them."""
+    read = {node.id for node in ast.walk(function) if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load)}
+    return [name for name in _first_lines(function) if name not in read and name not in ("_", "self")]
+
+
+def _unread_items(function: ast.FunctionDef, scope: Scope) -> list[str]:
+    """Expressions such as `p["bias"]`, for the keys that it never uses of a dictionary that it does."""
+    dictionaries = []
+    used = set()
+    for node in ast.walk(function):
+        match node:
+            case ast.Subscript(value=ast.Name(id=name), slice=ast.Constant(value=str(key))):
+                dictionaries.append(name)
+                used.add(key)
+    items = []
+    for name in dict.fromkeys(dictionaries):
+        items += [f"{name}[{key!r}]" for key in scope.keys if key not in used]
+    return items[:MAX_ITEMS]
 
 
 def _first_lines(definition: ast.AST) -> dict[str, int]:

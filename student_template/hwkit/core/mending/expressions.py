@@ -11,7 +11,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from hwkit.core.mending import forms, operators, tables
+from hwkit.core.mending import forgotten, forms, operators, tables
 from hwkit.core.mending.kinds import LAST_RANK, EditKind, Rewrite
 from hwkit.core.mending.nodes import changed, expression, negated, variable
 from hwkit.core.mending.scope import Scope
@@ -52,6 +52,8 @@ def rewrites(node: ast.expr, parent: ast.AST, scope: Scope) -> Iterator[Rewrite]
     if _is_computed_value(node, parent, scope):
         yield from _instead(node, scope)
         yield from _around(node, parent, scope)
+        if not _is_test(node, parent):
+            yield from forgotten.rewrites(node, parent, scope, is_count=_is_count(parent))
 
 
 def _constant(value: Any, parent: ast.AST, scope: Scope) -> Iterator[Rewrite]:
@@ -212,6 +214,8 @@ def _more_in_a_call(call: ast.Call, scope: Scope) -> Iterator[Rewrite]:
             shorter = changed(call, args=args[:-1])
             by_keyword = _with_keyword(shorter, key, args[-1])
             yield Rewrite(EditKind.ARGUMENT, 1, by_keyword, f"as {key}")
+    if name in tables.OF_ONE_ARGUMENT or (parameters and len(args) >= len(parameters)):
+        return
     for other in scope.names:
         longer = changed(call, args=[*args, variable(other)])
         yield Rewrite(EditKind.ARGUMENT, 3, longer, f"{name} and {other}")
@@ -281,9 +285,9 @@ def _around(node: ast.expr, parent: ast.AST, scope: Scope) -> Iterator[Rewrite]:
             yield Rewrite(EditKind.ADDITION, 1, expression(text, X=node), text)
         return
     is_whole = isinstance(parent, ast.stmt | ast.Lambda)
-    if not is_whole and scope.last_rank < 3 and not _is_count(parent):
-        return
     is_count = _is_count(parent)
+    if not is_whole and scope.last_rank < 3 and not is_count:
+        return
 
     rank = 2 if is_whole or is_count else 3
     for text in tables.AROUND_A_COUNT:
@@ -291,6 +295,8 @@ def _around(node: ast.expr, parent: ast.AST, scope: Scope) -> Iterator[Rewrite]:
 
     rank = 2 if is_whole else 4
     in_framework = tables.AROUND_IN_TORCH if scope.framework == "torch" else tables.AROUND_IN_NUMPY
+    for text in tables.SCALINGS:
+        yield Rewrite(EditKind.ADDITION, min(rank, 3), expression(text, X=node), text)
     for text in tables.AROUND_AN_ARRAY + in_framework:
         yield Rewrite(EditKind.ADDITION, rank, expression(text, X=node), text)
 
@@ -302,29 +308,6 @@ def _around(node: ast.expr, parent: ast.AST, scope: Scope) -> Iterator[Rewrite]:
     for function, parameters in scope.functions.items():
         if len(parameters) == 1:
             yield Rewrite(EditKind.ADDITION, rank, ast.Call(variable(function), [node], []), function)
-
-    rank = 3 if is_whole or is_count else 5
-    if rank <= scope.last_rank:
-        yield from _with_an_operand(node, rank, scope)
-
-
-def _with_an_operand(node: ast.expr, rank: int, scope: Scope) -> Iterator[Rewrite]:
-    """A term or a factor is missing: a variable, an attribute, or a number from the docstring."""
-    names = [name for name in scope.names if name != "self"]
-    attributes = []
-    if "self" in scope.names:
-        attributes = [f"self.{key}" for key in scope.keys if key.isidentifier()]
-    numbers = [str(number) for number in scope.numbers if number not in (0, 1, 2)]
-    choices = [
-        (rank, names, tables.AROUND_WITH_A_NAME),
-        (rank, numbers, tables.AROUND_WITH_A_NUMBER),
-        (rank + 1, names, tables.AROUND_WITH_A_SIZE),
-        (rank + 1, attributes, [*tables.AROUND_WITH_A_NUMBER, "N(X)"]),
-    ]
-    for choice_rank, operands, texts in choices:
-        for operand, text in itertools.product(operands, texts):
-            longer = expression(text, X=node, N=expression(operand))
-            yield Rewrite(EditKind.ADDITION, choice_rank, longer, f"{text} {operand}")
 
 
 def _is_computed_value(node: ast.expr, parent: ast.AST, scope: Scope) -> bool:

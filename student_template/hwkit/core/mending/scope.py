@@ -12,6 +12,8 @@ class Scope:
     """What an expression could have used instead, and what is known of how the answer fails."""
 
     names: list[str] = field(default_factory=list)  # The local ones.
+    unread: list[str] = field(default_factory=list)  # The local names that nothing reads.
+    unread_items: list[str] = field(default_factory=list)  # Of dictionaries, as expressions.
     functions: dict[str, list[str]] = field(default_factory=dict)  # Of the file, with their parameters.
     modules: list[str] = field(default_factory=list)
     keys: list[str] = field(default_factory=list)  # Of dictionaries, and the attributes of self.

@@ -7,6 +7,7 @@ the answer nearest to right are followed up with a second.
 
 from __future__ import annotations
 
+import itertools
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -17,6 +18,7 @@ from hwkit.core.mending.batches import Reading
 from hwkit.core.mending.bench import Bench, CutShort, Runs
 from hwkit.core.mending.edits import Edit, edits
 from hwkit.core.mending.patches import Patch
+from hwkit.core.mending.sieve import Sieve
 from hwkit.core.model.conditions import Condition
 from hwkit.core.model.result import Result
 from hwkit.core.model.scoring import deductions
@@ -25,9 +27,9 @@ from hwkit.core.running.trial import Trial
 # These are ranks of edits, and the runs that each stage may use.
 LIKELY = range(3)
 UNLIKELY = range(3, 9)
-LIKELY_RUNS = 1000
-UNLIKELY_RUNS = 900
-SECOND_RUNS = (400, 200, 150)  # For each lead, the best first.
+LIKELY_RUNS = 800
+UNLIKELY_RUNS = 800
+SECOND_RUNS = (300, 120, 80)  # For each lead, the best first.
 MAX_TRIALS = 8  # Of mended answers, on all the public cases.
 MAX_GUESSES = 30  # Further trials, where only a property fails, so that no value is known to be the right one.
 MAX_RESULTS = 24  # On which an edit is run before it gets a trial.
@@ -97,6 +99,7 @@ class Search:
         self._runs = Runs(self.bench)
         self._results = _telling_first(self.trial)
         self._scope = self.answer.scope(self._results)
+        self._sieve = Sieve({})
 
     def run(self) -> None:
         try:
@@ -116,6 +119,13 @@ class Search:
         leads = self._try_edits(failing, before, LIKELY, LIKELY_RUNS)
         if not any(lead.mends_a_case or lead.is_named for lead in leads):
             leads += self._try_edits(failing, before, UNLIKELY, UNLIKELY_RUNS)
+            self._follow_up(leads)
+            return
+        self._follow_up(leads)
+        if self.best is None or self.best.loss > 2 * self.answer.manifest.slip_cost:  # The leads may be chance.
+            self._try_edits(failing, self._as_it_stands(failing), UNLIKELY, UNLIKELY_RUNS)
+
+    def _follow_up(self, leads: list[_Lead]) -> None:
         for lead, most_runs in zip(_best_first(leads), SECOND_RUNS, strict=False):
             with self._in_force(lead.function, lead.edit):
                 if lead.mends_a_case:
@@ -153,10 +163,15 @@ class Search:
                     self._give_a_trial()
 
     def _as_it_stands(self, result: Result) -> Reading:
-        """Run the answer with the edits that are in force. That shows which of its functions are worth editing."""
-        reading = self._runs.first(result, self.answer.patches(self.answer.functions, counting=True))
+        """Run the answer with the edits that are in force. That shows which edits are worth a run."""
+        editable = self.answer.editable
+        self._sieve = Sieve({name: self.answer.functions[name] for name in editable})
+        with self._sieve.noting.applied():
+            patches = self.answer.patches(self.answer.functions, counting=True)
+        reading = self._runs.first(result, patches)
+        self._sieve.learn(reading)
         reached = {*self._reached, *reading.reached.split()}
-        self._reached = [name for name in self.answer.editable if name in reached]
+        self._reached = [name for name in editable if name in reached]
         return reading
 
     def _try_edits(self, failing: Result, before: Reading, ranks: range, most_runs: int) -> list[_Lead]:
@@ -165,14 +180,13 @@ class Search:
         waiting = self._edits(before, ranks)
         leads = []
         last_run = self._runs.count + most_runs
-        while waiting and self._runs.count < last_run:
+        while self._runs.count < last_run and (batch := list(itertools.islice(waiting, BATCH))):
             tried = []
-            for function, edit in waiting[:BATCH]:
+            for function, edit in batch:
                 with edit.applied():
                     patch = self.answer.patch(function, counting=True)
                 if patch:
                     tried.append((function, edit, patch))
-            del waiting[:BATCH]
             readings = self._runs.each(failing, patches, [patch for _, _, patch in tried])
             for (function, edit, patch), reading in zip(tried, readings, strict=True):
                 if reading.is_right:
@@ -187,8 +201,11 @@ class Search:
                     leads.append(_Lead(function, edit, failing, reading, failures=len(self._results)))
         return leads
 
-    def _edits(self, before: Reading, ranks: range) -> list[tuple[str, Edit]]:
-        """The edits of each function, the likeliest first. Those on the line that raises are likelier."""
+    def _edits(self, before: Reading, ranks: range) -> Iterator[tuple[str, Edit]]:
+        """The edits of each function, the likeliest first. Those on the line that raises are likelier.
+
+        If only the numbers of the result are wrong, so is a lost term or factor.
+        """
         scope = replace(
             self._scope,
             last_rank=ranks[-1],
@@ -202,13 +219,16 @@ class Search:
 
         def likeliest_first(pair: tuple[str, Edit]) -> float:
             _, edit = pair
+            if self._sieve.has_right_form and edit.rank in UNLIKELY and edit.is_arithmetic:
+                return edit.rank - 1.5
             if before.line in edit.lines:
                 return edit.rank - 1.5
             if before.line and min(edit.lines) > before.line:
                 return edit.rank + 1.5
             return edit.rank
 
-        return sorted(found, key=likeliest_first)
+        found.sort(key=likeliest_first)
+        return (pair for pair in found if self._sieve.keeps(*pair))
 
     def _look_closer(self, function: str, edit: Edit, patches: list[Patch]) -> list[_Lead]:
         """Run an edit that mends one result on the others. It is a lead if it mends more results than it breaks."""

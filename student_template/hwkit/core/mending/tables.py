@@ -94,6 +94,9 @@ LOST_ATTRIBUTES = {"T", "mT"}
 UNSWAPPED = {"max", "min", "maximum", "minimum", "logaddexp", "hypot", "isinstance"}
 UNSWAPPED_IF_TWO = {"transpose", "swapaxes"}
 
+# Functions and methods that no second argument can be missing from.
+OF_ONE_ARGUMENT = {"len", "abs", "float", "reversed", "append", "extend", "exp", "sqrt", "tanh", "relu", "item"}
+
 # Functions, and the keyword arguments that a call of one may lack.
 MISSING_KEYWORDS = [
     (
@@ -126,10 +129,15 @@ MISSING_KEYWORDS = [
     ),
 ]
 
-# What may be missing around a value X. N stands for each local name.
+# What may be missing around a value X. N stands for a local name, an attribute or a number from the docstring.
 AROUND_A_TEST = ["not X", "X is not None"]
 AROUND_A_COUNT = ["X + 1", "X - 1", "int(X)"]
-AROUND_WITH_A_NAME = ["X * N", "X / N", "X + N", "X - N", "X / len(N)", "X / N ** 0.5"]
+FACTORS = ["X * N", "X / N"]
+TERMS = ["X + N", "X - N"]
+LIKELIER = ["X * N", "X + N"]
+AVERAGES = ["X / len(N)", "X / N ** 0.5"]
+APPLICATIONS = ["X @ N", "N(X)"]
+SCALINGS = ["X ** 2", "X ** 0.5", "1 - X", "X * 2", "X / 2"]
 AROUND_AN_ARRAY = [
     "X.T",
     "X[:, None]",
@@ -141,11 +149,6 @@ AROUND_AN_ARRAY = [
     "-X",
     "~X",
     "abs(X)",
-    "X ** 2",
-    "X ** 0.5",
-    "1 - X",
-    "X * 2",
-    "X / 2",
 ]
 AROUND_IN_NUMPY = [
     "X.copy()",
@@ -191,7 +194,6 @@ AROUND_AN_ITERABLE = [
     "X[:-1]",
 ]
 AROUND_WITH_A_SIZE = ["X / N.shape[-1] ** 0.5", "X / N.shape[-1]", "X / (1 - N)", "X * (1 - N)", "X * len(N)", "X @ N"]
-AROUND_WITH_A_NUMBER = ["X + N", "X - N", "X * N", "X / N"]  # N is a number from the docstring.
 
 # Steps that may be missing. One whose name the docstring mentions is likelier.
 STEPS_IN = {

@@ -74,10 +74,7 @@ def test_on_the_laptop(dist, tmp_path, forks):
 
 
 def test_the_step_is_named_where_no_line_is(explained):
-    swapped = "mse_loss(X, np.sort(y)[::-1] if len(y) else np.flip(np.sort(y)), w * 1.0)"
-    text = REFERENCE.replace(
-        "+ mse_loss(X, y, w)", f"+ {swapped.replace('np.sort(y)[::-1]', 'np.tanh(np.cumsum(y) + 7)')}"
-    )
+    text = starting_with("gaussian_nll", "y = np.cumsum(y)\ny = np.tanh(y)\ny = y + 7")  # Too much for a mend.
     assert (
         "your call of mse_loss, which gets a different value for y." in entry(explained(text), "gaussian_nll")["output"]
     )

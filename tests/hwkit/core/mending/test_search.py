@@ -98,6 +98,7 @@ def test_the_message_gives_the_line_and_the_cost_but_not_the_edit(report):
     public, _ = verdicts_on("operator", report)
     message = wording.message(public)
     assert "line 4" in message and "30%" in message and "+ 7" not in message
+    assert message.endswith("Look at line 4:\n    return np.sqrt(size * 7) * x.sum() / len(x)")
 
 
 def test_a_mended_answer_still_pays_for_its_edge(report):
