@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from autograder.build import scaffold
+from autograder.build import references, scaffold
 from autograder.build.references import Neighbours
 from autograder.compose import files, picks, settings
 from autograder.compose.files import Code
 from autograder.compose.handout import Handout, Voice
+from autograder.compose.picks import Pick
 from autograder.course import numbers
 from autograder.course.course import CONFIG_FILE, Assignment, Course
 from autograder.errors import GradeworkError
@@ -30,9 +31,10 @@ class Composed:
 def new(course: Course, name: str, wanted: Iterable[str], title: str | None = None) -> tuple[Assignment, list[str]]:
     """Add the assignment to the course, whole or not at all. Returns it, and what to tell the instructor."""
     report = list[str]()
+    chosen = picks.read(course, wanted)
 
     def write(root: Path) -> None:
-        composed = compose(course, name, wanted, title)
+        composed = compose(course, name, chosen, title)
         write_tree(root / "assignments" / name, composed.public)
         write_tree(root / "solutions" / name, composed.private)
         report.extend(composed.report)
@@ -40,12 +42,13 @@ def new(course: Course, name: str, wanted: Iterable[str], title: str | None = No
     assignment = scaffold.add_assignment(course, name, write)
     if not report:
         report.append(f"An interrupted command had written {name}. That one is now in place, with its own questions.")
+    report += _loose_ends(assignment, chosen)
     graded = assignment.manifest.names
     hours = assignment.config.hours_left
     return assignment, [*report, f"{name} has {len(graded)} question(s), and takes about {hours:g} hour(s)."]
 
 
-def compose(course: Course, name: str, wanted: Iterable[str], title: str | None) -> Composed:
+def compose(course: Course, name: str, chosen: list[Pick], title: str | None) -> Composed:
     title = scaffold.title_of(name) if title is None else " ".join(title.split())
     if not title or re.search(r'[\\"]|<!--', title):
         raise GradeworkError('A title is a few words, without \\ or ".')
@@ -54,7 +57,6 @@ def compose(course: Course, name: str, wanted: Iterable[str], title: str | None)
     label = "this assignment" if number is None else f"homework {number}"
     module = scaffold.module_of(name)
 
-    chosen = picks.read(course, wanted)
     notes = list(picks.add_prerequisites(course, chosen))
     codes = [files.cut(pick) for pick in chosen]
     public, private = files.joined(codes, module, label, heading)
@@ -74,6 +76,20 @@ def compose(course: Course, name: str, wanted: Iterable[str], title: str | None)
     public[CONFIG_FILE] = settings.as_toml(config).encode()
     report = [line for code in codes for line in _account(code, course)]
     return Composed(public, private, [*report, *notes, *handout.notes, *settings.differences(chosen)])
+
+
+def _loose_ends(assignment: Assignment, chosen: list[Pick]) -> Iterator[str]:
+    """The lines for students that name a question which did not come along."""
+    here = {question.name for question in assignment.config.questions} | set(assignment.manifest.given)
+    for path in (
+        assignment.public / "README.md",
+        assignment.config_file,
+        assignment.public / assignment.manifest.filename,
+    ):
+        for number, line in enumerate(references.read(path).split("\n"), 1):
+            for pick in chosen:
+                for name in sorted(pick.needs.named_in(re.sub("<!--.*?-->", "", line)) & (pick.absent - here)):
+                    yield f"{path}, line {number}: it names {name}, which is left out."
 
 
 def _prerequisites(voices: list[Voice]) -> str:

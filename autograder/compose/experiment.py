@@ -6,6 +6,7 @@ import ast
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 from autograder.build.references import EXPERIMENT_FILE
 from autograder.compose import parts, scopes
@@ -48,24 +49,20 @@ def cut(pick: Pick, siblings: Mapping[str, Script], left_out: list[str]) -> Expe
     if set_up is None:
         left_out.append("the experiment: it does not end in `run(experiment, ...)` under a main guard")
         return None
-    found = parts.cut(
-        replace(script, statements=tuple(each for each in script.statements if each != main)), siblings, pick
-    )
+    others = tuple(statement for statement in script.statements if statement != main)
+    found = parts.cut(replace(script, statements=others), siblings, pick)
     for part, questions in found.lacking.items():
         lacking = ", ".join(name for name in pick.needs.questions if name in questions)
         subject = "the experiment" if part == ENTRY else f"the experiment's part {part}"
         left_out.append(f"{subject}, which needs {lacking}")
     if found.script is None:
         return None
-    kept = found.script.keeping(lambda statement: not statement.binds, [ENTRY])
-    used = scopes.attributes(kept.tree).union(
-        *(scopes.attributes(siblings[name].tree) for name in kept.packages & siblings.keys())
-    )
+    kept = found.script.keeping(_is_effect, [ENTRY])
+    used = scopes.attributes(kept.tree)
+    for name in kept.packages & siblings.keys():
+        used |= scopes.attributes(siblings[name].tree)
     set_up = [text for text in set_up if not _flag(text) or _dest_of(text) in used]
-    roots = [ENTRY, *scopes.read(ast.parse("\n".join(set_up)))]
-    script = replace(script, statements=found.script.statements, imports=script.imports)
-    kept = script.keeping(lambda statement: not statement.binds, roots)
-    kept = replace(kept, imports=tuple(each for each in kept.imports if each.binds in {*kept.reads, *roots}))
+    kept = found.script.keeping(_is_effect, [ENTRY, *scopes.read(ast.parse("\n".join(set_up)))])
     functions = [each.node.name for each in kept.statements if isinstance(each.node, ast.FunctionDef)]
     return Experiment(kept, set_up, names={name: name for name in functions})
 
@@ -87,7 +84,7 @@ def joined(experiments: Mapping[str, Experiment], filename: str) -> Script:
     """One experiment that runs the others in turn. `filename` is the answer file's."""
     scripts = {}
     for key, experiment in experiments.items():
-        script = experiment.script.mapped(lambda statement: _relabelled(statement, experiment))  # noqa: B023
+        script = experiment.script.mapped(partial(_relabelled, experiment=experiment))
         scripts[key] = replace(script, imports=(*NEEDED, *script.imports))
     renames = set_apart(scripts)
     set_up = dict[str, str]()
@@ -110,6 +107,10 @@ def joined(experiments: Mapping[str, Experiment], filename: str) -> Script:
 
 def _block(head: str, statements: list[str]) -> Statement:
     return Statement("\n    ".join([head, *"\n".join(statements).split("\n")]))
+
+
+def _is_effect(statement: Statement) -> bool:
+    return not statement.binds
 
 
 def _is_main(node: ast.stmt) -> bool:
@@ -166,13 +167,9 @@ def _labels(statement: Statement) -> Iterator[ast.Constant]:
     """The names under which it saves a figure or a result."""
     for node in ast.walk(statement.tree):
         if isinstance(node, ast.Call) and ast.unparse(node.func).endswith(("lab.save", "lab.result")):
-            yield from (
-                argument for argument in node.args[:2] if _is_word(argument) and isinstance(argument, ast.Constant)
-            )
-
-
-def _is_word(node: ast.expr) -> bool:
-    return isinstance(node, ast.Constant) and isinstance(node.value, str)
+            for argument in node.args[:2]:
+                if isinstance(argument, ast.Constant) and isinstance(argument.value, str):
+                    yield argument
 
 
 def _relabelled(statement: Statement, experiment: Experiment) -> Statement:

@@ -29,6 +29,15 @@ class Needs:
         reached = names.reachable([question], self._direct)
         return [name for name in self.questions if name in reached and name != question]
 
+    def reached(self, questions: Iterable[str]) -> set[str]:
+        """Every name that these questions' answers and tests use, directly or not."""
+        mentioned = set[str]()
+        for question in questions:
+            mentioned |= {question, question.partition(".")[0]}
+            for calls in self._tested:
+                mentioned |= calls.get(question, set()) & self._solution.definitions.keys()
+        return names.reachable(mentioned, self._uses)
+
     def of_callers(self, mentioned: Iterable[str]) -> set[str]:
         """The questions that code needs which mentions these names of the module. A class is needed whole."""
         found = set[str]()
@@ -42,15 +51,15 @@ class Needs:
         return words & self._solution.nodes.keys()
 
     @cached_property
-    def _direct(self) -> dict[str, set[str]]:
+    def _tested(self) -> list[dict[object, set[str]]]:
         suites = [self._assignment.public / PUBLIC_SUITE, self._assignment.private / HIDDEN_SUITE]
-        tested = [dropping.called_by_tests(suite) for suite in suites]
+        return [dropping.called_by_tests(suite) for suite in suites]
+
+    @cached_property
+    def _direct(self) -> dict[str, set[str]]:
         found = {}
         for position, question in enumerate(self.questions):
-            mentioned = {question, question.partition(".")[0]}
-            for calls in tested:
-                mentioned |= calls.get(question, set()) & self._solution.definitions.keys()
-            reached = names.reachable(mentioned, self._uses)
+            reached = self.reached([question])
             earlier = set(self.questions[:position])
             implied = self._methods_called(question, reached) | self.named_in(self._solution.docstring(question))
             found[question] = reached.intersection(self.questions) | (implied & earlier)

@@ -21,10 +21,12 @@ def cut(pick: Pick, for_students: Iterable[str], for_variants: Iterable[str]) ->
     What only the catalogued variants call, `for_variants`, becomes a hidden helper.
     """
     whole = _script(pick)
-    script = whole.mapped(lambda statement: _without_absent_methods(statement, pick))
     holders = {name.partition(".")[0] for name in pick.questions}
-    unpicked = {name.partition(".")[0] for name in pick.absent} - holders
-    roots = {*holders, *for_students}
+    classes = {name.partition(".")[0] for name in pick.absent if "." in name}
+    cut_down = classes & pick.needs.reached(pick.questions)
+    script = whole.mapped(lambda each: _without_absent_methods(each, pick) if each.binds & cut_down else each)
+    unpicked = {name.partition(".")[0] for name in pick.absent} - cut_down
+    roots = {*holders, *cut_down, *for_students}
     for name in pick.questions:
         roots |= pick.needs.named_in(pick.source.solution.docstring(name))
     # No question uses these, so they are there for students to call.
@@ -74,7 +76,7 @@ def _script(pick: Pick) -> Script:
 
 def _without_absent_methods(statement: Statement, pick: Pick) -> Statement:
     holder = statement.node
-    if not isinstance(holder, ast.ClassDef) or not any(name.startswith(f"{holder.name}.") for name in pick.questions):
+    if not isinstance(holder, ast.ClassDef):
         return statement
     methods = [node for node in holder.body if isinstance(node, ast.FunctionDef)]
     absent = [node for node in methods if f"{holder.name}.{node.name}" in pick.absent]

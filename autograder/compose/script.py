@@ -200,7 +200,7 @@ class Script:
         wanted = set(roots).union(*(statement.reads for statement in self.statements if is_root(statement)))
         reached = self.reached(wanted)
         statements = [statement for statement in self.statements if is_root(statement) or statement.binds & reached]
-        imports = [each for each in self.imports if each.binds in reached or each.binds not in self.reads]
+        imports = [each for each in self.imports if each.binds in (*reached, "*") or each.module == "__future__"]
         return Script(self.docstring, tuple(imports), tuple(statements))
 
     def mapped(self, change: Callable[[Statement], Statement]) -> Script:

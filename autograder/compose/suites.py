@@ -30,8 +30,9 @@ def cut(script: Script, pick: Pick, roots: Iterable[str] = ()) -> Script:
         if is_picked or (not foreign and _acts_by_itself(statement)):
             wanted.append(statement)
         statements.append(statement)
+    fixtures = {each.binds for each in script.imports} - script.reads  # No code mentions a fixture that is imported.
     script = replace(script, statements=tuple(statements))
-    return script.keeping(wanted.__contains__, [*roots, *READ_BY_PYTEST])
+    return script.keeping(wanted.__contains__, [*roots, *fixtures, *READ_BY_PYTEST])
 
 
 def called_by_variants(catalogue: Script) -> set[str]:
