@@ -277,7 +277,7 @@ def quiz(hw: str, course: Course, **options: Any) -> None:
 )
 @course_option
 def term(folders: tuple[Path, ...], out: Path, gradebook: Path | None, course: Course) -> None:
-    """Add up the outputs of grade-class, with the weights, drops and slip days of course.toml."""
+    """Add up the outputs of grade-class and quiz, with the weights, drops and slip days of course.toml."""
     from autograder.classes.output.console import say
     from autograder.term import command
 

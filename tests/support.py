@@ -47,7 +47,7 @@ for cell in sys.argv[1:]:
 
 def gradework(*arguments, as_typed=False):
     """Unless `as_typed`, grading goes ahead on a machine that cannot confine a submission."""
-    if not as_typed and {"grade", "grade-class"}.intersection(arguments[:3]):
+    if not as_typed and {"grade", "grade-class", "quiz"}.intersection(arguments[:3]):
         arguments += unconfined()
     return CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
 

@@ -273,6 +273,14 @@ class TermPolicy(Settings):
         return min(self.slip_days, self.slip_days_each)
 
 
+class QuizPolicy(Settings):
+    """One `[assignments.NAME.quiz]` table."""
+
+    weight: Amount = 1
+    can_drop: bool = True
+    excused: list[Text] = []
+
+
 class AssignmentPolicy(Settings):
     """One `[assignments.NAME]` table."""
 
@@ -282,6 +290,7 @@ class AssignmentPolicy(Settings):
     weight: Amount = 1
     can_drop: bool = True
     excused: list[Text] = []
+    quiz: QuizPolicy = QuizPolicy()
 
     def with_zone(self, zone: str | None) -> Self:
         """The same, with its times on the clocks of the course's zone."""

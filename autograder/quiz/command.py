@@ -90,6 +90,7 @@ def _make(assignment: Assignment, options: Options, last: Quiz | None, console: 
     with folder.opened(options.out) as out:
         seed = assignment.course.seed(options.seed, last.seed if last else None)
         say(console, [f"Course: {assignment.course.label}", f"Seed: {seed}"])
+        say(console, assignment.course.caveats(for_class=False))
         is_trusted = options.unconfined or not options.download
         size = options.jobs or cores()
         with Judges(assignment.job(seed.value), options.for_a_class.secrets, size, is_trusted) as judges:

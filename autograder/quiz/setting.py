@@ -129,7 +129,7 @@ def fit_of(works: Iterable[Submission], manifest: Manifest) -> dict[tuple[str, I
     for work in works:
         total += 1
         statements = split(work.text, manifest.filename, work.cells)
-        loaded = Loaded(work=work, statements=statements, kept=[each for each in statements if each.code])
+        loaded = Loaded(work=work, statements=statements)
         for question in manifest.questions:
             listing = listing_of(question, loaded, manifest)
             lines = len(listing.working_lines) if listing else 0

@@ -1,4 +1,4 @@
-"""Reads the output folders of `grade-class` that make up a term."""
+"""Reads the output folders of `grade-class` and `quiz` that make up a term."""
 
 from __future__ import annotations
 
@@ -11,10 +11,16 @@ from pathlib import Path
 from autograder.classes import numbers, tables
 from autograder.classes.late import stamp
 from autograder.classes.output import folder, migration
-from autograder.classes.output.record import RunRecord
+from autograder.classes.output.record import RunRecord, StoredGrade
+from autograder.classes.review import GradeStatus
 from autograder.course.config import AssignmentPolicy
 from autograder.course.course import COURSE_FILE, Course
 from autograder.errors import GradeworkError
+from autograder.quiz import record as quiz_record
+from autograder.quiz import responses
+from autograder.quiz.record import Marked, Quiz
+
+QUIZ = "-quiz"  # After the name of its assignment.
 
 
 @dataclass(frozen=True)
@@ -24,6 +30,18 @@ class GradedAssignment:
     folder: Path
     record: RunRecord
     plan: AssignmentPolicy
+    is_quiz: bool = False
+
+    @property
+    def label(self) -> str:
+        """The short name, for a table."""
+        short = self.name.removesuffix(QUIZ).partition("_")[0]
+        return f"{short} quiz" if self.is_quiz else short
+
+    @property
+    def page(self) -> str:
+        """Of its folder, about the whole class."""
+        return quiz_record.RESULTS_PAGE if self.is_quiz else folder.REPORT
 
     @property
     def name(self) -> str:
@@ -38,7 +56,7 @@ def read_all(course: Course, folders: Sequence[Path], out: Path) -> list[GradedA
     for path in distinct.values():
         if (path / folder.TERM_SHEET).is_file() and not (path / folder.RECORD).exists():
             continue  # It names the totals of earlier weeks as well.
-        assignment = _read(path, course)
+        assignment = _read_quiz(path, course) if (path / quiz_record.QUIZ).exists() else _read(path, course)
         if assignment.name in found:
             raise GradeworkError(
                 f"{found[assignment.name].folder} and {path} both hold {assignment.name}. Give one of them."
@@ -77,6 +95,36 @@ def _read(path: Path, course: Course) -> GradedAssignment:
     _require_same_policy(path, record, course)
     _require_same_scores(path, record)
     return GradedAssignment(path, record, course.plan(record.assignment))
+
+
+def _read_quiz(path: Path, course: Course) -> GradedAssignment:
+    """A marked quiz counts as one more assignment. Who is excused from the homework is excused from it too."""
+    quiz = quiz_record.read(Quiz, path / quiz_record.QUIZ)
+    marked = quiz_record.read(Marked, path / quiz_record.MARKED)
+    if quiz is None or marked is None:
+        raise GradeworkError(f"The quiz in {path} is not marked yet. Run quiz with --responses, or leave it out.")
+    if folder.is_edited(path, quiz_record.SCORES):
+        raise GradeworkError(
+            f"{path / quiz_record.SCORES} was changed after it was written. Move it away, correct the answers, "
+            "and run quiz with --responses again."
+        )
+    grades = []
+    for mark in responses.marks(quiz, marked):
+        person = mark.person
+        grade = StoredGrade(
+            name=person.name,
+            id=person.id,
+            email=person.email,
+            keys=list(person.other_ids) or person.keys,
+            status=GradeStatus.GRADED if mark.answers else GradeStatus.MISSING,
+            score=mark.points,
+        )
+        grades.append(grade)
+    record = RunRecord(assignment=quiz.assignment + QUIZ, title=quiz.title, total=quiz.size, grades=grades)
+    homework = course.plan(quiz.assignment)
+    settings = homework.quiz.model_dump(exclude_unset=True) | {"excused": homework.excused + homework.quiz.excused}
+    plan = AssignmentPolicy(**settings).model_copy(update={"due": homework.due})
+    return GradedAssignment(path, record, plan, is_quiz=True)
 
 
 def _require_own_course(path: Path, record: RunRecord, course: Course) -> None:

@@ -143,7 +143,7 @@ def _columns(
 ) -> tuple[dict[str, Column], list[str]]:
     """The column of each assignment that has one, and a note on each of the others."""
     if export.layout.system == "Moodle":
-        assignments = [_of_worksheet(export, assignments)]
+        assignments = [_of_worksheet(export, [each for each in assignments if not each.is_quiz])]
     found: dict[str, Column] = {}
     notes = []
     for assignment in assignments:
@@ -167,6 +167,9 @@ def _columns(
 def _column(export: Export, course: Course, assignment: GradedAssignment) -> Column:
     """The one that grade-class filled in, or else the one that it would."""
     record = assignment.record
+    if assignment.is_quiz:
+        how = f'Call its column "{assignment.label}".'
+        return columns.choose_called(export, assignment.label, how)
     manifest = course.assignment(record.assignment).manifest
     is_there = record.column in [export.title_of(column) for column in export.layout.columns]
     # A title that the instructor chose is never replaced by a guess. Older folders did not record who chose it.

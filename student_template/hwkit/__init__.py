@@ -1,7 +1,7 @@
 """The student's kit. `hwkit.core` and `hwkit.student` are its insides, and may change. These are public:
 
 python -m hwkit     the student's commands
-hwkit.check         in a notebook, with start, status, hint, experiment and submit
+hwkit.check         in a notebook, with start, status, hint, quiz, experiment and submit
 hwkit.continued     marks a cell that adds methods to a class
 hwkit.plugin        the pytest plugin
 hwkit.fixtures      `rng`, `check`, `observe`, `agree` and `measure`
@@ -21,7 +21,7 @@ if sys.version_info < (3, 11):  # noqa: UP036 - This file alone must run on olde
 import hwkit.core.loading.scratch  # noqa: F401
 from hwkit.core.loading.continued import continued
 
-__all__ = ["check", "continued", "experiment", "hint", "start", "status", "submit"]
+__all__ = ["check", "continued", "experiment", "hint", "quiz", "start", "status", "submit"]
 
 
 def __getattr__(name: str) -> Any:

@@ -16,17 +16,26 @@ HARMLESS = Counter(["code", "coding", "programming", "autograded", "autograder"]
 
 def choose(export: Export, manifest: Manifest, wanted: str | None, how: str = "Name it with --column.") -> Column:
     """`wanted` is the title that --column gives, and `how` tells the instructor what to do if none fits."""
-    table = export.table
     layout = export.layout
     if wanted:
-        found = [column for column in layout.columns if _is_called(wanted, column, table)]
+        found = [column for column in layout.columns if _is_called(wanted, column, export.table)]
     elif layout.sole:
         found = [layout.sole]
     else:
         found = _ours(layout.columns, manifest)
+    return _only(found, export, wanted or f"{manifest.name} ({manifest.title})", how)
+
+
+def choose_called(export: Export, title: str, how: str) -> Column:
+    """The column whose title has just these words, in any order: "Quiz: Homework 2" for "hw02 quiz"."""
+    found = [column for column in export.layout.columns if _words(column.title) == _words(title)]
+    return _only(found, export, title, how)
+
+
+def _only(found: list[Column], export: Export, which: str, how: str) -> Column:
+    table = export.table
     if len(found) != 1:
-        which = wanted or f"{manifest.name} ({manifest.title})"
-        choices = _choices(found, table, layout)
+        choices = _choices(found, table, export.layout)
         raise GradeworkError(f"{table.path}: cannot tell which column is {which}. {how} {choices}")
     column = found[0]
     if column.unfit:

@@ -60,8 +60,7 @@ class OutputFolder:
 
     def is_edited(self, name: str) -> bool:
         """Whether a file of that name is there, and is not as a run wrote it."""
-        path = self.path / name
-        return path.exists() and _digest(path) not in self._ledger.get(name, [])
+        return _is_edited(self.path / name, self._ledger.get(name, []))
 
     def publish(self) -> list[str]:
         """Put the new files in place, and remove those of earlier runs, whose scores no longer hold.
@@ -125,6 +124,15 @@ def opened(path: Path) -> Iterator[OutputFolder]:
             shutil.rmtree(stale)
         with tempfile.TemporaryDirectory(prefix=SCRATCH, dir=path) as scratch:
             yield OutputFolder(path, Path(scratch))
+
+
+def is_edited(path: Path, name: str) -> bool:
+    """As `OutputFolder.is_edited`, for a folder that is only read."""
+    return _is_edited(path / name, _read_ledger(path / LEDGER).get(name, []))
+
+
+def _is_edited(file: Path, digests: list[str]) -> bool:
+    return file.exists() and _digest(file) not in digests
 
 
 def _read_ledger(path: Path) -> Ledger:

@@ -1,4 +1,4 @@
-"""Commands for your homework: `python -m hwkit install`, `status`, `watch`, `hint`, `experiment` and `submit`."""
+"""Commands for your homework: `python -m hwkit install`, `status`, `watch`, `hint`, `quiz`, `experiment` and `submit`."""
 
 # `install` must run before numpy and pytest are there, so what needs them is imported where it is used.
 from __future__ import annotations
@@ -8,6 +8,7 @@ import os
 import subprocess
 import sys
 from pathlib import Path
+from random import Random
 
 from hwkit.core.model.manifest import MANIFEST_FILE, PUBLIC_SUITE, Manifest
 from hwkit.core.model.outcome import KitError
@@ -25,6 +26,9 @@ def main() -> None:
             sys.exit(check([word for word in (args.question, args.assignment) if word]))
         if args.command == "hint":
             hint([word for word in (args.question, args.assignment) if word], args.all)
+            return
+        if args.command == "quiz":
+            quiz([word for word in (args.question, args.assignment) if word])
             return
         folders = find(args.assignment)
         match args.command:
@@ -77,6 +81,17 @@ def hint(words: list[str], everything: bool) -> None:
             hints.give(folder, name, everything)
         else:
             hints.give_after_run(workspace, name, everything)
+
+
+def quiz(words: list[str]) -> None:
+    """`words` are as for `hint`. Without a question, any answer that passes may be asked about."""
+    from hwkit.student.quiz import items_about, practise
+    from hwkit.student.session import Session
+
+    question, assignment = question_and_assignment(words)
+    options = [f"--question={question}"] if question else []
+    workspace = Session().run(latest(find(assignment)), "--summary-only", *options)
+    practise(items_about(workspace, Random()), Random())
 
 
 def question_and_assignment(words: list[str]) -> tuple[str | None, str | None]:
@@ -180,6 +195,9 @@ def _parser() -> argparse.ArgumentParser:
     hinting = commands.add_parser("hint", help="give a hint; run it again for a stronger one")
     hinting.add_argument("question", nargs="?", help="its name or number; else the first that does not pass")
     hinting.add_argument("--all", action="store_true", help="show every hint at once")
+
+    quizzing = commands.add_parser("quiz", help="practise questions about your own code")
+    quizzing.add_argument("question", nargs="?", help="its name or number; else any that passes")
 
     submitting = commands.add_parser("submit", help="check your work as the grader loads it, and say what to upload")
     submitting.add_argument("--file", type=Path, help="check this file or notebook")

@@ -31,9 +31,7 @@ CONFUSED = [
     {"dot", "outer"},
     {"dot", "multiply"},
     {"matmul", "multiply"},
-    {"repeat", "tile"},
     {"dot", "matmul"},
-    {"view", "reshape"},
 ]
 MISTYPED = [{ast.Add, ast.Sub}, {ast.Mult, ast.Div}, {ast.BitAnd, ast.BitOr}]
 COMPARED = [{ast.Lt, ast.LtE}, {ast.Gt, ast.GtE}, {ast.Lt, ast.Gt}, {ast.LtE, ast.GtE}, {ast.Eq, ast.NotEq}]
@@ -125,7 +123,8 @@ def _of_a_guess(edit: Edit, old: Any, new: Any) -> Merit:
     place = edit.replacements[0]
     match edit.kind:
         case EditKind.NAME if isinstance(old, ast.Attribute) and isinstance(new, ast.Attribute):
-            return Merit.GOOD if _is_confused(old, new) else Merit.NONE
+            is_safer = (old.attr, new.attr) == ("view", "reshape")  # The other way, it depends on the memory's layout.
+            return Merit.GOOD if is_safer or _is_confused(old, new) else Merit.NONE
         case EditKind.NAME if isinstance(old, ast.Name) and edit.rank == 1:
             is_value = getattr(place.parent, "func", None) is not old and not isinstance(place.parent, ast.Attribute)
             return Merit.IF_CATALOGUED if is_value else Merit.NONE
@@ -154,7 +153,7 @@ def _of_a_number(old: ast.AST, new: ast.AST, parents: dict[ast.AST, ast.AST]) ->
         return Merit.GOOD if is_near or new.value == -1 else Merit.NONE
     if isinstance(parents[whole], ast.Subscript | ast.Slice) and (is_near or new.value == -1):
         return Merit.FAIR
-    return Merit.NONE
+    return Merit.IF_CATALOGUED if is_near else Merit.NONE
 
 
 def _is_axis(node: ast.AST, parents: dict[ast.AST, ast.AST]) -> bool:
@@ -233,7 +232,11 @@ def _loses_brackets(old: ast.BinOp, new: ast.BinOp) -> bool:
 
 def _is_regrouped(old: ast.BinOp, new: ast.BinOp) -> bool:
     """Whether it is a chain of products, which people bracket either way."""
-    return isinstance(old.op, ast.MatMult) and isinstance(new.op, ast.MatMult | ast.Mult)
+    return isinstance(old.op, ast.MatMult) and isinstance(new.op, ast.MatMult | ast.Mult) and _is_a_product(old.left)
+
+
+def _is_a_product(node: ast.expr) -> bool:
+    return isinstance(node, ast.BinOp) and isinstance(node.op, ast.MatMult | ast.Mult)
 
 
 def _is_confused(old: ast.AST, new: ast.AST) -> bool:

@@ -17,7 +17,8 @@ from hwkit.core.quiz.items import Item, ItemKind
 from hwkit.core.quiz.subject import Subject, has_raised, is_clear, probe_of
 
 MOST = 0.75  # Of the cases, for "whether or not".
-MAX_TRIED = 14  # Changes that are run on every check, for one effect.
+HALF = 0.5  # Of the cases with a condition, for "can fail".
+MAX_TRIED = 16  # Changes that are run on every check, for one effect.
 MAX_CONDITION = 48  # Characters.
 
 
@@ -28,6 +29,10 @@ class Effect(Enum):
     SOMETIMES = "It can fail, but only when {}."
     RAISES = "It usually raises, whether or not {}."
     WRONG = "It runs but is usually wrong, whether or not {}."
+
+
+# Of being drawn first. An effect that fewer answers can be given weighs more.
+WEIGHTS = {Effect.NOTHING: 3.0, Effect.SOMETIMES: 1.3, Effect.RAISES: 1.5, Effect.WRONG: 1.0}
 
 
 @dataclass(frozen=True)
@@ -41,9 +46,7 @@ class Finding:
 
 def make(subject: Subject, rng: Random, telling: Sequence[str] = ()) -> Item | None:
     """`telling` are conditions under which some change of such an answer fails. To name one then gives nothing away."""
-    effects = rng.sample(list(Effect), len(Effect))
-    if effects[0] in (Effect.NOTHING, Effect.SOMETIMES):  # These are the rarer, so one stands in for the other.
-        effects.sort(key=lambda effect: effect in (Effect.RAISES, Effect.WRONG))
+    effects = sorted(Effect, key=lambda effect: rng.expovariate(WEIGHTS[effect]))
     for effect in effects:
         for finding, condition in proved(subject, effect, rng, telling):
             return _item(subject, finding, condition)
@@ -53,7 +56,10 @@ def make(subject: Subject, rng: Random, telling: Sequence[str] = ()) -> Item | N
 def proved(subject: Subject, effect: Effect, rng: Random, telling: Sequence[str] = ()) -> Iterator[tuple[Finding, str]]:
     """The changes that have this effect, the best first, each with a condition to name."""
     for finding in _findings(subject, effect, rng):
-        condition = rng.choice([text for text in finding.conditions if text in telling] or finding.conditions)
+        named = [text for text in finding.conditions if text in telling]
+        if telling and not named and effect is not Effect.SOMETIMES:
+            continue
+        condition = rng.choice(named or finding.conditions)
         if _is_confirmed(subject, finding, condition):
             yield finding, condition
 
@@ -61,30 +67,28 @@ def proved(subject: Subject, effect: Effect, rng: Random, telling: Sequence[str]
 def _findings(subject: Subject, effect: Effect, rng: Random) -> Iterator[Finding]:
     """The changes that have this effect on the public checks, the best first."""
     ordinary = [check for check in subject.checks if check.is_ordinary]
-    if not ordinary:
+    if not ordinary or not subject.typical:
         return
-    ends = [ordinary[0], ordinary[-1]]  # Where every case lies on one of two sides, one of each.
-    changes = [change for change in subject.changes if change.merit > Merit.IF_CATALOGUED]
-    changes = [change for change in changes if _may_have(effect, subject.results(change.listing, ends))]
-    ranked = subject.best_first(changes, (subject.typical or ends)[0], rng)
-    for change in ranked[:MAX_TRIED]:
-        results = subject.results(change.listing, subject.checks)
-        conditions = fitting_conditions(effect, results)
+    firsts = [subject.typical[0]]
+    if effect in (Effect.NOTHING, Effect.SOMETIMES):
+        firsts = [ordinary[0], ordinary[-1]]  # Where every case lies on one of two sides, one of each.
+    changes = [change for change in subject.changes if _may_have(effect, subject.results(change.listing, firsts))]
+    changes = changes[:MAX_TRIED]
+    for change in subject.best_first(changes, subject.checks if effect is Effect.SOMETIMES else firsts, rng):
+        conditions = fitting_conditions(effect, subject.results(change.listing, subject.checks))
         if conditions:
             yield Finding(change, effect, conditions)
 
 
 def fitting_conditions(effect: Effect, results: list[Result]) -> list[str]:
     """The conditions with which the effect's sentence is true of these results, and those of the others are false."""
-    if not all(map(is_clear, results)):
-        return []
-    results = [result for result in results if not result.is_example or effect is Effect.NOTHING]
-    failures = [result for result in results if result.has_failed]
+    if effect is not Effect.NOTHING:
+        results = [result for result in results if not result.is_example]
     fitting = []
     for condition in _conditions(results):
         inside = [result for result in results if condition in result.conditions]
         outside = [result for result in results if condition not in result.conditions]
-        if outside and _fits(effect, inside, outside, failures):
+        if outside and _fits(effect, inside, outside):
             fitting.append((len(inside), condition.text))
     fitting.sort()
     if effect is Effect.SOMETIMES:
@@ -92,18 +96,17 @@ def fitting_conditions(effect: Effect, results: list[Result]) -> list[str]:
     return [text for _, text in fitting]
 
 
-def _fits(effect: Effect, inside: list[Result], outside: list[Result], failures: list[Result]) -> bool:
+def _fits(effect: Effect, inside: list[Result], outside: list[Result]) -> bool:
+    results = inside + outside
     match effect:
         case Effect.NOTHING:
-            return not failures
+            return not _share_failed(results)
         case Effect.SOMETIMES:
-            return not _share_failed(outside) and _share_failed(inside) >= MOST
+            return not _share_failed(outside) and _share_failed(inside) >= HALF and all(map(is_clear, inside))
         case Effect.RAISES:
-            is_alike = all(map(has_raised, failures))
-        case Effect.WRONG:
-            is_alike = not any(map(has_raised, failures))
-    is_ordinarily_so = all(result.has_failed for result in inside + outside if result.is_ordinary)
-    return is_alike and is_ordinarily_so and _share_failed(inside) == 1 and _share_failed(outside) >= MOST
+            return all(sum(map(has_raised, side)) >= MOST * len(side) for side in (inside, outside))
+    is_usual = min(_share_failed(inside), _share_failed(outside)) >= MOST
+    return is_usual and not any(has_raised(result) or result.is_fatal for result in results)
 
 
 def _may_have(effect: Effect, results: list[Result]) -> bool:
@@ -113,8 +116,8 @@ def _may_have(effect: Effect, results: list[Result]) -> bool:
         case Effect.SOMETIMES:
             return _share_failed(results) < 1
         case Effect.RAISES:
-            return all(map(has_raised, results))
-    return _share_failed(results) == 1 and not any(result.fault for result in results)
+            return all(has_raised(result) and is_clear(result) for result in results)
+    return _share_failed(results) == 1 and all(is_clear(result) and not result.fault for result in results)
 
 
 def _share_failed(results: list[Result]) -> float:
@@ -131,6 +134,10 @@ def _is_confirmed(subject: Subject, finding: Finding, condition: str) -> bool:
     """Whether the whole suites agree. The hidden one can only strike an item, so that nothing of it is shown."""
     if finding.effect in (Effect.RAISES, Effect.WRONG):
         return True  # The public checks have shown all that these claim.
+    spared = [check for check in subject.checks if condition not in {each.text for each in check.conditions}]
+    spared = [check for check in spared if not check.is_example]
+    if not all(subject.returns_the_same(finding.change, check) for check in spared[:1] + spared[-1:]):
+        return False
     failures = [failure for trial in subject.retry(finding.change.listing) for failure in trial.failures]
     if finding.effect is Effect.NOTHING:
         return not failures
@@ -139,7 +146,7 @@ def _is_confirmed(subject: Subject, finding: Finding, condition: str) -> bool:
 
 
 def _item(subject: Subject, finding: Finding, condition: str) -> Item:
-    check = (subject.typical or subject.checks)[0]
+    check = subject.typical[0]
     call = subject.call_note(check)
     change = finding.change
     return Item(
@@ -157,16 +164,14 @@ def _item(subject: Subject, finding: Finding, condition: str) -> Item:
 
 def _explanation(subject: Subject, finding: Finding, condition: str) -> str:
     results = subject.results(finding.change.listing, subject.checks)
-    failures = [result for result in results if result.has_failed]
-    count = f"{len(failures)} of the {len(results)} public checks"
+    failures = [result for result in results if result.has_failed and not result.is_example]
     match finding.effect:
         case Effect.NOTHING:
             return f"Both forms of the line lead to the same results. All {len(results)} public checks still pass."
         case Effect.SOMETIMES:
-            return f"The two forms of the line differ only when {condition}. There, {what_went_wrong(failures[0])}."
-        case Effect.RAISES:
-            return f"The changed code raises in {count}. In one, {what_went_wrong(failures[0])}."
-    return f"The changed code fails {count}. In one, {what_went_wrong(failures[0])}."
+            return f"The change matters only when {condition}. In one such call, {what_went_wrong(failures[0])}."
+    shown = what_went_wrong(subject.result(finding.change.listing, subject.typical[0]))
+    return f"In the call that is shown, {shown}. The condition plays no part: {len(failures)} public checks fail."
 
 
 def what_went_wrong(failure: Result, tells_why: bool = True) -> str:

@@ -7,6 +7,7 @@ import copy
 from dataclasses import dataclass
 
 from hwkit.core.loading.loader import Loaded
+from hwkit.core.loading.statements import Statement
 from hwkit.core.mending import blocks, patches
 from hwkit.core.mending.patches import Patch
 from hwkit.core.model.manifest import Manifest, Question
@@ -74,8 +75,9 @@ def listing_of(question: Question, loaded: Loaded, manifest: Manifest) -> Listin
 
 
 def _listing(question: Question, loaded: Loaded, manifest: Manifest) -> Listing | None:
+    statements = loaded.kept or loaded.statements  # A notebook's kernel has run them, and not the loader.
     functions: dict[str, ast.FunctionDef] = {}
-    for statement in loaded.kept:
+    for statement in statements:
         node = statement.node
         if isinstance(node, ast.FunctionDef):
             functions[node.name] = node
@@ -92,11 +94,11 @@ def _listing(question: Question, loaded: Loaded, manifest: Manifest) -> Listing 
     function = _cleaned(functions[name])
 
     own = {other: node for other, node in functions.items() if other not in handed_out}
-    helpers = _helpers(function, question.target.holder, {**_constants(loaded), **own})
+    helpers = _helpers(function, question.target.holder, {**_constants(statements), **own})
     constructor = functions.get(f"{question.name}.__init__")
     if constructor and constructor is not functions[name]:
         helpers = [*written(_cleaned(constructor)).split("\n"), *helpers]
-    path = next(statement.code.co_filename for statement in loaded.kept if statement.code)
+    path = next(statement.code.co_filename for statement in statements if statement.code)
     return Listing(name, written(function), helpers, path)
 
 
@@ -105,9 +107,9 @@ def written(tree: ast.AST) -> str:
     return "\n".join(line for line in ast.unparse(tree).split("\n") if line.strip())
 
 
-def _constants(loaded: Loaded) -> dict[str, ast.stmt]:
+def _constants(statements: list[Statement]) -> dict[str, ast.stmt]:
     constants: dict[str, ast.stmt] = {}
-    for statement in loaded.kept:
+    for statement in statements:
         if isinstance(statement.node, ast.Assign | ast.AnnAssign):
             constants |= dict.fromkeys(sorted(statement.binds), statement.node)
     return constants

@@ -19,8 +19,8 @@ from hwkit.core.quiz.changes import Change, Merit, changes_of
 from hwkit.core.quiz.listing import Listing
 from hwkit.core.quiz.tracing import Trace
 from hwkit.core.running.trial import Trial
-from hwkit.core.values.compare import Mismatch, compare, matches
-from hwkit.core.values.plain import leaves, room_for
+from hwkit.core.values.compare import Mismatch, Tolerance, compare, matches
+from hwkit.core.values.plain import identical, leaves, room_for
 
 EDGE_COST = 0.2  # A condition that costs no more is an edge, and its cases are not typical.
 TYPICAL_CASES = 3
@@ -98,14 +98,23 @@ class Subject:
     def result(self, listing: Listing, check: Result) -> Result:
         return self.results(listing, [check])[0]
 
-    def best_first(self, changes: list[Change], check: Result, rng: Random) -> list[Change]:
-        """Those changes that are worth an item. First come those that fail `check` as a catalogued mistake does."""
+    def best_first(self, changes: list[Change], checks: list[Result], rng: Random) -> list[Change]:
+        """Those changes that are worth an item. Best is one that fails these checks as a catalogued mistake does."""
         ranked = []
         for change in changes:
-            is_catalogued = self._is_catalogued(self.result(change.listing, check))
+            failures = [result for result in self.results(change.listing, checks) if result.has_failed]
+            is_catalogued = bool(failures) and self._is_catalogued(failures[0])
             if is_catalogued or change.merit > Merit.IF_CATALOGUED:
                 ranked.append((change.merit + is_catalogued + 1.5 * rng.random(), change))
         return [change for _, change in sorted(ranked, key=lambda pair: -pair[0])]
+
+    def returns_the_same(self, change: Change, check: Result) -> bool:
+        """Whether the first call's own result stays as it was. A case may look at only a part of that."""
+        before = self.trace(check)
+        after = self.trace(check, change.listing)
+        if not before or not after:
+            return False
+        return identical(after.returned, before.returned) or matches(after.returned, before.returned, Tolerance(1e-4))
 
     def known_mistake(self, change: Change) -> str:
         """A sentence on the catalogued mistake that a change behaves like in every check, or nothing."""
@@ -118,7 +127,7 @@ class Subject:
         return f" It acts like a known mistake: {sentences[0]}" if len(sentences) == 1 else ""
 
     def _is_catalogued(self, result: Result) -> bool:
-        if result.fault or not result.has_failed:
+        if result.fault:
             return False
         probe = probe_of(result)
         mistakes = [outcome for outcome in self.trial.oracle.mistakes(probe).values() if not outcome.fault]

@@ -54,7 +54,7 @@ def make(subject: Subject, rng: Random) -> Item | None:
 def changes_by_line(subject: Subject, check: Result, rng: Random) -> dict[int, list[Change]]:
     """The changes that clearly fail the check, the best first."""
     by_line: dict[int, list[Change]] = {}
-    for change in subject.best_first(subject.changes, check, rng):
+    for change in subject.best_first(subject.changes, [check], rng):
         result = subject.result(change.listing, check)
         if result.has_failed and is_clear(result):
             by_line.setdefault(change.line, []).append(change)

@@ -27,6 +27,7 @@ from hwkit.core.values.plain import plain
 TRACER = "__tracer__"  # The name under which traced code finds it.
 MAX_STEPS = 50_000  # Rounds of loops. A run that takes more has hung.
 PENCIL_NUMBERS = 18  # In one array.
+RETURNED_BYTES = 2**18
 COMPUTED = (ast.BinOp, ast.Call, ast.Subscript, ast.Compare, ast.UnaryOp, ast.Attribute)
 Span = tuple[int, int, int]  # An expression's line, and the columns at which it starts and ends.
 
@@ -143,7 +144,7 @@ class _Tracer:
 
     def leave(self, value: Any) -> None:
         with unwatched():
-            self.returned = plain(value) if self.is_round else None
+            self.returned = plain(value, RETURNED_BYTES)
         self.has_returned = True
         raise _FirstCallOver
 

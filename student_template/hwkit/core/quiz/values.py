@@ -60,7 +60,7 @@ def _items(subject: Subject, check: Result, trace: Trace, call: str, rng: Random
     changes = [change for change in subject.changes if change.line in reached]
     changes = [change for change in changes if not subject.result(change.listing, check).fault]
     shown: list[tuple[Change, Any]] = []
-    for change in subject.best_first(changes, check, rng):
+    for change in subject.best_first(changes, [check], rng):
         changed = subject.trace(check, change.listing)
         if changed and _is_for_a_pencil(changed) and _is_flat(changed.returned) <= _is_flat(trace.returned):
             shown.append((change, changed.returned))

@@ -14,6 +14,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
+from random import Random
 from typing import ParamSpec
 
 from hwkit import lab
@@ -26,6 +27,7 @@ from hwkit.student import account, hints
 from hwkit.student.interrupts import INTERRUPTED, Interrupted, Interrupts, StoppableSession
 from hwkit.student.notebook import kernel, live, saved
 from hwkit.student.notebook.setup import provide, started
+from hwkit.student.quiz import items_about, practise
 from hwkit.student.session import resolve
 from hwkit.student.workspace import Workspace
 
@@ -91,6 +93,18 @@ def hint(question: object = None, everything: bool = False) -> None:
         hints.give_after_run(workspace, None, everything)
     else:
         _show(_standing(None, []))
+
+
+@_command
+def quiz(*questions: object) -> None:
+    """Practise questions about your own code: about these answers, or about any that pass."""
+    workspace = _tested([_named(question) for question in questions], "--summary-only")
+    if workspace is None:
+        _show(_standing(None, []))
+        return
+    with live.as_on_the_grader(workspace.manifest):
+        items = items_about(workspace, Random())
+    practise(items, Random())
 
 
 @_command
