@@ -1,4 +1,4 @@
-"""Commands for your homework: `python -m hwkit install`, `status`, `watch`, `hint`, `quiz`, `experiment` and `submit`."""
+"""Commands for your homework: `python -m hwkit install`, `status`, `watch`, `hint`, `quiz`, `submit` and others."""
 
 # `install` must run before numpy and pytest are there, so what needs them is imported where it is used.
 from __future__ import annotations

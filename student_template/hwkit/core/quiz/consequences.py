@@ -12,7 +12,7 @@ from random import Random
 
 from hwkit.core.model.conditions import Condition, worded
 from hwkit.core.model.result import Result
-from hwkit.core.quiz.changes import Change, Merit
+from hwkit.core.quiz.changes import Change
 from hwkit.core.quiz.items import Item, ItemKind
 from hwkit.core.quiz.subject import Subject, has_raised, is_clear, probe_of
 
