@@ -39,7 +39,8 @@ MEANINGS = {
     ),
     "does not support ufuncs|loop of ufunc does not support": (
         "A function of numpy was given an object that is not an array of numbers. If it is one of your own, use its "
-        "method or operator instead: x.exp() for np.exp(x)."
+        "method or operator instead: x.exp() for np.exp(x). Inside that method itself, give numpy the array that the "
+        "object holds."
     ),
     "does not have enough dimensions|arguments to matmul need to be": "A single number has no matrix product: use *.",
     "matmul: |shapes cannot be multiplied|not aligned|size mismatch, got|batch2 tensor": (

@@ -57,9 +57,22 @@ class Answer:
 
     @property
     def has_work(self) -> bool:
-        """Whether it computes anything. A stub, a constant, an input handed back and a table do not."""
-        own = [function for name, function in self.functions.items() if self.question.covers(name)]
-        return any(_computes(function) for function in own)
+        """Whether it computes anything. A stub, starter code, a constant, an input handed back and a table do not."""
+        own = [name for name in self.functions if self.question.covers(name)]
+        return any(_work(self.functions[name]) - _work(self._starter(name)) for name in own)
+
+    def size(self, names: list[str]) -> int:
+        """How many words of these functions the student wrote."""
+        given = Counter[str]()
+        for name in names:
+            given.update(_word(node) for node in _nodes(self._starter(name)))
+        return (self.words(names) - given).total()
+
+    def _starter(self, name: str) -> ast.FunctionDef:
+        """The function with the body that it was handed out with."""
+        function = copy.copy(self.functions[name])
+        function.body = ast.parse(self.question.starter.get(name, "")).body
+        return function
 
     def repaired(self) -> Iterator[Answer]:
         """The answers that one edit makes of this one, if it has a syntax error."""
@@ -168,10 +181,17 @@ def _is_table(node: ast.AST) -> bool:
     return len(constants) > 6 and not any(isinstance(part, ast.Name) for part in parts)
 
 
-def _computes(function: ast.FunctionDef) -> bool:
+def _work(function: ast.FunctionDef) -> Counter[str]:
     local = {node.arg for node in ast.walk(function) if isinstance(node, ast.arg)}
     local |= {node.id for node in ast.walk(function) if isinstance(node, ast.Name) and type(node.ctx) is ast.Store}
-    return any(_is_work(node, local) for node in _nodes(function))
+    return Counter(_deed(node) for node in _nodes(function) if _is_work(node, local))
+
+
+def _deed(node: ast.AST) -> str:
+    """What a node does, whatever it does it to. A name in a gap of the starter code does not make that new work."""
+    if isinstance(node, ast.Call):
+        return ast.unparse(node.func)
+    return type(getattr(node, "op", node)).__name__
 
 
 def _is_work(node: ast.AST, local: set[str]) -> bool:

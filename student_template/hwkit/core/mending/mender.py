@@ -29,7 +29,7 @@ def may_gain(verdict: Verdict, manifest: Manifest) -> bool:
 
 def is_mendable(trial: Trial) -> bool:
     """Whether a small edit could be all that the answer of this public trial needs."""
-    if not trial.has_failed or trial.question.measure:
+    if not trial.has_failed or trial.question.measure or trial.question.takes_nothing:
         return False
     return not any(fault.kind in HOPELESS for fault in trial.faults)
 

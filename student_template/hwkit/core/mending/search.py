@@ -276,7 +276,7 @@ class Search:
 
     def _give_a_trial(self, is_guess: bool = False) -> None:
         """Score the answer with the edits that are in force, on the public cases, in a fresh process."""
-        size = max(1, self.answer.words(self._reached).total())
+        size = max(1, self.answer.size(self._reached))
         shares = [SUPPLY_FACTOR * made.supplied / size for made in self._made]
         if sum(shares) >= 1 or (self._trials >= MAX_TRIALS and not is_guess):
             return
