@@ -159,6 +159,8 @@ class HandedOut:
         """Whether some build worded it: it has the form, and no word that is foreign to the assignment."""
         if line.startswith((COURSE_LABEL, DUE_LABEL)):
             return True
+        if any(ban.instead == line.strip() for ban in self.manifest.bans if ban.instead):
+            return True  # What is left of a ban that an earlier kit stated on one line.
         if not GENERATED.match(line):
             return False
         return words_of(re.sub(r"`[\w.]+`", "", line)) <= self._vocabulary
