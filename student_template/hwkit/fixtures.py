@@ -18,7 +18,7 @@ from _pytest.runner import runtestprotocol
 from hwkit.core.model.outcome import KitError
 from hwkit.core.running.case import question_of
 from hwkit.core.running.checker import Checker
-from hwkit.core.running.raising import raised_by, raising
+from hwkit.core.running.proxy import raised_by, raising
 from hwkit.core.running.run import CHECKER, RAISED
 from hwkit.core.running.surroundings import seeded
 from hwkit.core.values.compare import Tolerance

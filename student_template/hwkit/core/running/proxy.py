@@ -142,3 +142,18 @@ class Proxy:
 
 def namespace_of(hw: Proxy) -> dict[str, Any]:
     return hw._log.namespace
+
+
+def raised_by(probe: Callable[[Any], Any], error: type[Exception], hw: Any) -> str:
+    """Whether the probe raises `error`, in words that a message can show. Any other exception is the answer's fault."""
+    try:
+        probe(hw)
+    except (NotImplementedError, MemoryError, RecursionError):  # A stub's or a runaway's, whatever their base class.
+        raise
+    except error:
+        return raising(error)
+    return "no exception"
+
+
+def raising(error: type[Exception]) -> str:
+    return f"raises {error.__name__}"
