@@ -167,9 +167,8 @@ def predict_tokens(lab: Lab, bert: pretrained.Bert, *text: Tensor) -> Tensor:
 
 
 @torch.no_grad()
-def fill_blanks(lab: Lab, bert: pretrained.Bert) -> None:
+def fill_blanks(lab: Lab, bert: pretrained.Bert, texts: list[str]) -> None:
     word = bert.tokenizer.id_to_token
-    texts = [lab.args.text] if lab.args.text else BLANKS
     ids, segments, real = bert.encode(texts)
     best_ids, probabilities = lab.hw.fill_mask(predict_tokens(lab, bert, ids, segments, real), ids, bert.mask_id, 5)
     titles = texts if len(texts) == len(best_ids) and len(texts[0]) < 50 else [""] * len(best_ids)
@@ -230,9 +229,20 @@ def run_vit(lab: Lab, vit: pretrained.Vit, pixels: Tensor) -> None:
     lab.save(figure, "photograph")
 
 
-def sample_photograph() -> Path:
+def choose_blanks(own: str | None) -> list[str]:
+    if own is None:
+        return BLANKS
+    if "[MASK]" not in own:
+        raise LabError('--text needs a blank, written in capitals: "Paris is the [MASK] of France."')
+    return [own]
+
+
+def choose_photograph(own: Path | None) -> Path:
     from matplotlib import get_data_path
 
+    if own:
+        pretrained.read_image(own, 1)
+        return own
     return Path(get_data_path(), "sample_data", "grace_hopper.jpg")
 
 
@@ -267,26 +277,24 @@ def critic_if_asked(args: argparse.Namespace) -> pretrained.Bert | None:
 def experiment(lab: Lab) -> None:
     args = lab.args
     # Bad input is reported before a download starts, and a bad model before the training.
-    if args.text is not None and "[MASK]" not in args.text:
-        raise LabError('--text needs a blank, written in capitals: "Paris is the [MASK] of France."')
-    if args.image:
-        pretrained.read_image(args.image, 1)
-    if not (args.pretrained or args.text or args.image or args.review):
-        if args.no_training or args.model_dir:
-            raise LabError("--no-training and --model-dir need one of --pretrained, --text, --image and --review.")
-        print("No published model runs without an option that asks for one: see the handout.")
+    texts = choose_blanks(args.text)
+    photograph = choose_photograph(args.image)
     bert = bert_if_asked(args)
     vit = vit_if_asked(args)
     critic = critic_if_asked(args)
+    if (args.no_training or args.model_dir) and not (bert or vit or critic):
+        raise LabError("--no-training and --model-dir need one of --pretrained, --text, --image and --review.")
+    if not args.pretrained:
+        print("Published models run only if an option asks for them: see the handout.")
     if not args.no_training:
         train(lab)
     if bert:
-        fill_blanks(lab, bert)
+        fill_blanks(lab, bert, texts)
         score_masking(lab, bert)
         compare_sentences(lab, bert)
         follow_sentences(lab, bert)
     if vit:
-        run_vit(lab, vit, pretrained.read_image(args.image or sample_photograph(), vit.image_size))
+        run_vit(lab, vit, pretrained.read_image(photograph, vit.image_size))
     if critic:
         judge_reviews(lab, critic)
 
@@ -299,8 +307,7 @@ if __name__ == "__main__":
         nargs="?",
         const="both",
         choices=["bert", "vit", "both", "sentiment"],
-        help="also run published models: BERT (a download of 440 MB), ViT (350 MB), both, which is the default, "
-        "or a DistilBERT for sentiment (270 MB)",
+        help="also run a published model. The handout says which there are, and how large their downloads are",
     )
     parser.add_argument("--text", help="your own text for BERT, with one or more [MASK]s")
     parser.add_argument("--image", type=Path, metavar="FILE", help="your own photograph for ViT")

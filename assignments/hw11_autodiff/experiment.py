@@ -159,6 +159,7 @@ def reach(engine: Any, weights: list[Array], batch: Batch) -> list[float]:
 
 
 def remember(lab: Lab) -> None:
+    gc.freeze()  # A graph is thousands of objects. Python should not search all of torch for garbage each time.
     figure, (left, right) = lab.figure(1, 2, figsize=(10, 4))
     networks = {"plain network": None, "LSTM with forget bias 0": 0.0, "LSTM with forget bias 3": 3.0}
     engines: dict[str, Any] = {}
@@ -188,6 +189,7 @@ def remember(lab: Lab) -> None:
     right.set(xlabel="gap", ylabel="keys recalled (%)", xticks=GAPS, ylim=(0, 104), title="After training")
     left.legend()
     lab.save(figure, "memory")
+    gc.unfreeze()
 
 
 def experiment(lab: Lab) -> None:
@@ -198,9 +200,7 @@ def experiment(lab: Lab) -> None:
     torch.set_num_threads(1)  # On arrays this small, several threads mostly wait for each other.
     with threadpool_limits(1):
         read_digits(lab)
-        gc.freeze()  # A graph is thousands of objects. Python should not search all of torch for garbage each time.
         remember(lab)
-        gc.unfreeze()
 
 
 if __name__ == "__main__":

@@ -163,5 +163,5 @@ if __name__ == "__main__":
     parser.add_argument("--model-dir", type=Path, help="a folder with a subfolder for each, instead of downloading")
     parser.add_argument("--ask", default=QUESTION, help="the question for both models")
     parser.add_argument("--then", default="And of Canada?", help="a second question, for the tuned model")
-    parser.add_argument("--no-training", action="store_true", help="with --pretrained: go straight to SmolLM2")
+    parser.add_argument("--no-training", action="store_true", help="skip the parts that learn from a text")
     run(experiment, Path(__file__).with_name("chat.py"), parser)

@@ -235,7 +235,7 @@ def unembed(h: Tensor, token_table: Tensor) -> Tensor:
 
     Args:
         h: Shape (B, T, D).
-        token_table: Shape (V, D), the table that `embed` reads.
+        token_table: Shape (V, D). Row v is the vector of token v.
 
     Returns:
         Logits of shape (B, T, V), with no bias, scaling or softmax. Gradients flow to h and to the table.

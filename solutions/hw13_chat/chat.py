@@ -2,7 +2,7 @@
 
 B is the batch size, T the number of positions, D the model's width and V the size of the vocabulary. B and T
 may be 1. Tensors of ids are int64. The others are mostly float64 in the tests, and float32 in the experiment.
-`rotary` and the four `forward` methods of the model must work in both, and keep the one that they are given.
+The rotation of positions and each part of the Llama model must work in both, and keep the one that they are given.
 No function changes the values of its arguments.
 
 Tokens 0 to 255 are the 256 bytes. A list of merges defines the rest: token 256 + i is the two tokens of
