@@ -115,7 +115,7 @@ def _code(assignment: Assignment) -> dict[str, str]:
         stop = statement.end_lineno or start
         kept = list(range(start, stop))
         for question, method in _methods_apart(assignment, statement).items():
-            first = min(node.lineno for node in [method, *method.decorator_list]) - 1
+            first = min([method.lineno, *(node.lineno for node in method.decorator_list)]) - 1
             own = range(first, method.end_lineno or first)
             heading = [f"@{CONTINUED}", f"class {question.partition('.')[0]}:"]
             cells[question] = "\n".join([*heading, *lines[own.start : own.stop]])

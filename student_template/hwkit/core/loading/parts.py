@@ -95,7 +95,7 @@ def unmarked_parts(statements: list[Statement], manifest: Manifest, cells: Cells
     if not cells:
         return
     begun = set[str]()
-    unmarked = {}
+    unmarked = dict[str, str]()
     for statement in statements:
         node = statement.node
         if not isinstance(node, ast.ClassDef) or statement.is_part or not has_parts(node.name, manifest):
