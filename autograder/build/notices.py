@@ -59,7 +59,7 @@ def _facts(assignment: Assignment) -> str:
         facts.append(f"{COURSE_LABEL} {appendix.plain(on_one_line)}")
     if due:
         facts.append(f"{DUE_LABEL} {_in_words(due)}")
-    return " · ".join(facts)
+    return "\n\n".join(facts)
 
 
 def _in_words(due: datetime) -> str:

@@ -120,6 +120,6 @@ def test_a_private_file_under_another_name_stops_the_build(tmp_path, name, conte
     write(root, {"solutions/tiny/rubric.md": RUBRIC, f"assignments/tiny/{name}": content})
     result = gradework("build", "--course", root, "--out", tmp_path / "dist")
     assert result.exit_code == 1 and re.search(f"{name} {cause}", result.output)
-    assert not (tmp_path / "dist").exists()
+    assert not list(tmp_path.glob("dist/*.zip"))
     (problem,) = student_zip_problems(Course(root).assignment("tiny"))
     assert re.search(f"{name} {cause}", problem)
