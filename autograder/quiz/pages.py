@@ -7,15 +7,14 @@ from dataclasses import dataclass
 
 from markupsafe import Markup, escape
 
-from autograder.quiz.record import Paper, Quiz
+from autograder.quiz import sheet
+from autograder.quiz.record import Quiz
 from autograder.quiz.responses import Mark
 from autograder.templating import render
-from hwkit.core.quiz.items import LETTERS, rows_of
+from hwkit.core.quiz.items import LETTERS
 
 GOOD_HOMEWORK = 80  # Percent.
 LOW_QUIZ = 0.4  # Of the items. At or below this, a quiz is hard to tell from guessing.
-ROOMY_ROWS = 44  # Of code, up to which a paper has the larger type.
-SHORT_CHOICE = 22  # Characters. Four such fit on one row.
 
 
 @dataclass(frozen=True)
@@ -34,7 +33,7 @@ class Rate:
 
 
 def papers(quiz: Quiz) -> bytes:
-    return _page("quiz-papers.html", quiz, "quiz", is_dense=_is_dense, short_choice=SHORT_CHOICE)
+    return _page("quiz-papers.html", quiz, "quiz", row_height=sheet.row_height, across=sheet.across)
 
 
 def key(quiz: Quiz) -> bytes:
@@ -77,10 +76,6 @@ def gaps(marks: list[Mark]) -> list[Mark]:
 
 def _chance_of_at_most(points: int, size: int, each: float) -> float:
     return sum(math.comb(size, right) * each**right * (1 - each) ** (size - right) for right in range(points + 1))
-
-
-def _is_dense(paper: Paper) -> bool:
-    return sum(rows_of(item.code.split("\n")) for item in paper.items) > ROOMY_ROWS
 
 
 def _with_code(text: str) -> Markup:

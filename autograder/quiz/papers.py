@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from random import Random
 
 from autograder.classes.roster import Student, ids_of
+from autograder.quiz import sheet
 from autograder.quiz.record import Paper, PrintedItem
 from autograder.quiz.setting import VERSIONS, OwnItems, Slot
 from hwkit.core.quiz.items import LETTERS, Item
 
-PAGE_ROWS = 58  # Of code, on one side of a sheet.
 NO_WORK = "no work was found"
 NOT_RIGHT = "their answer is not right"
 NO_ITEM = "their answer gives no such item"
@@ -56,8 +56,9 @@ class Setter:
         """A paper of each version, about the reference."""
         papers = []
         for version in range(1, VERSIONS + 1):
-            items = [(slot.spares[version - 1], NO_DOWNLOAD) for slot in self.slots]
-            printed = self._printed(items, version, Random(self.seed_of(str(version))))
+            rng = Random(self.seed_of(str(version)))
+            pairs = zip(self.slots, self.keys()[version - 1], strict=True)
+            printed = [_printed(slot.spares[version - 1], key, rng, NO_DOWNLOAD) for slot, key in pairs]
             papers.append(Paper(id=f"V{version}", version=version, collect=True, items=printed))
         return papers
 
@@ -65,11 +66,14 @@ class Setter:
         """`own` is what their submission gave, and `partner` their place among those who share it."""
         rng = Random(self.seed_of(paper_id))
         version = rng.randint(1, VERSIONS)
-        spares = [rng.choice(slot.spares) for slot in self.slots]
         items = []
-        for place, spare in enumerate(spares):
+        spares = []
+        for place, (slot, key) in enumerate(zip(self.slots, self.keys()[version - 1], strict=True)):
             item = own.items[partner][place] if own else None
-            items.append((item, "") if item else (spare, _why_not(own, spare.question)))
+            why = NO_ROOM if item else _why_not(own, slot.question)
+            spare = _printed(rng.choice(slot.spares), key, rng, why)
+            spares.append(spare)
+            items.append(_printed(item, key, rng) if item else spare)
         items = _fitted(items, spares)
         return Paper(
             id=paper_id,
@@ -77,28 +81,24 @@ class Setter:
             email=student.person.email,
             keys=student.keys,
             version=version,
-            collect=any(not_own for _, not_own in items),
+            collect=any(item.not_own for item in items),
             homework_percent=None if own is None or own.percent is None else round(own.percent, 1),
-            items=self._printed(items, version, rng),
+            items=items,
         )
 
-    def _printed(self, items: list[tuple[Item, str]], version: int, rng: Random) -> list[PrintedItem]:
-        printed = []
-        for (item, not_own), key in zip(items, self.keys()[version - 1], strict=True):
-            printed.append(
-                PrintedItem(
-                    question=item.question,
-                    kind=item.kind,
-                    code=item.code,
-                    text=item.text,
-                    choices=item.choices(key, rng),
-                    key=key,
-                    explanation=item.explanation,
-                    case=item.case,
-                    not_own=not_own,
-                )
-            )
-        return printed
+
+def _printed(item: Item, key: str, rng: Random, not_own: str = "") -> PrintedItem:
+    return PrintedItem(
+        question=item.question,
+        kind=item.kind,
+        code=item.code,
+        text=item.text,
+        choices=item.choices(key, rng),
+        key=key,
+        explanation=item.explanation,
+        case=item.case,
+        not_own=not_own,
+    )
 
 
 def _why_not(own: OwnItems | None, question: str) -> str:
@@ -107,11 +107,11 @@ def _why_not(own: OwnItems | None, question: str) -> str:
     return NO_ITEM if question in own.right else NOT_RIGHT
 
 
-def _fitted(items: list[tuple[Item, str]], spares: list[Item]) -> list[tuple[Item, str]]:
+def _fitted(items: list[PrintedItem], spares: list[PrintedItem]) -> list[PrintedItem]:
     """While the sheet is too full, the item that is longest beside its spare gives way to that."""
     items = list(items)
-    savings = [item.rows - spare.rows for (item, _), spare in zip(items, spares, strict=True)]
+    savings = [sheet.item_rows(item) - sheet.item_rows(spare) for item, spare in zip(items, spares, strict=True)]
     for place in sorted(range(len(items)), key=lambda place: -savings[place]):
-        if savings[place] > 0 and sum(item.rows for item, _ in items) > PAGE_ROWS:
-            items[place] = spares[place], NO_ROOM
+        if savings[place] > 0 and sheet.rows(items) > sheet.MOST_ROWS:
+            items[place] = spares[place]
     return items

@@ -9,6 +9,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from itertools import islice
 from pathlib import Path
 from random import Random
 
@@ -35,6 +36,8 @@ KINDS = (ItemKind.VALUE, ItemKind.CONSEQUENCE, ItemKind.SYMPTOM, ItemKind.SHAPE,
 VERSIONS = 5
 SHORT_ROWS = 7  # A reference that is longer leaves less room for a student's own, which is longer still.
 MOST_ROWS = 11
+PATIENCE = 3  # After so many questions, one will do on which a single choice cannot be the key.
+TELLING = 4  # Changes whose conditions are noted.
 FIT_WEIGHT = 6  # Of the share of the class whose own answer may serve, beside the promise of the reference.
 SAFETY_SECONDS = 120.0  # For the items about one answer, which take about one.
 
@@ -151,41 +154,52 @@ def _promise(questions: list[Question], staged: Staged, rng: Random) -> dict[str
 
 def _best_slot(suite: Suite, staged: Staged, questions: list[Question], kind: ItemKind, seed: str) -> Slot | None:
     """The first question on which any of the choices can be the key, or else the one that comes nearest."""
-    best = None
-    most_keys = 0
+    tried: list[tuple[int, Question, list[str]]] = []
     for question in questions:
         with _subject(suite, staged, question) as subject:
             keys, telling = _possible_keys(subject, kind) if subject else (0, [])
-            spares = list(_spares(subject, kind, seed, telling)) if subject and keys > most_keys else []
-        if len(spares) == VERSIONS:
-            best = Slot(question.name, kind, spares, telling)
-            most_keys = keys
-        if most_keys >= len(LETTERS):
-            break
-    return best
+            is_enough = keys + (len(tried) >= PATIENCE) >= len(LETTERS)
+            slot = _slot(subject, kind, seed, telling) if is_enough else None
+        if slot:
+            return slot
+        tried.append((0 if is_enough else keys, question, telling))
+    for keys, question, telling in sorted(tried, key=lambda each: -each[0]):
+        if keys:
+            with _subject(suite, staged, question) as subject:
+                slot = _slot(subject, kind, seed, telling)
+            if slot:
+                return slot
+    return None
 
 
 def _possible_keys(subject: Subject, kind: ItemKind) -> tuple[int, list[str]]:
     """How many different keys such items about this answer can have, and the conditions that are telling."""
     rng = Random(0)
     if kind is ItemKind.SYMPTOM and subject.typical:
-        return len(symptoms.changes_by_line(subject, subject.typical[0], rng)), []
+        is_long_enough = len(subject.listing.working_lines) >= len(LETTERS)
+        return len(symptoms.changes_by_line(subject, subject.typical[0], rng)) if is_long_enough else 0, []
     if kind is ItemKind.VALUE:
         return values.possible_keys(subject), []
     if kind is not ItemKind.CONSEQUENCE:
         return len(LETTERS), []
-    telling = [condition for _, condition in consequences.proved(subject, Effect.SOMETIMES, rng)]
+    telling = [condition for _, condition in islice(consequences.proved(subject, Effect.SOMETIMES, rng), TELLING)]
+    if not telling:
+        return 1, []  # "Only when" could never be the key.
     others = [effect for effect in Effect if effect is not Effect.SOMETIMES]
-    count = sum(any(consequences.proved(subject, effect, rng)) for effect in others)
-    return count + bool(telling), sorted(set(telling))
+    count = sum(any(consequences.proved(subject, effect, rng, telling)) for effect in others)
+    return count + 1, sorted(set(telling))
 
 
-def _spares(subject: Subject, kind: ItemKind, seed: str, telling: list[str]) -> Iterator[Item]:
+def _slot(subject: Subject | None, kind: ItemKind, seed: str, telling: list[str]) -> Slot | None:
+    if subject is None:
+        return None
+    spares = []
     for version in range(VERSIONS):
         item = making.make(subject, kind, Random(f"{seed}/{subject.question.name}/{version}"), telling)
         if item is None:
-            return
-        yield item
+            return None
+        spares.append(item)
+    return Slot(subject.question.name, kind, spares, telling)
 
 
 @contextmanager

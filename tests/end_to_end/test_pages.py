@@ -6,8 +6,10 @@ import yaml
 from autograder.build import handout
 from autograder.build.page import page as handout_page
 from autograder.build.solutions import solutions_page
+from autograder.classes.identity.person import Person
 from browser import scrolls_sideways, serious_findings
 from classroom import TINY_REFERENCE, table, tiny_course
+from quizzes import stored_quiz, with_right
 from support import COURSE, gradework, write
 
 PHONE = {"width": 390, "height": 800}
@@ -27,6 +29,7 @@ WRONG = TINY_REFERENCE.replace(
 )
 # Similar code is a part of the report.
 KINDS = ("handout", "solutions", "feedback", "code", "report", "written", "term")
+KINDS += ("papers", "key", "results")  # Of a quiz.
 SAMPLE = """# A handout
 
 $t \\log p$ and $a + b + c + d + e + f + g + h + i + j + k + l + m + n + o + p + q + r + s + t + u$,
@@ -85,7 +88,15 @@ def pages(tmp_path_factory):
     (feedback,) = [out / row["feedback"] for row in table(out / "grades.csv") if row["name"] == LONG]
     write(home, {"sample.html": handout_page(SAMPLE, "A handout", COURSE.assignment("hw11").public)})
     write(home, {"solutions.html": solutions_page(COURSE.assignment("hw01"))})
+    quiz = stored_quiz(home / "quiz", "hw1_topic", [Person(name, name[0]) for name in uploads])
+    answers = "".join(f"{paper.id},{with_right(paper.key, 1)}\n" for paper in quiz.papers[1:])
+    write(home, {"answers.csv": f"id,answers\n{answers}"})
+    result = gradework("quiz", "hw1", "--out", home / "quiz", "--responses", home / "answers.csv", "--course", home)
+    assert result.exit_code == 0, result.output
     return {
+        "papers": home / "quiz/papers.html",
+        "key": home / "quiz/key.html",
+        "results": home / "quiz/results.html",
         "handout": home / "sample.html",
         "solutions": home / "solutions.html",
         "feedback": feedback,
@@ -130,7 +141,7 @@ def test_a_page_prints_dark_on_white_with_headers_that_repeat(kind, pages, open_
     assert brightness(page, "backgroundColor") > 200
     styles = "tables => tables.map(table => table.tHead && getComputedStyle(table.tHead).display)"
     if kind != "written":  # Its only table is the list of keys.
-        expected = set() if kind == "solutions" else {"table-header-group"}  # That page has no table.
+        expected = set() if kind in ("solutions", "papers") else {"table-header-group"}  # Those have no table.
     assert set(page.locator("table").evaluate_all(styles)) == expected
 
 

@@ -55,7 +55,7 @@ def test_what_is_not_confined_enough(layers, gaps, reason):
 
 
 @needs_seccomp
-@pytest.mark.parametrize("command", ["grade", "explain", "grade-class"])
+@pytest.mark.parametrize("command", ["grade", "explain", "grade-class", "quiz"])
 def test_without_landlock_no_code_runs(open_folder, tmp_path, command):
     witness = open_folder / "ran"
     text = starting_with("add_bias", f"open({str(witness)!r}, 'w')")
@@ -64,6 +64,7 @@ def test_without_landlock_no_code_runs(open_folder, tmp_path, command):
         "grade": ["grade", "hw01", folder / "ana"],
         "explain": ["grade", "hw01", folder / "ana", "--explain", "add_bias"],
         "grade-class": ["grade-class", "hw01", folder, "--out", tmp_path / "out"],
+        "quiz": ["quiz", "hw01", folder, "--out", tmp_path / "out"],
     }
     done = run(*WITHOUT_LANDLOCK, *GRADEWORK, *arguments[command], "--course", COURSE.root, "--seed", SEED)
     assert done.returncode == 1

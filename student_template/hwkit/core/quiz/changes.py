@@ -129,7 +129,8 @@ def _of_a_guess(edit: Edit, old: Any, new: Any) -> Merit:
             is_value = getattr(place.parent, "func", None) is not old and not isinstance(place.parent, ast.Attribute)
             return Merit.IF_CATALOGUED if is_value else Merit.NONE
         case EditKind.ARGUMENT if edit.label in ("keepdims=True", "keepdim=True"):
-            return Merit.NONE if any(keyword.arg in FLAGS for keyword in old.keywords) else Merit.GOOD
+            has_axis = bool(old.args or old.keywords)
+            return Merit.NONE if any(keyword.arg in FLAGS for keyword in old.keywords) or not has_axis else Merit.GOOD
         case EditKind.INDEX if edit.label == "other end":
             return Merit.FAIR
         case EditKind.BRACKETS if isinstance(old, ast.BinOp) and isinstance(new, ast.BinOp):

@@ -38,11 +38,6 @@ class Item:
         """All that tells of the code. The text and the choices alone must not lead to the key."""
         return "\n".join([*self.lines, *self.notes])
 
-    @property
-    def rows(self) -> int:
-        """How many rows of print its code takes."""
-        return rows_of([*self.lines, *self.notes])
-
     def choices(self, key: str, rng: Random) -> list[str]:
         """The choices in a random order, but with the right one at the letter `key`."""
         choices = rng.sample(self.wrong, len(self.wrong))
@@ -51,4 +46,5 @@ class Item:
 
 
 def rows_of(lines: list[str]) -> int:
-    return sum(math.ceil(len(line) / COLUMNS) for line in lines)
+    """How many rows of print these lines of code take. The rest of a line that is too long is indented."""
+    return sum(1 + math.ceil(max(0, len(line) - COLUMNS) / (COLUMNS - 24)) for line in lines)

@@ -63,7 +63,7 @@ def _items(subject: Subject, check: Result, rng: Random) -> Iterator[tuple[float
     given = _given_shapes(traces[0])
     seen = given | {place.shape for place in places}
     for place in places:
-        wrong = _wrong_shapes(place.shape, seen, rng) if _is_worth_asking(place, given, subject) else []
+        wrong = _wrong_shapes(place.shape, given, seen, rng) if _is_worth_asking(place, given, subject) else []
         if not wrong:
             continue
         line = place.node.lineno
@@ -162,7 +162,7 @@ def _interest(place: Place, places: list[Place]) -> float:
     return interest - is_returned - place.is_returned - 2 * is_written_out - min(_repeats(place.shape), 1)
 
 
-def _wrong_shapes(right: Shape, seen: set[Shape], rng: Random) -> list[Shape]:
+def _wrong_shapes(right: Shape, given: set[Shape], seen: set[Shape], rng: Random) -> list[Shape]:
     """One slip, another, and both. Each of the four shapes is then as like the others as the right one is.
 
     Wrong shapes have more axes than the right one about as often as they have fewer.
@@ -170,6 +170,10 @@ def _wrong_shapes(right: Shape, seen: set[Shape], rng: Random) -> list[Shape]:
     sizes = {size for shape in seen for size in shape if size <= 2 * max(right) + 2}
     if len(sizes) < len(LETTERS) - 1:
         sizes |= {max(right) + 1, max(right) - 1} - {0, 1}
+    for worked_out in set(right).difference(*given) - {1}:
+        sizes |= {worked_out + rng.choice((-2, -1, 1, 2)), rng.choice((2 * worked_out, worked_out // 2))} - {0, 1}
+    # The first axes of an argument, such as the batch's, tempt nobody to a slip.
+    obvious = sum(any(shape[:end] == right[:end] for shape in given) for end in range(1, len(right) - 1))
     (more_axes,) = rng.choices((0, 1, -1), (4, 1, 1) if len(right) > 1 else (1, 1, 0))
     ranked = []
     for wrong in _squares(right, sorted(sizes)):
@@ -178,6 +182,7 @@ def _wrong_shapes(right: Shape, seen: set[Shape], rng: Random) -> list[Shape]:
         lengths = {len(shape) - len(right) for shape in wrong}
         tempting = min(sum(shape in seen for shape in wrong), 2)
         standing_out = sum(_repeats(shape) > _repeats(right) or shape.count(1) > right.count(1) for shape in wrong)
+        standing_out += sum(shape[:obvious] != right[:obvious] for shape in wrong)
         if lengths <= {0, 1} or lengths <= {0, -1}:
             ranked.append((lengths | {0} == {0, more_axes}, tempting - standing_out + 2 * rng.random(), wrong))
     return max(ranked)[-1] if ranked else []

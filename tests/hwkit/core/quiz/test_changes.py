@@ -1,0 +1,28 @@
+"""Which edits are worth an item."""
+
+import pytest
+
+from hwkit.core.quiz.changes import Merit, changes_of
+from hwkit.core.quiz.listing import Listing
+
+
+def offered(line):
+    listing = Listing("f", f"def f(x, w, b):\n    return {line}", helpers=[], path="answers.py")
+    changes = [change for change in changes_of(listing, set()) if change.merit > Merit.IF_CATALOGUED]
+    return {change.listing.line(2).removeprefix("return ") for change in changes}
+
+
+@pytest.mark.parametrize(
+    ("line", "slip", "nonsense"),
+    [
+        ("x @ w.T + b", "x @ w + b", "x @ w.T % b"),
+        ("x.sum(axis=1, keepdims=True)", "x.sum(axis=0, keepdims=True)", "x.sum(axis=1, keepdims=True) + 1"),
+        ("x.sum(axis=-1)", "x.sum(axis=-2)", "x.sum(axis=-0)"),
+        ("(x - b) ** 2", "x - b", "(x - b) ** 3"),
+        ("np.where(x > 0, w, b)", "np.where(x > 0, b, w)", "np.where(w, x > 0, b)"),
+        ("x[:, None] * w", "x[None, :] * w", "w * x[:, None]"),
+    ],
+)
+def test_a_slip_is_offered_and_nonsense_is_not(line, slip, nonsense):
+    assert slip in offered(line)
+    assert nonsense not in offered(line)
