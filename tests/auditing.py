@@ -1,4 +1,4 @@
-"""Audits a composed assignment in a fork of a process that has imported torch, which a judge would do anew each time."""
+"""Audits a composed assignment in a fork of a process that has imported torch, as each judge would do anew."""
 
 import functools
 import multiprocessing

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Set
 
 from hwkit.core.loading.names import Definition, Function
 
@@ -11,19 +11,19 @@ Mention = ast.Name | Definition
 Comprehension = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
 
 
-def mentions(node: ast.AST, local: frozenset[str] = frozenset()) -> Iterator[Mention]:
-    """Each place that reads, sets or defines a name of the module."""
-    if isinstance(node, ast.Name | Definition) and name_of(node) not in local:
+def mentions(node: ast.AST, local: Set[str] = frozenset(), of_class: Set[str] = frozenset()) -> Iterator[Mention]:
+    """Each place that reads, sets or defines a name of the module. A class's names do not reach into its methods."""
+    if isinstance(node, ast.Name | Definition) and name_of(node) not in local and name_of(node) not in of_class:
         yield node
     outside, inside = _sides(node)
     for child in outside:
-        yield from mentions(child, local)
-    own = local | _locals(node, inside)
+        yield from mentions(child, local, of_class)
+    own = _locals(node, inside) if inside else set()
     for child in inside:
-        if isinstance(node, ast.ClassDef) and isinstance(child, Function):  # A method does not see its class's names.
-            yield from (mention for mention in mentions(child, local) if mention is not child)
+        if isinstance(node, ast.ClassDef):
+            yield from mentions(child, local, own)
         else:
-            yield from mentions(child, own)
+            yield from mentions(child, local | own)
 
 
 def name_of(mention: Mention) -> str:

@@ -27,6 +27,8 @@ def cut(script: Script, pick: Pick, roots: Iterable[str] = ()) -> Script:
         is_picked = any(questions - pick.absent for questions in about.values())
         if isinstance(statement.node, names.Definition):
             statement = statement.without(foreign)  # Another variant may still call it.
+        elif foreign and not is_picked:
+            continue
         if is_picked or (not foreign and _acts_by_itself(statement)):
             wanted.append(statement)
         statements.append(statement)

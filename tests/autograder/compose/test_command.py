@@ -1,0 +1,149 @@
+"""`gradework new --from`: what it takes, what it says, and when it stops."""
+
+import shutil
+
+import pytest
+
+from autograder.build import handout, scaffold, student
+from autograder.compose import command
+from autograder.course.course import Course
+from autograder.errors import GradeworkError
+from autograder.files import read_tree
+from autograder.judge.client import Judge
+from hwkit.core.model.scoring import score
+from support import COURSE, ROOT, gradework, lost, replace_in, results_of, starting_with, succeed, write
+from tiny import Parts, tiny_course
+
+
+@pytest.fixture
+def course(tmp_path):
+    scaffold.copy_course(COURSE, tmp_path / "course", empty=True)
+    return Course(tmp_path / "course")
+
+
+def new(course, name, *sources):
+    assignment, report = command.new(course, name, sources)
+    return assignment, "\n".join(report)
+
+
+def test_list_shows_what_a_question_needs_also_in_the_package(course):
+    output = succeed("list", "hw02", "--course", course.root)
+    assert "hw02_backprop in the package" in output
+    assert (
+        output.split("mlp_backward")[1].split("\n")[0].endswith("needs linear_forward, linear_backward, relu_backward")
+    )
+
+
+def test_a_prerequisite_is_given_and_may_then_be_graded_nowhere(course):
+    assignment, report = new(course, "week1_descent", "hw01:gradient_descent")
+    assert "gradient_descent needs mse_gradient, which students get with its answer." in report
+    assert assignment.manifest.names == ["gradient_descent"] and assignment.handed_out == ["mse_gradient"]
+    assert assignment.config.hours_left == 0.5
+    with pytest.raises(GradeworkError, match="week1_descent hands out the answer to mse_gradient"):
+        new(course, "week2_gradient", "hw01:mse_gradient")
+    assert course.names == ["week1_descent"] and not list(course.root.glob(".gradework*"))
+
+
+def test_a_prerequisite_that_another_assignment_grades_is_not_given(course):
+    new(course, "week2_gradient", "hw01:mse_gradient")
+    assignment, report = new(course, "week1_descent", "hw01:gradient_descent")
+    assert "which is now a question too: its answer is graded in week2_gradient" in report
+    assert assignment.manifest.names == ["mse_gradient", "gradient_descent"]
+
+
+def test_a_prerequisite_that_shares_code_with_a_graded_answer_is_not_given(course):
+    assignment, report = new(course, "week1_step", "hw05:rnn_step_backward")
+    assert "would give away a part of rnn_step_backward" in report
+    assert not assignment.given
+
+
+def test_clashing_names_say_which_questions_to_choose_between(course):
+    with pytest.raises(
+        GradeworkError, match="Leave out equivariance_error of hw03_convolution, or else equivariance_e"
+    ):
+        new(course, "week1_both", "hw03:equivariance_error", "hw04:equivariance_error")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["--from", "hw99"], "No assignment is called hw99. Choose from: hw01_regression"),
+        (["--from", "hw01:mse"], "hw01_regression has no question mse. Choose from: add_bias"),
+        (["--from", "hw01:"], "names no question"),
+        (["--from", "hw01", "--kind", "class"], "does not go with --from"),
+        (["--from", "hw01", "--title", '"""'], "A title is a few words"),
+    ],
+)
+def test_bad_input_is_explained_and_writes_nothing(course, arguments, message):
+    result = gradework("new", "week1_x", *arguments, "--course", course.root)
+    assert result.exit_code and message in result.output
+    assert not course.names and not list(course.root.glob(".gradework*"))
+
+
+def test_an_interrupted_command_leaves_nothing_and_a_whole_one_is_never_overwritten(course, monkeypatch):
+    def interrupt(_):
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patched, pytest.raises(KeyboardInterrupt):
+        patched.setattr(scaffold, "sync", interrupt)
+        new(course, "week1_x", "hw01:add_bias")
+    assert not read_tree(course.root / "solutions") and not course.names
+    new(course, "week1_x", "hw01:add_bias")
+    before = read_tree(course.root)
+    with pytest.raises(GradeworkError, match="is taken"):
+        new(course, "week1_x", "hw01:mse_loss")
+    assert read_tree(course.root) == before
+
+
+def test_an_own_assignment_without_markers_is_a_source_with_its_data_and_settings(tmp_path):
+    looped = 'for name in ["NAME"]:\n    edit(name, "signed", {"abs(x)": "x"}, "the sign is kept.")\n'
+    settings = 'slip_cost = 0.5\ncosts = { "some numbers are negative" = 0.2 }\n[limits]\ncpu_seconds = 2\n'
+    tiny_course(tmp_path, {"first": Parts(mistakes=looped), "second": Parts(mistakes=looped)}, settings)
+    folder = write(tmp_path / "assignments/tiny", {"data/table.csv": "1,2\n"})
+    text = "\n## Written\n\n**W1.** Why `first`?\n\n<!-- for later -->\n**W2.** Why `second`?\n"
+    write(folder, {"README.md": (folder / "README.md").read_text() + text})
+    write(tmp_path / "solutions/tiny", {"rubric.md": "# Tiny\n\n## W1\n\nOne.\n\n## W2 (4 points)\n\nTwo.\n"})
+    assignment, report = new(Course(tmp_path), "week2_own", "hw01:add_bias", "tiny:second")
+    assert "slip_cost is 0.3 in hw01_regression, 0.5 in tiny. It is now 0.3" in report
+    question = assignment.manifest.question("second")
+    assert question.costs == {"some numbers are negative": 0.2} and question.cpu_seconds == 2
+    assert "data/table.csv" in assignment.manifest.files
+    assert "first" not in (assignment.private / "mistakes.py").read_text()
+    assert "**W1.** Why `second`?" in handout.render(assignment, {})
+    assert (assignment.private / "rubric.md").read_text().endswith("## W1 (4 points)\n\nTwo.\n")
+
+
+def test_a_whole_source_keeps_its_points_and_its_handout(course):
+    for part in ("assignments", "solutions"):
+        shutil.copytree(ROOT / part / "hw01_regression", course.root / part / "hw01_regression")
+    replace_in(course.assignment("hw01").config_file, 'version = "3.0"', 'version = "1.0"')
+    copy = command.new(course, "week1_regression", ["hw01"], title="Linear regression")[0]
+    original = course.assignment("hw01")
+    assert copy.manifest.questions == original.manifest.questions
+    assert handout.render(copy, {}).replace("week1_", "hw01_").split() == handout.render(original, {}).split()
+
+
+def test_each_ban_holds_for_its_own_sources_questions(course, tmp_path):
+    assignment, _ = new(course, "week1_mixed", "hw01:mse_loss", "hw02:sigmoid,sgd_step", "hw06:causal_mask")
+    student.check_sources(assignment)
+    text = starting_with("sigmoid", "return expit(z)", assignment)
+    text = starting_with("sgd_step", "torch.zeros(1)", assignment, text)
+    text = starting_with("mse_loss", "expit(0.0)", assignment, text)
+    text = text.replace("import torch\n", "import torch\nfrom scipy.special import expit\n")
+    with Judge(assignment.job()) as judge:
+        assert score(judge.grade(assignment.solution.path)) == 100
+        results = results_of(judge, write(tmp_path / "work", {"mixed.py": text}))
+    assert lost(results) == {"sigmoid", "sgd_step"}
+    assert "scipy.special.expit" in str(results) and "torch.zeros" in str(results)
+
+
+@pytest.mark.full
+def test_experiments_with_the_same_modules_figures_and_options_keep_each_its_own(course):
+    assignment, _ = new(course, "week1_long", "hw06", "hw09", "hw13")
+    student.check_sources(assignment)
+    experiment = (assignment.public / "experiment.py").read_text()
+    assert {"pretrained.py", "pretrained_chat.py", "stand_ins_chat.py"} <= set(read_tree(assignment.public))
+    assert 'module="stand_ins_seq2seq"' in experiment and '"training_seq2seq"' in experiment
+    assert "from pretrained_chat import" in (assignment.public / "stand_ins_chat.py").read_text()
+    assert "](figures/masks_seq2seq.png)" in handout.render(assignment, {})
+    assert not [name for name in assignment.manifest.files if name.startswith("stand_ins")]
