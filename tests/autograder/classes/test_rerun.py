@@ -66,7 +66,7 @@ def home(first_run, tmp_path, monkeypatch):
     """A copy, so every input has also moved since the last run. No judge starts: the cache has all that counts."""
     home = shutil.copytree(first_run, tmp_path / "home")
     monkeypatch.chdir(home)
-    monkeypatch.setattr("autograder.classes.command._require_confinement", lambda *_: None)
+    monkeypatch.setattr("autograder.classes.command.require_confinement", lambda *_: None)
     return home
 
 
