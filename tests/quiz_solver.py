@@ -6,6 +6,7 @@
 import ast
 import builtins
 import re
+import sys
 from dataclasses import replace
 
 import numpy as np
@@ -89,16 +90,22 @@ def value(printed):
     arguments = []
     for keyword, like in zip(call.keywords, [*printed.given[0].arguments.values(), *[None] * 9], strict=False):
         argument = eval(ast.unparse(keyword.value), {"inf": np.inf})
-        if isinstance(like, np.ndarray):
-            argument = np.array(argument, dtype=like.dtype)
-            if homework.manifest.framework == "torch":
-                import torch
-
-                argument = torch.from_numpy(argument)
-        arguments.append(argument)
+        arguments.append(with_arrays(argument, like, homework.manifest.framework))
     result = homework.namespace[call.func.id](*arguments)
     asked = eval(re.search(r"`(result.*?)`", printed.item["text"])[1], {"result": result})
     return [is_same(ast.literal_eval(choice), asked) for choice in printed.choices]
+
+
+def with_arrays(written, like, framework):
+    """An argument as the paper writes it, with arrays where the test has them."""
+    if isinstance(like, dict):
+        return {key: with_arrays(item, like[key], framework) for key, item in written.items()}
+    if isinstance(like, list | tuple):
+        return type(like)(with_arrays(*pair, framework) for pair in zip(written, like, strict=True))
+    if not isinstance(like, np.ndarray):
+        return type(like)(written) if isinstance(like, float) else written
+    array = np.array(written, dtype=like.dtype)
+    return sys.modules["torch"].from_numpy(array) if framework == "torch" else array
 
 
 def is_same(choice, actual):
@@ -106,6 +113,8 @@ def is_same(choice, actual):
         actual = actual.tolist()
     if isinstance(choice, list | tuple):
         return isinstance(actual, list | tuple) and len(choice) == len(actual) and all(map(is_same, choice, actual))
+    if isinstance(choice, dict):
+        return list(choice) == list(actual) and is_same(list(choice.values()), list(actual.values()))
     if isinstance(choice, int | float) and isinstance(actual, int | float):
         return abs(choice - actual) < 1e-4
     return choice == actual

@@ -24,7 +24,7 @@ from hwkit.core.mending.patches import patched
 from hwkit.core.model import scoring
 from hwkit.core.model.manifest import Manifest, Question
 from hwkit.core.model.report import State, Status
-from hwkit.core.quiz import consequences, making, symptoms, values
+from hwkit.core.quiz import consequences, making, shapes, symptoms, values
 from hwkit.core.quiz.consequences import Effect
 from hwkit.core.quiz.items import LETTERS, Item, ItemKind, rows_of
 from hwkit.core.quiz.listing import Listing, listing_of
@@ -173,15 +173,17 @@ def _best_slot(suite: Suite, staged: Staged, questions: list[Question], kind: It
 
 
 def _possible_keys(subject: Subject, kind: ItemKind) -> tuple[int, list[str]]:
-    """How many different keys such items about this answer can have, and the conditions that are telling."""
+    """How many of an item's choices could be its key, and the conditions that are telling. A dull item counts as 1."""
     rng = Random(0)
-    if kind is ItemKind.SYMPTOM and subject.typical:
+    if not subject.typical:
+        return 0, []
+    if kind is ItemKind.SYMPTOM:
         is_long_enough = len(subject.listing.working_lines) >= len(LETTERS)
         return len(symptoms.changes_by_line(subject, subject.typical[0], rng)) if is_long_enough else 0, []
     if kind is ItemKind.VALUE:
         return values.possible_keys(subject), []
-    if kind is not ItemKind.CONSEQUENCE:
-        return len(LETTERS), []
+    if kind is ItemKind.SHAPE:
+        return len(LETTERS) if shapes.is_promising(subject) else 1, []
     telling = [condition for _, condition in islice(consequences.proved(subject, Effect.SOMETIMES, rng), TELLING)]
     if not telling:
         return 1, []  # "Only when" could never be the key.

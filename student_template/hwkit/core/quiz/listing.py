@@ -159,11 +159,14 @@ class _Cleaner(ast.NodeTransformer):
 
 
 def _tidied(line: str) -> str:
-    """The line without the brackets that `ast.unparse` puts around several values, and that people leave out."""
+    """The line without the brackets that `ast.unparse` adds and people leave out, such as those of `return a, b`."""
     try:
         (statement,) = ast.parse(line.strip()).body
     except SyntaxError:  # The head of a block.
         return line
+    for node in ast.walk(statement):
+        if isinstance(node, ast.GeneratorExp):
+            line = line.replace(f"({ast.unparse(node)})", ast.unparse(node))
     match statement:
         case ast.Return(value=ast.Tuple() as values) | ast.Assign(targets=[ast.Tuple()], value=ast.Tuple() as values):
             bracketed = ast.unparse(values)

@@ -18,6 +18,7 @@ from hwkit.core.quiz.tracing import COMPUTED, Trace, span_of
 MAX_EXPRESSION = 44  # Characters.
 FILLS = ("", "min", "max")  # A shape must be the same with each.
 MAKERS = ("zeros", "ones", "empty", "full")  # Their shape is written out.
+PROMISING = 3  # Of interest.
 MAX_AXES = 6
 MAX_STEPS_SHOWN = 4
 SCOPES = (ast.FunctionDef, ast.Lambda, ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
@@ -51,6 +52,12 @@ def make(subject: Subject, rng: Random) -> Item | None:
         for interest, item in _items(subject, check, rng):
             ranked.append((interest + 2 * rng.random(), item))
     return max(ranked, key=lambda pair: pair[0])[1] if ranked else None
+
+
+def is_promising(subject: Subject) -> bool:
+    """Whether the answer has a shape that takes a step or two to work out."""
+    items = _items(subject, subject.typical[0], Random(0)) if subject.typical else []
+    return any(interest >= PROMISING for interest, _ in items)
 
 
 def _items(subject: Subject, check: Result, rng: Random) -> Iterator[tuple[float, Item]]:
@@ -138,7 +145,8 @@ def _is_worth_asking(place: Place, given: set[Shape], subject: Subject) -> bool:
     """Whether it takes some thought, and the paper can point at it without doubt."""
     if not 0 < len(place.shape) <= MAX_AXES or 0 in place.shape:
         return False
-    if place.shape in given and not _is_a_product(place.node):
+    is_mixed = len(given) > 1 and bool(place.name) and isinstance(place.node, ast.BinOp | ast.Call)
+    if place.shape in given and not is_mixed and not _is_a_product(place.node):
         return False
     match place.node:
         case ast.Subscript(value=ast.Name(), slice=index) if not isinstance(index, ast.Tuple | ast.Slice | ast.Name):
