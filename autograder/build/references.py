@@ -131,7 +131,8 @@ def renamed(assignment: Assignment, text: str) -> str:
     others = assignment.course.names
 
     def folder(match: re.Match[str]) -> str:
-        is_own = match[0] not in others and (assignment.public / EXPERIMENT_FILE).is_file()
+        is_there = match[0] in others or (assignment.public / match[0]).is_dir()
+        is_own = not is_there and (assignment.public / EXPERIMENT_FILE).is_file()
         return assignment.name if is_own else match[0]
 
     return COMMAND.sub(folder, numbers.retitled(assignment.name, text))

@@ -69,10 +69,10 @@ def compose(course: Course, name: str, chosen: list[Pick], title: str | None) ->
     public |= handout.figures
     public["README.md"] = handout.text(heading).encode()
     if handout.rubric:
-        private["rubric.md"] = f"# {heading}: written questions\n\n{''.join(handout.rubric).rstrip()}\n".encode()
+        private["rubric.md"] = handout.rubric_text(heading).encode()
 
     own = {"title": title, "module": module, "prerequisites": _prerequisites(voices)}
-    config = settings.config(chosen, own, with_experiment=[code.pick for code in codes if code.experiment])
+    config = settings.config(chosen, own, [files.experiment_packages(code) for code in codes])
     public[CONFIG_FILE] = settings.as_toml(config).encode()
     report = [line for code in codes for line in _account(code, course)]
     return Composed(public, private, [*report, *notes, *handout.notes, *settings.differences(chosen)])

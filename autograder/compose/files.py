@@ -5,9 +5,11 @@ from __future__ import annotations
 import ast
 import re
 from dataclasses import dataclass, field
+from pathlib import Path
 
 import tomlkit
 
+import hwkit
 from autograder.build import markdown
 from autograder.build.references import EXPERIMENT_FILE, read
 from autograder.compose import experiment, imports, reference, scopes, suites
@@ -18,7 +20,7 @@ from autograder.course import private
 from autograder.course.course import CONFIG_FILE
 from autograder.errors import GradeworkError
 from autograder.files import Tree, encoded, read_tree
-from hwkit.core.model.manifest import DATA, HIDDEN_SUITE, PUBLIC_SUITE, STAND_INS
+from hwkit.core.model.manifest import DATA, HIDDEN_SUITE, PUBLIC_SUITE, STAND_INS, distribution_of
 
 MISTAKES = "mistakes.py"
 ALTERNATIVES = "alternatives.py"
@@ -94,6 +96,27 @@ def joined(codes: list[Code], module: str, label: str, title: str) -> tuple[Tree
         _add(public, _data(code.pick), code.pick)
         _add(hidden, _private_files(code), code.pick)
     return public, hidden
+
+
+def experiment_packages(code: Code) -> list[str]:
+    """The source's, but for those that only code which is gone imported."""
+    source = code.pick.source
+    if not code.experiment:
+        return []
+    before = _libraries([Script.read(path) for path in source.public.glob("[!.]*.py")])
+    gone = before - _libraries([code.experiment.script, *code.modules.values()])
+    return [each for each in source.config.experiment_packages if distribution_of(each).replace("-", "_") not in gone]
+
+
+def _libraries(scripts: list[Script]) -> set[str]:
+    """What these import, themselves or through a module of the kit such as `mnist`."""
+    found = set[str]()
+    for script in scripts:
+        found |= script.packages
+        modules = imports.taken_from(script, "hwkit") | {each.module.removeprefix("hwkit.") for each in script.imports}
+        for name in modules:
+            found |= Script.read(Path(hwkit.__file__).with_name(f"{name}.py")).packages
+    return found
 
 
 def _modules_in_use(pick: Pick, modules: dict[str, Script], users: list[Script]) -> dict[str, Script]:

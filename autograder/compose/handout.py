@@ -74,6 +74,7 @@ class Handout:
     body: list[Section] = field(default_factory=list)
     endings: dict[str, Section] = field(default_factory=dict)  # The sections that all sources share, by their role.
     figures: Tree = field(default_factory=dict)
+    rubric_openings: list[str] = field(default_factory=list)
     rubric: list[str] = field(default_factory=list)
     written: int = 0
     notes: list[str] = field(default_factory=list)
@@ -89,6 +90,8 @@ class Handout:
         for section in [opening, *sections]:
             role = _role(section)
             kept = self._kept(section, voice, labels)
+            if self._primers().intersection(PRIMER.findall(_typed(kept))):  # It was copied in for an earlier source.
+                kept.stretches = list(itertools.dropwhile(lambda stretch: not stretch.region, kept.stretches))
             if not _has_text(kept) or (role == "written" and not _is_written(kept)):
                 continue
             if role:
@@ -111,6 +114,10 @@ class Handout:
         for section in [*self.body, *endings]:
             text += _paragraph(_typed(section))
         return text.rstrip("\n") + "\n"
+
+    def rubric_text(self, title: str) -> str:
+        body = "".join([*self.rubric_openings, *self.rubric])
+        return f"# {title}: written questions\n\n{body.rstrip()}\n"
 
     def _kept(self, section: Section, voice: Voice, labels: dict[str, str]) -> Section:
         """What may still apply of a section. The new labels of its written questions go into `labels`."""
@@ -172,14 +179,16 @@ class Handout:
         said = {stretch.text.strip() for stretch in ending.stretches}
         ending.stretches += [stretch for stretch in section.stretches if stretch.text.strip() not in said]
 
+    def _primers(self) -> set[str]:
+        return {name for section in self.body for name in PRIMER.findall(_typed(section))}
+
     def _add_primers(self, voice: Voice, sections: list[Section], position: int) -> None:
         """Put in, before the source's own text, the primers that it needs and that students will not have met."""
         needed = []
         for stretch in itertools.chain(*(section.stretches for section in [self.intro, *self.body])):
             needed += NEEDS.findall(stretch.text)
         for primer in dict.fromkeys(needed):
-            here = "".join(_typed(section) for section in self.body)
-            if primer in PRIMER.findall(here) or voice.neighbours.teacher(f"earlier({primer})"):
+            if primer in self._primers() or voice.neighbours.teacher(f"earlier({primer})"):
                 continue
             found = _primer(primer, [voice.source.course, self.course, Course(packaged_course())])
             if found:
@@ -195,10 +204,9 @@ class Handout:
         if not labels or not path.is_file():
             return
         preamble, *sections = markdown.sections(references.read(path))
-        if _paragraph(voice.said(preamble.body)) not in self.rubric:
-            self.rubric.insert(
-                len([text for text in self.rubric if not text.startswith("## ")]), _paragraph(voice.said(preamble.body))
-            )
+        opening = _paragraph(voice.said(preamble.body))
+        if opening not in self.rubric_openings:
+            self.rubric_openings.append(opening)
         for section in sections:
             label = re.match(r"\W*(W\d+)\b", section.title, re.IGNORECASE)
             if label and label[1].upper() in labels:

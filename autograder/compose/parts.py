@@ -12,6 +12,7 @@ from autograder.compose.script import Script, Statement
 from hwkit.core.loading import names
 
 ENTRY = "experiment"
+SHOWING = ("save", "result")  # Methods of a lab.
 Compound = ast.If | ast.With | ast.Try | ast.For
 Preparation = ast.Assign | ast.AnnAssign | ast.Import | ast.ImportFrom
 
@@ -40,18 +41,26 @@ class Reach:
                 self._mentions.setdefault(name, set()).update(self._mentioned(statement.tree))
 
     def lacking(self, node: ast.AST) -> set[str]:
-        mentioned = self._mentioned(node)
-        for name in names.reachable(self._used(node), self._uses):
-            mentioned |= self._mentions.get(name, set())
-        return self._pick.needs.of_callers(mentioned) & self._pick.absent
+        return self._pick.needs.of_callers(self._all_mentioned(node)) & self._pick.absent
 
     def part(self, node: ast.stmt) -> str:
-        """The function that a statement such as `train(lab, text)` calls. Nothing for any other statement."""
-        if not (isinstance(node, ast.Expr) and isinstance(node.value, ast.Call)):
+        """The function that a statement such as `train(lab, text)` calls. Nothing for any other statement.
+
+        `model = train(lab)` is a part too if it shows a result, and otherwise only prepares one.
+        """
+        if not (isinstance(node, ast.Expr | ast.Assign) and isinstance(node.value, ast.Call)):
             return ""
         if "lab" not in [ast.unparse(argument) for argument in node.value.args]:
             return ""
+        if isinstance(node, ast.Assign) and self._all_mentioned(node).isdisjoint(SHOWING):
+            return ""
         return ast.unparse(node.value.func).rpartition(".")[2]
+
+    def _all_mentioned(self, node: ast.AST) -> set[str]:
+        mentioned = self._mentioned(node)
+        for name in names.reachable(self._used(node), self._uses):
+            mentioned |= self._mentions.get(name, set())
+        return mentioned
 
     def _used(self, node: ast.AST) -> set[str]:
         found = scopes.read(node)
@@ -80,7 +89,7 @@ def cut(script: Script, siblings: Mapping[str, Script], pick: Pick) -> Cut:
     lacking = dict[ast.stmt, set[str]]()
     _find_lacking(body, reach, lacking, lost={})
     gone = set(lacking)
-    while idle := _idle(body, gone):
+    while idle := _idle(body, gone, reach):
         gone |= idle
     lacking_parts = {}
     for node, questions in lacking.items():
@@ -108,14 +117,14 @@ def _find_lacking(
                 _find_lacking(inner, reach, lacking, lost)
 
 
-def _idle(body: list[ast.stmt], gone: set[ast.stmt]) -> set[ast.stmt]:
+def _idle(body: list[ast.stmt], gone: set[ast.stmt], reach: Reach) -> set[ast.stmt]:
     """The statements that served only those which are gone."""
     left = list(_within(body, gone))
     unused = _inputs(list(_within(body, set()))) - _inputs(left)
     idle = set[ast.stmt]()
     for node in left:
         is_emptied = isinstance(node, Compound) and gone.issuperset([*node.body, *getattr(node, "orelse", [])])
-        is_preparation = isinstance(node, Preparation) and bool(names.bound(node))
+        is_preparation = isinstance(node, Preparation) and bool(names.bound(node)) and not reach.part(node)
         is_needless = is_preparation and names.bound(node) <= unused
         checks_nothing = _is_check(node) and bool(_inputs_of(node) & unused)
         if is_emptied or is_needless or checks_nothing:

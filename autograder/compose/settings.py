@@ -23,7 +23,7 @@ def hours(pick: Pick, question: QuestionConfig) -> float:
     return config.hours * question.points / sum(each.points for each in config.questions)
 
 
-def config(picks: list[Pick], own: dict[str, Any], with_experiment: list[Pick]) -> Config:
+def config(picks: list[Pick], own: dict[str, Any], experiment_packages: list[list[str]]) -> Config:
     """`own` holds the title, the module and the prerequisites."""
     sources = [pick.source.config for pick in picks]
     first = sources[0]
@@ -49,7 +49,7 @@ def config(picks: list[Pick], own: dict[str, Any], with_experiment: list[Pick]) 
         mutates_objects=any(source.mutates_objects for source in sources),
         costs=costs,
         packages=_requirements([source.packages for source in sources]),
-        experiment_packages=_union([pick.source.config.experiment_packages for pick in with_experiment]),
+        experiment_packages=_union(experiment_packages),
         hand_out=_union([source.hand_out for source in sources]),
         public_lines=_union([source.public_lines for source in sources]),
         limits=Limits(**limits),

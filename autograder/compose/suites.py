@@ -21,6 +21,7 @@ def cut(script: Script, pick: Pick, roots: Iterable[str] = ()) -> Script:
     statements = []
     wanted = []
     for statement in script.statements:
+        statement = _without_absent_turns(statement, pick)
         _note_constants(statement.node, constants, pick)
         about = {call: _asked(call, constants, pick) for call in _declarations(statement.node)}
         foreign = [call for call, questions in about.items() if questions and questions <= pick.absent]
@@ -44,6 +45,17 @@ def called_by_variants(catalogue: Script) -> set[str]:
         for text in _edit_texts(statement.node):
             found.update(re.findall(r"(?<![\w.])(\w+)\(", text), [text])
     return found
+
+
+def _without_absent_turns(statement: Statement, pick: Pick) -> Statement:
+    """A loop such as `for name in ("first", "second")`, over the picked questions only."""
+    loop = statement.node
+    if not (isinstance(loop, ast.For) and isinstance(loop.iter, ast.List | ast.Tuple)):
+        return statement
+    turns = [turn for turn in loop.iter.elts if not scopes.texts(turn) & pick.absent]
+    if len(turns) in (0, len(loop.iter.elts)):
+        return statement
+    return statement.edited({loop.iter: ast.unparse(ast.List(turns))})
 
 
 def _edit_texts(node: ast.stmt) -> set[str]:

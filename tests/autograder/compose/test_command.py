@@ -96,7 +96,7 @@ def test_an_interrupted_command_leaves_nothing_and_a_whole_one_is_never_overwrit
 
 
 def test_an_own_assignment_without_markers_is_a_source_with_its_data_and_settings(tmp_path):
-    looped = 'for name in ["NAME"]:\n    edit(name, "signed", {"abs(x)": "x"}, "the sign is kept.")\n'
+    looped = 'for name in ["first", "NAME"]:\n    edit(name, "signed_NAME", {"abs(x)": "x"}, "NAME keeps the sign.")\n'
     settings = 'slip_cost = 0.5\ncosts = { "some numbers are negative" = 0.2 }\n[limits]\ncpu_seconds = 2\n'
     tiny_course(tmp_path, {"first": Parts(mistakes=looped), "second": Parts(mistakes=looped)}, settings)
     folder = write(tmp_path / "assignments/tiny", {"data/table.csv": "1,2\n"})
@@ -108,7 +108,7 @@ def test_an_own_assignment_without_markers_is_a_source_with_its_data_and_setting
     question = assignment.manifest.question("second")
     assert question.costs == {"some numbers are negative": 0.2} and question.cpu_seconds == 2
     assert "data/table.csv" in assignment.manifest.files
-    assert "first" not in (assignment.private / "mistakes.py").read_text()
+    assert 'first"' not in (assignment.private / "mistakes.py").read_text()
     assert "**W1.** Why `second`?" in handout.render(assignment, {})
     assert (assignment.private / "rubric.md").read_text().endswith("## W1 (4 points)\n\nTwo.\n")
 
@@ -121,6 +121,26 @@ def test_a_whole_source_keeps_its_points_and_its_handout(course):
     original = course.assignment("hw01")
     assert copy.manifest.questions == original.manifest.questions
     assert handout.render(copy, {}).replace("week1_", "hw01_").split() == handout.render(original, {}).split()
+
+
+def test_the_experiment_keeps_what_can_run_and_only_the_options_and_packages_of_that(course):
+    assignment, report = new(
+        course, "week1_x", "hw04:adjacency_matrix,two_layer_gcn,labelled_loss", "hw08:greedy_decode"
+    )
+    experiment = (assignment.public / "experiment.py").read_text()
+    assert "def classify(" in experiment and "def relabel_network(" not in experiment
+    assert "the experiment's part relabel_network, which needs relabel" in report
+    assert "--edges" in experiment and "--image" not in experiment and "--pretrained" not in experiment
+    assert "networkx" in str(assignment.config.experiment_packages)
+    assert "transformers" not in str(assignment.config.experiment_packages)
+
+
+def test_a_primer_stands_once_in_a_course_before_the_first_question_that_needs_it(course):
+    first, _ = new(course, "week1_x", "hw06:softmax", "hw04:gcn_layer")
+    text = handout.render(first, {})
+    assert text.count("## A torch primer") == 1 and text.index("## A torch primer") < text.index("### Question 1")
+    text = handout.render(new(course, "week2_x", "hw06:causal_mask")[0], {})
+    assert "## A torch primer" not in text and "homework 1" in text
 
 
 def test_each_ban_holds_for_its_own_sources_questions(course, tmp_path):
