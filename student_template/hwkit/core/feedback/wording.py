@@ -83,13 +83,14 @@ def _mend(verdict: Verdict) -> str:
     mend = verdict.mend
     assert mend
     places = listing(list(dict.fromkeys(mend.places)))
+    is_one = len(mend.places) == 1 and mend.edits == 1
     if not mend.places:
         opening = "With one or two small changes"
-    elif len(mend.places) == 1:
+    elif is_one:
         opening = f"With a small change to {places}"
     else:
         opening = f"With small changes to {places}"
-    slips = "That slip costs" if len(mend.places) == 1 else "That costs"
+    slips = "That slip costs" if is_one else "That costs"
     cost = f"{slips} {mend.cost:.0%} of the points."
     visibility = "hidden" if verdict.hidden else "public"
     if not mend.when:

@@ -155,7 +155,7 @@ def _exchanged_indices(function: ast.FunctionDef) -> Iterator[Edit]:
             if abs(first.lineno - second.lineno) <= NEARBY_LINES and not is_nested:
                 one = Replacement(first.lineno, first, "slice", None, second.slice)
                 other = Replacement(second.lineno, second, "slice", None, first.slice)
-                yield Edit(EditKind.ORDER, 2, "", (one, other))
+                yield Edit(EditKind.ORDER, 1, "", (one, other))
 
 
 def _exchanged_variables(statement: ast.stmt, function: ast.FunctionDef) -> Iterator[Edit]:

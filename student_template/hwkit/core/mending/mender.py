@@ -54,6 +54,7 @@ class Mender:
         mend = Mend(
             places=places if self.manifest.point_at_lines else [],
             cost=found.cost,
+            edits=found.edits,
             when={condition.text: condition.cost for condition in when},
             of_result=[condition.text for condition in when if condition.of_result],
         )

@@ -56,6 +56,9 @@ def _brackets(node: ast.BinOp) -> Iterator[Rewrite]:
         inner = ast.BinOp(left.right, node.op, right)
         outer = ast.BinOp(left.left, left.op, inner)
         yield Rewrite(EditKind.BRACKETS, 1, outer, "bracket right")
+        for tighter in tables.TIGHTER.get(type(node.op), ()):  # `a * b * 2` for `a * b ** 2`
+            retyped = ast.BinOp(left.left, left.op, ast.BinOp(left.right, tighter(), right))
+            yield Rewrite(EditKind.OPERATOR, 1, retyped, f"tighter {tighter}")
     if isinstance(right, ast.BinOp):
         inner = ast.BinOp(left, node.op, right.left)
         outer = ast.BinOp(inner, right.op, right.right)

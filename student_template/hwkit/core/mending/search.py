@@ -30,6 +30,7 @@ UNLIKELY = range(3, 9)
 LIKELY_RUNS = 800
 UNLIKELY_RUNS = 800
 SECOND_RUNS = (300, 120, 80)  # For each lead, the best first.
+CHANCE_LOSS = 0.8  # Leads that end in a greater loss may have mended their cases by chance.
 MAX_TRIALS = 8  # Of mended answers, on all the public cases.
 MAX_GUESSES = 30  # Further trials, where only a property fails, so that no value is known to be the right one.
 MAX_RESULTS = 24  # On which an edit is run before it gets a trial.
@@ -43,6 +44,7 @@ class Found:
 
     patches: list[Patch]
     lines: list[int]
+    edits: int
     cost: float  # Of the edits.
     when: list[Condition]  # Under which it is still wrong.
 
@@ -122,7 +124,7 @@ class Search:
             self._follow_up(leads)
             return
         self._follow_up(leads)
-        if self.best is None or self.best.loss > 2 * self.answer.manifest.slip_cost:  # The leads may be chance.
+        if self.best is None or self.best.loss > CHANCE_LOSS:
             self._try_edits(failing, self._as_it_stands(failing), UNLIKELY, UNLIKELY_RUNS)
 
     def _follow_up(self, leads: list[_Lead]) -> None:
@@ -292,7 +294,7 @@ class Search:
         for made in self._made:
             lines.update(made.lines)
         cost = sum(max(self.answer.manifest.slip_cost, round(share, 1)) for share in shares)
-        found = Found(patches=patches, lines=sorted(lines), cost=round(cost, 6), when=when)
+        found = Found(patches=patches, lines=sorted(lines), edits=len(shares), cost=round(cost, 6), when=when)
         if self.best is None or found.loss < self.best.loss or (not when and self.best.loss >= 1):
             self.best = found
         if not when:

@@ -4,6 +4,12 @@ import ast
 
 ARITHMETIC = (ast.Add, ast.Sub, ast.Mult, ast.Div, ast.FloorDiv, ast.Pow, ast.MatMult, ast.Mod)
 BITWISE = (ast.BitAnd, ast.BitOr)
+# The operators that may have been meant, and that would bind more tightly.
+TIGHTER: dict[type[ast.operator], tuple[type[ast.operator], ...]] = {
+    ast.Add: (ast.Mult, ast.Div),
+    ast.Sub: (ast.Mult, ast.Div),
+    ast.Mult: (ast.Pow,),
+}
 UPDATES = (ast.Add, ast.Sub, ast.Mult, ast.Div, ast.FloorDiv)  # As in `+=`.
 COMPARISONS: list[tuple[type[ast.cmpop], ...]] = [
     (ast.Lt, ast.LtE, ast.Gt, ast.GtE, ast.Eq, ast.NotEq),

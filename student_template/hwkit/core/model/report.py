@@ -72,6 +72,7 @@ class Mend:
     cost: float  # Of all the edits, as a share of the points.
     when: dict[str, float] = field(default_factory=dict)  # The conditions under which it is wrong even so.
     of_result: list[str] = field(default_factory=list)  # Those of them that describe the result, and not the case.
+    edits: int = 1  # Two may lie on one line.
 
 
 @dataclass(frozen=True)

@@ -35,6 +35,7 @@ def edits_between(wrong, right):
     ("wrong", "right", "kind", "rank"),
     [
         ("return x * eps", "return x @ eps", EditKind.OPERATOR, 1),
+        ("return eps * x * 2", "return eps * x ** 2", EditKind.OPERATOR, 1),
         ("return x ^ 2 + eps", "return x ** 2 + eps", EditKind.OPERATOR, 1),
         ("return x - eps / 2", "return (x - eps) / 2", EditKind.BRACKETS, 1),
         ("return np.sqrt(x) + eps", "return np.sqrt(x + eps)", EditKind.BRACKETS, 2),
@@ -50,7 +51,7 @@ def edits_between(wrong, right):
         ("return np.sqrt(x) - eps", "return np.sqrt(x + eps) - eps", EditKind.ADDITION, 3),
         ("return x + 1", "return eps(x + 1)", EditKind.ADDITION, 2),
         ("return eps @ x['W1']", "return eps @ x['W1'] + x['W2']", EditKind.ADDITION, 3),
-        ("a = x[2:4] + 1\nb = x[4:]", "a = x[4:] + 1\nb = x[2:4]", EditKind.ORDER, 2),
+        ("a = x[2:4] + 1\nb = x[4:]", "a = x[4:] + 1\nb = x[2:4]", EditKind.ORDER, 1),
         ("x + eps", "return x + eps", EditKind.STATEMENT, 1),
         ("x += eps", "x = x + eps", EditKind.STATEMENT, 1),
         ("for i in x:\n  eps += i\n  return eps", "for i in x:\n  eps += i\nreturn eps", EditKind.INDENTATION, 1),

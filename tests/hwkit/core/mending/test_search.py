@@ -101,6 +101,11 @@ def test_the_message_gives_the_line_and_the_cost_but_not_the_edit(report):
     assert message.endswith("Look at line 4:\n    return np.sqrt(size * 7) * x.sum() / len(x)")
 
 
+def test_two_slips_on_one_line_are_not_called_one(report):
+    public, _ = verdicts_on("two_slips", report)
+    assert wording.what_it_costs(public).startswith("With small changes to line")
+
+
 def test_a_mended_answer_still_pays_for_its_edge(report):
     public, _ = verdicts_on("slip_and_edge", report)
     assert public.mend.when == {NEGATIVE: 0.4}
