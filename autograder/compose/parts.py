@@ -91,7 +91,7 @@ def cut(script: Script, siblings: Mapping[str, Script], pick: Pick) -> Cut:
     gone = set(lacking)
     while idle := _idle(body, gone, reach):
         gone |= idle
-    lacking_parts = {}
+    lacking_parts = dict[str, set[str]]()
     for node, questions in lacking.items():
         lacking_parts |= {reach.part(inner): questions for inner in _within([node], set()) if reach.part(inner)}
     if gone and not any(reach.part(node) for node in _within(body, gone)):

@@ -75,7 +75,7 @@ def add_prerequisites(course: Course, picks: list[Pick]) -> Iterator[str]:
     others = _readable(course)
     for pick in picks:
         _require_unpublished(pick, others)
-        users = {}
+        users = dict[str, str]()
         for question in pick.questions:
             for needed in pick.needs.of(question):
                 users.setdefault(needed, question)

@@ -98,7 +98,7 @@ def _types(script: Script) -> set[str]:
     definitions = [statement for statement in script.statements if isinstance(statement.node, names.Definition)]
     at_work = set[str]()
     for statement in definitions:
-        at_work |= statement.binds | scopes.read(statement.tree, without=scopes.annotations(statement.tree))
+        at_work |= statement.binds | scopes.read(statement.tree, without=scopes.annotations_in(statement.tree))
     assignments = replace(script, statements=tuple(each for each in script.statements if each not in definitions))
     libraries = {each.binds for each in script.imports if not each.module}
     return (script.binds & script.reads) - assignments.reached(at_work) - libraries

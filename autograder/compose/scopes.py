@@ -45,7 +45,7 @@ def texts(node: ast.AST) -> set[str]:
     return {value for value in constants if isinstance(value, str)}
 
 
-def annotations(node: ast.AST) -> list[ast.AST]:
+def annotations_in(node: ast.AST) -> list[ast.AST]:
     found: list[ast.AST | None] = []
     for inner in ast.walk(node):
         if isinstance(inner, ast.arg | ast.AnnAssign):

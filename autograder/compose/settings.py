@@ -27,7 +27,7 @@ def config(picks: list[Pick], own: dict[str, Any], experiment_packages: list[lis
     """`own` holds the title, the module and the prerequisites."""
     sources = [pick.source.config for pick in picks]
     first = sources[0]
-    framework = "torch" if any(source.framework == "torch" for source in sources) else "numpy"
+    framework = next((source.framework for source in sources if source.framework == "torch"), first.framework)
     limits = {name: max(getattr(source.limits, name) for source in sources) for name in Limits.model_fields}
     limits["cpu_seconds"] = first.limits.cpu_seconds
     costs = first.costs if all(source.costs == first.costs for source in sources) else {}
