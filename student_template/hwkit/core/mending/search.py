@@ -235,7 +235,7 @@ class Search:
     def _look_closer(self, function: str, edit: Edit, patches: list[Patch]) -> list[_Lead]:
         """Run an edit that mends one result on the others. It is a lead if it mends more results than it breaks."""
         failed_before = sum(result.has_failed for result in self._results)
-        failing = []
+        failing: list[Result] = []
         nearest = Reading()
         for result in self._results[1:] + self._results[:1]:
             if not result.is_check:
