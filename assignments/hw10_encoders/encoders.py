@@ -3,7 +3,7 @@
 B is the batch size, T the number of positions, D the model's width and V the size of the vocabulary. Any
 of B, T and the number of classes may be 1. No function changes its arguments, and there is no dropout.
 
-Weights come in nested dicts, built from three kinds of layer. Each kind has a given function below.
+Weights come in nested dicts, built from three kinds of layer. Where you need one, a given function applies it.
 
     linear layer, m -> n   {"weight": (m, n), "bias": (n,)}
     norm layer             {"weight": (D,), "bias": (D,)}

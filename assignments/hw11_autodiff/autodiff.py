@@ -44,7 +44,7 @@ class Tensor:
             returns the share of the parent's gradient that comes along this edge, in the parent's shape.
             It may be called at any later time, and more than once. It changes nothing, not even ``dout``,
             but it may return ``dout`` itself or a read-only view.
-        grad: None, until ``backward`` puts the gradient of this tensor here.
+        grad: None, until a backward pass puts the gradient of this tensor here.
 
     Tensors are compared by identity, so they can be members of a set and keys of a dict.
     """
