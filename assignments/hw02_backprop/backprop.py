@@ -173,8 +173,8 @@ def mlp_backward(
         dout: The gradient of some loss with respect to the network's output, shape (N, D_L). If that loss
             is a mean, dout already holds the factor 1 / N.
         x: The forward pass's inputs, shape (N, D_0).
-        weights: L matrices, first layer first, where L is 1 or more. weights[k] has shape (D_k, D_{k+1}).
-        biases: L vectors. biases[k] has shape (D_{k+1},).
+        weights: The forward pass's L matrices, where L is 1 or more. Layer k has one of shape (D_k, D_{k+1}).
+        biases: The forward pass's L vectors. Layer k has one of shape (D_{k+1},).
 
     Returns:
         (dx, dweights, dbiases), the gradients of the same loss. dx has the shape of x. The other two are
