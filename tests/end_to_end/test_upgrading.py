@@ -28,7 +28,6 @@ ENVIRONMENT = {
     "GIT_COMMITTER_NAME": "An instructor",
     "GIT_COMMITTER_EMAIL": "staff@example.edu",
 }
-CONFLICT_MARKERS = re.compile(r"^(<{7} .*|={7}|>{7} .*)\n", re.MULTILINE)
 
 pytestmark = [pytest.mark.full, pytest.mark.skipif(not shutil.which("git"), reason="git is not installed.")]
 
@@ -53,7 +52,10 @@ def settle(course, removed):
     assert shell(f"git rm -r --force assignments/{removed} solutions/{removed}", course).returncode == 0
     for name in shell("git diff --name-only --diff-filter=U", course).stdout.split():
         assert name.endswith("test_hidden.py")
-        write(course, {name: CONFLICT_MARKERS.sub("", (course / name).read_text())})
+        assert shell(f"git checkout --theirs {name}", course).returncode == 0
+        changes = shell(f"git diff FETCH_HEAD~1 HEAD -- {name}", course).stdout
+        added = "".join(re.findall(r"^\+(?!\+\+)(.*\n)", changes, re.MULTILINE))
+        write(course, {name: (course / name).read_text() + added})
 
 
 @pytest.mark.parametrize(("archive", "removed"), [("7d00e17", "hw11_autodiff"), ("format-1", "hw06_attention")])
