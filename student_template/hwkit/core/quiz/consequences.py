@@ -138,7 +138,7 @@ def _is_confirmed(subject: Subject, finding: Finding, condition: str) -> bool:
     spared = [check for check in spared if not check.is_example]
     if not all(subject.returns_the_same(finding.change, check) for check in spared[:1] + spared[-1:]):
         return False
-    failures = [failure for trial in subject.retry(finding.change.listing) for failure in trial.failures]
+    failures = subject.failures_in_suites(finding.change.listing)
     if finding.effect is Effect.NOTHING:
         return not failures
     generated = [failure for failure in failures if not failure.is_example]

@@ -42,6 +42,8 @@ class Subject:
     run: Runner
     retry: Callable[[Listing], list[Trial]] = lambda _: []
     _results: dict[tuple[str, Result], Result] = field(default_factory=dict)
+    _traces: dict[tuple[str, Result, str], Trace | None] = field(default_factory=dict)
+    _retried: dict[str, list[Result]] = field(default_factory=dict)
 
     @property
     def question(self) -> Question:
@@ -69,8 +71,18 @@ class Subject:
         return changes_of(self.listing, {*self.manifest.names, *self.manifest.given})
 
     def trace(self, check: Result, listing: Listing | None = None, fill: str = "") -> Trace | None:
-        probe = tracing.traced(probe_of(check), listing or self.listing, fill)
-        return Trace.read(self.run(probe)) if probe else None
+        listing = listing or self.listing
+        key = listing.text, check, fill
+        if key not in self._traces:
+            probe = tracing.traced(probe_of(check), listing, fill)
+            self._traces[key] = Trace.read(self.run(probe)) if probe else None
+        return self._traces[key]
+
+    def failures_in_suites(self, listing: Listing) -> list[Result]:
+        """What other code fails in the whole suites. Some of it is hidden, so none of it may be shown."""
+        if listing.text not in self._retried:
+            self._retried[listing.text] = [failure for trial in self.retry(listing) for failure in trial.failures]
+        return self._retried[listing.text]
 
     def call_note(self, check: Result) -> str:
         """The outline of a case's call. Empty if it has none that is short enough."""

@@ -77,4 +77,6 @@ def _other_lines(subject: Subject, change: Change, check: Result, lines: list[in
 
 
 def _is_right(subject: Subject, mend: Change, first: Result) -> bool:
-    return not any(subject.result(mend.listing, check).has_failed for check in (first, *subject.checks))
+    if subject.result(mend.listing, first).has_failed:
+        return False
+    return not any(result.has_failed for result in subject.results(mend.listing, subject.checks))
