@@ -11,6 +11,7 @@ from bench.quiz import write_class
 from support import COURSE, SEED, gradework
 
 QUICK = "hw01_regression"
+UNWRITTEN = "def {}(*arguments):\n    return None\n"
 NAMES = [pytest.param(name, marks=[] if name == QUICK else pytest.mark.full) for name in COURSE.names]
 
 
@@ -19,6 +20,9 @@ def test_a_class_of_alternatives_gets_full_papers_with_one_right_choice_an_item(
     assignment = COURSE.assignment(name)
     size = 2 if name == QUICK else 3
     write_class(assignment, tmp_path / "class", size)
+    measured = [question.name for question in assignment.manifest.questions if question.measure]
+    for path in (tmp_path / "class").glob("*/*.py"):  # No item is about these, and they take a minute to grade.
+        path.write_text(path.read_text() + "".join(UNWRITTEN.format(name) for name in measured))
     out = tmp_path / "quiz"
     result = gradework("quiz", name, tmp_path / "class", "--out", out, "--seed", SEED, "--jobs", 1)
     assert result.exit_code == 0, result.output
