@@ -32,7 +32,8 @@ from hwkit.core.quiz.subject import Subject
 from hwkit.core.running.trial import Trial
 
 # The scarcer kinds choose their question first.
-KINDS = (ItemKind.VALUE, ItemKind.CONSEQUENCE, ItemKind.SYMPTOM, ItemKind.SHAPE, ItemKind.SHAPE)
+KINDS = (ItemKind.VALUE, ItemKind.SYMPTOM, ItemKind.CONSEQUENCE, ItemKind.SHAPE, ItemKind.SHAPE)
+FILLERS = (ItemKind.CONSEQUENCE, ItemKind.VALUE)  # For the place of a kind that no answer gave.
 VERSIONS = 5
 SHORT_ROWS = 7  # A reference that is longer leaves less room for a student's own, which is longer still.
 MOST_ROWS = 11
@@ -89,12 +90,13 @@ def choose(suite: Suite, sandbox: Sandbox, seed: str, wishes: Wishes) -> list[Sl
         return kept
 
     slots: list[Slot] = []
-    for kind in (*KINDS, *reversed(ItemKind)):  # The second round fills the places of kinds that no answer gave.
+    for turn, kind in enumerate((*KINDS, *FILLERS, *ItemKind)):
         if len(slots) == len(KINDS):
             break
         taken = {slot.question for slot in slots}
         slot = best_slot(kind, promise.keys() - taken)
-        if slot is None and kind is not ItemKind.SYMPTOM:
+        is_needed = turn >= len(KINDS + FILLERS) or all(other.kind is not kind for other in slots)
+        if slot is None and is_needed and kind is not ItemKind.SYMPTOM:
             # An answer may serve twice, unless one item shows what the other hides.
             barred = {slot.question for slot in slots if slot.kind in (kind, ItemKind.SYMPTOM)}
             slot = best_slot(kind, taken - barred)

@@ -27,6 +27,22 @@ class Argument:
     outline: str  # All that can decide a shape.
     literal: str
     shape: Shape | None  # If it is an array.
+    shapes: list[Shape]  # Of all the arrays in it.
+
+    @classmethod
+    def of(cls, name: str, value: Any) -> Argument:
+        return cls(name, outline(value), literal(value), shape_of(value), shapes_in(value))
+
+    @classmethod
+    def from_plain(cls, data: Any) -> Argument:
+        """Read what a worker sent, which cannot be trusted. Raises TypeError or ValueError."""
+        name, in_outline, in_full, shape, shapes = data
+        shape = None if shape is None else as_shape(shape)
+        return cls(str(name), str(in_outline), str(in_full), shape, [as_shape(each) for each in shapes])
+
+
+def as_shape(sizes: Any) -> Shape:
+    return tuple(int(size) for size in sizes)
 
 
 def inputs_of(function: ast.FunctionDef) -> list[str]:
@@ -60,8 +76,18 @@ def root_of(node: ast.AST) -> str:
 def shape_of(value: Any) -> Shape | None:
     with suppress(Exception):  # The student's own objects can do anything.
         if isinstance(value.shape, tuple):
-            return tuple(int(size) for size in value.shape)
+            return as_shape(value.shape)
     return None
+
+
+def shapes_in(value: Any) -> list[Shape]:
+    shape = shape_of(value)
+    if shape is not None:
+        return [shape]
+    items = list(value.values()) if isinstance(value, dict) else value
+    if not isinstance(items, list | tuple):
+        return []
+    return [shape for item in items[:MAX_OUTLINE] for shape in shapes_in(item)]
 
 
 def outline(value: Any) -> str:

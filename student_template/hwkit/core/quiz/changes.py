@@ -95,6 +95,8 @@ def _merit(edit: Edit, parents: dict[ast.AST, ast.AST], functions: set[str]) -> 
     if isinstance(getattr(old, "ctx", None), ast.Store):
         return Merit.NONE
     new = place.new
+    if isinstance(new, ast.Name) and isinstance(place.parent, ast.Return) and len(ast.unparse(old)) > 24:
+        return Merit.NONE  # Nobody forgets so much.
 
     match edit.kind:
         case EditKind.LOST_KEYWORD | EditKind.LOST_STEP | EditKind.LOST_BOUND | EditKind.LOST_SIGN:

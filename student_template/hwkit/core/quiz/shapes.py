@@ -138,7 +138,7 @@ def _uses(node: ast.AST, names: set[str]) -> bool:
 
 
 def _given_shapes(trace: Trace) -> set[Shape]:
-    return {argument.shape for argument in trace.arguments if argument.shape is not None}
+    return {shape for argument in trace.arguments for shape in argument.shapes}
 
 
 def _is_worth_asking(place: Place, given: set[Shape], subject: Subject) -> bool:
@@ -148,9 +148,6 @@ def _is_worth_asking(place: Place, given: set[Shape], subject: Subject) -> bool:
     is_mixed = len(given) > 1 and bool(place.name) and isinstance(place.node, ast.BinOp | ast.Call)
     if place.shape in given and not is_mixed and not _is_a_product(place.node):
         return False
-    match place.node:
-        case ast.Subscript(value=ast.Name(), slice=index) if not isinstance(index, ast.Tuple | ast.Slice | ast.Name):
-            return False  # It may only be looked up in a list.
     if place.name:
         return True
     is_only_one = subject.listing.line(place.node.lineno).count(place.label) == 1
@@ -175,7 +172,7 @@ def _wrong_shapes(right: Shape, given: set[Shape], seen: set[Shape], rng: Random
 
     Wrong shapes have more axes than the right one about as often as they have fewer.
     """
-    sizes = {size for shape in seen for size in shape if size <= 2 * max(right) + 2}
+    sizes = {size for shape in seen for size in shape if 0 < size <= 2 * max(right) + 2}
     if len(sizes) < len(LETTERS) - 1:
         sizes |= {max(right) + 1, max(right) - 1} - {0, 1}
     for worked_out in set(right).difference(*given) - {1}:
@@ -239,7 +236,7 @@ def _explanation(place: Place, places: list[Place]) -> str:
     steps: dict[str, Shape] = {}
     for other in places[: places.index(place)]:
         is_part = any(node is other.node for node in ast.walk(place.node))
-        is_step = is_part and other.shape != place.shape and len(other.label) <= MAX_EXPRESSION
+        is_step = is_part and other.shape not in (place.shape, *steps.values()) and len(other.label) <= MAX_EXPRESSION
         if other.name or is_step:
             steps[other.label] = other.shape
     said = [f"`{label}` is {shape}" for label, shape in steps.items()][-MAX_STEPS_SHOWN:]

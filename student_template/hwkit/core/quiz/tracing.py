@@ -8,7 +8,7 @@ import functools
 import pickle
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -50,17 +50,11 @@ class Trace:
             given, seen, returned, has_returned, work, is_round = outcome.value
             shapes: dict[Span, list[Shape | None]] = {}
             for span, shape in seen:
-                shapes.setdefault(tuple(span), []).append(_as_shape(shape))
-            read = [
-                Argument(str(name), str(outline), str(text), _as_shape(shape)) for name, outline, text, shape in given
-            ]
+                shapes.setdefault(tuple(span), []).append(None if shape is None else arguments.as_shape(shape))
+            read = [Argument.from_plain(data) for data in given]
             return cls(read, shapes, returned, bool(has_returned), int(work), bool(is_round))
         except (TypeError, ValueError, OverflowError):
             return None
-
-
-def _as_shape(sizes: Any) -> Shape | None:
-    return None if sizes is None else tuple(map(int, sizes))
 
 
 def span_of(node: ast.expr) -> Span:
@@ -113,7 +107,7 @@ class _Tracer:
     def __init__(self, fill: str) -> None:
         self.fill = fill
         self.calls = 0
-        self.given: list[tuple[str, str, str, Shape | None]] = []
+        self.given: list[tuple[Any, ...]] = []
         self.seen: dict[tuple[Span, Shape | None], None] = {}
         self.returned: Any = None
         self.has_returned = False
@@ -129,7 +123,7 @@ class _Tracer:
             for name, get in inputs.items():
                 with suppress(Exception):  # A key or an attribute that only another branch reads.
                     value = get()
-                    self.given.append((name, arguments.outline(value), arguments.literal(value), shape_of(value)))
+                    self.given.append(astuple(Argument.of(name, value)))
                     if self.fill:
                         arguments.fill(value, self.fill)
 

@@ -84,6 +84,7 @@ def _items(subject: Subject, check: Result, trace: Trace, call: str, rng: Random
         change = by_choice[right][0]
         asked = "result" if index is None else f"result[{index}]"
         explanation = f"With the change, `{asked}` is {right}. Without it, it is {unchanged}."
+        explanation += subject.known_mistake(change)
         if right == unchanged:
             explanation = f"On this input the change does not alter `{asked}`, which is {right} either way."
         item = Item(
@@ -94,7 +95,7 @@ def _items(subject: Subject, check: Result, trace: Trace, call: str, rng: Random
             text=f"Line {change.line} is changed as shown. What is `{asked}`? (Arrays are written as lists.)",
             right=f"`{right}`",
             wrong=[f"`{choice}`" for choice in choices if choice != right],
-            explanation=explanation + subject.known_mistake(change),
+            explanation=explanation,
             case=probe_of(check).key,
         )
         yield len(keys), item
