@@ -13,6 +13,7 @@ from hwkit.core.mending.scope import Scope
 from hwkit.core.quiz.listing import Listing, written
 
 MAX_CHANGES = 120  # Of one answer.
+MOST_FORGOTTEN = 24  # Characters of a result of which only a variable is left.
 AXIS_KEYWORDS = {"axis", "dim", "start_dim", "end_dim", "diagonal", "k"}
 AXIS_FUNCTIONS = {"sum", "mean", "max", "amax", "argmax", "softmax", "log_softmax", "cumsum", "flip", "size"}
 AXIS_FUNCTIONS |= {"transpose", "swapaxes", "unsqueeze", "squeeze", "flatten", "cat", "stack", "concatenate"}
@@ -95,8 +96,6 @@ def _merit(edit: Edit, parents: dict[ast.AST, ast.AST], functions: set[str]) -> 
     if isinstance(getattr(old, "ctx", None), ast.Store):
         return Merit.NONE
     new = place.new
-    if isinstance(new, ast.Name) and isinstance(place.parent, ast.Return) and len(ast.unparse(old)) > 24:
-        return Merit.NONE  # Nobody forgets so much.
 
     match edit.kind:
         case EditKind.LOST_KEYWORD | EditKind.LOST_STEP | EditKind.LOST_BOUND | EditKind.LOST_SIGN:
@@ -114,7 +113,9 @@ def _merit(edit: Edit, parents: dict[ast.AST, ast.AST], functions: set[str]) -> 
         case EditKind.OPERATOR:
             return _of_an_operator(old, new)
         case EditKind.REMOVAL:
-            return _of_a_removal(old, new, functions)
+            is_all_gone = isinstance(new, ast.Name) and isinstance(place.parent, ast.Return)
+            is_too_much = is_all_gone and len(ast.unparse(old)) > MOST_FORGOTTEN
+            return Merit.NONE if is_too_much else _of_a_removal(old, new, functions)
         case EditKind.ORDER:
             return _of_an_order(old, place.parent)
     return _of_a_guess(edit, old, new)
