@@ -6,6 +6,7 @@ share a worker, to save time. A wrong answer counts only in a worker that has se
 
 from __future__ import annotations
 
+from autograder.judge.ahead import RunnerAhead
 from autograder.judge.staging import ConfinedRunner, Staged
 from autograder.judge.suite import Suite
 from autograder.judge.timing import allowance, shares
@@ -35,7 +36,8 @@ def run_all(suite: Suite, submission: Staged, seed: int, end: float) -> Trials:
             if runner.alive and shared_seconds > 0 and _may_share(submission, question, hidden, trials):
                 runner.allow(shared_seconds)
                 runner.reload()
-                trial = suite.run(question, hidden, runner, seed, enough=_is_wrong)
+                ahead = RunnerAhead(runner, suite.stretches(question, hidden, seed))
+                trial = suite.run(question, hidden, ahead, seed, enough=_is_wrong)
             if trial is None or _is_wrong(trial):
                 trial = _run_fresh(suite, runner, question, hidden, seed, seconds)
             trials[question.name, hidden] = trial

@@ -9,14 +9,15 @@ from dataclasses import dataclass
 from types import CodeType
 
 from autograder.judge.faults import MachineFault
-from autograder.judge.workers import Sandbox, Worker
-from autograder.sandbox.messages import NO_STAND_INS, Execute, ListBorrowed, Message, RunProbe
+from autograder.judge.workers import UNREADABLE, Sandbox, Worker
+from autograder.sandbox.messages import NO_STAND_INS, Execute, ListBorrowed, Message, RunProbe, RunProbes
 from hwkit.core.loading.loader import SPARE_SECONDS, Loaded, load
 from hwkit.core.loading.statements import Statement
 from hwkit.core.loading.submissions import Submission
 from hwkit.core.model.manifest import Manifest
 from hwkit.core.model.outcome import Fault, Kind, KitError, Outcome
 from hwkit.core.model.probe import Probe
+from hwkit.core.values.plain import decode
 
 LOAD_FACTOR = 4  # Loading the whole file may take this many times the limit of one test.
 TRIES = 3
@@ -117,6 +118,23 @@ class ConfinedRunner(LoadedWorker):
     def run(self, probe: Probe, seconds: float) -> Outcome:
         return self.ask(RunProbe(probe.code, probe.question, seconds, room=probe.room))
 
+    def run_several(self, probes: list[Probe]) -> list[Outcome]:
+        """The outcomes of the first few of one question's probes, and at least one.
+
+        A fault of the process itself is given as the first one's, whichever was running.
+        """
+        question = probes[0].question
+        if self._loaded.is_broken(question):
+            return [self(probes[0])]
+        seconds = self._manifest.seconds(question)
+        outcome = self.ask(RunProbes([RunProbe(probe.code, question, seconds, probe.room) for probe in probes]))
+        if outcome.fault:
+            return [Outcome(fault=outcome.fault)]
+        try:
+            return _outcomes(outcome.value, most=len(probes))
+        except ValueError:
+            return [Outcome(fault=UNREADABLE)]
+
     def borrowed(self, lent: list[str]) -> list[str]:
         """Those of the lent functions that were called, or all of them if the worker does not say."""
         said = self._worker.ask(ListBorrowed()).value if self._worker else None
@@ -124,6 +142,15 @@ class ConfinedRunner(LoadedWorker):
             return lent
         names = [name for name in said if isinstance(name, str)]
         return [name for name in lent if name in names] or lent
+
+
+def _outcomes(replies: object, most: int) -> list[Outcome]:
+    """Read what a worker sent, which cannot be trusted. Raises ValueError."""
+    if not isinstance(replies, list) or not 0 < len(replies) <= most:
+        raise ValueError("not a list of replies")
+    if not all(isinstance(reply, bytes) for reply in replies):
+        raise ValueError("not a reply")
+    return [Outcome.from_plain(decode(reply)) for reply in replies]
 
 
 @dataclass(frozen=True)

@@ -32,6 +32,7 @@ class Suite:
         self.cases = cases
         self.gathered: dict[tuple[str, str], list[Probe]] = {}  # By the case's id and the salt.
         self.steps: dict[str, dict[str, Steps]] = {}  # Of right answers, by question and probe.
+        self._stretches: dict[tuple[str, bool, int], list[list[Probe]]] = {}
         self._called: dict[str, set[str]] = {}
 
     def run(
@@ -54,6 +55,18 @@ class Suite:
         salt = self._salt(hidden, seed)
         cases = self._ready(question, hidden, salt)
         return run_question(question, cases, runner, self.reference, salt, should_stop)
+
+    def stretches(self, question: Question, hidden: bool, seed: int) -> list[list[Probe]]:
+        """The gathered probes as a runner gets them, cut wherever a case makes its own as it runs."""
+        if (question.name, hidden, seed) not in self._stretches:
+            stretches: list[list[Probe]] = [[]]
+            for case in self._ready(question, hidden, self._salt(hidden, seed)):
+                if case.probes is None:
+                    stretches.append([])
+                for probe in case.probes or []:
+                    stretches[-1].append(replace(probe, room=self.reference.expected(probe).room))
+            self._stretches[question.name, hidden, seed] = stretches
+        return self._stretches[question.name, hidden, seed]
 
     def expectations(self, question: Question, hidden: bool) -> dict[Probe, Expected]:
         """Every probe that a right answer meets, and what the reference makes of it."""

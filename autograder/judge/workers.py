@@ -21,7 +21,7 @@ from autograder.judge.job import Job
 from autograder.judge.meter import Meter
 from autograder.sandbox.channel import Channel
 from autograder.sandbox.confine import MAX_FILE_BYTES
-from autograder.sandbox.messages import REAP, SPAWN, Layer, Message, Ready, Reaped, RunProbe, SetUp
+from autograder.sandbox.messages import REAP, SPAWN, Layer, Message, Ready, Reaped, RunProbe, RunProbes, SetUp
 from autograder.sandbox.seccomp import OUTSIDE_SIGNALS
 from autograder.sandbox.worker import IMPORT_SECONDS
 from hwkit.core.model.manifest import DATA
@@ -32,6 +32,7 @@ STOPPED_SECONDS = 3.0  # A worker that stays stopped for this long is given up.
 HUNGRY_MB = 64  # A worker that was killed after it grew by this much may have brought that on itself.
 ROOM_BYTES = MAX_FILE_BYTES
 ROOM_FILES = 16
+UNREADABLE = Fault(Kind.CRASHED, text="sent the grader something unreadable")
 BAD_NAMES = (errno.ENAMETOOLONG, errno.EEXIST, errno.ENOTDIR, errno.EISDIR, errno.EILSEQ)
 
 
@@ -200,7 +201,7 @@ class Worker:
     def ask(self, message: Message) -> Outcome:
         if self._ended:
             return Outcome(fault=self._ended)
-        room = message.room if isinstance(message, RunProbe) else USUAL_BYTES
+        room = message.room if isinstance(message, RunProbe | RunProbes) else USUAL_BYTES
         self._begin(message.seconds)
         try:
             self._check_deadline()
@@ -209,7 +210,7 @@ class Worker:
         except _GiveUp as reason:
             fault = self._end(Fault(reason.kind))
         except ValueError:
-            fault = self._end(Fault(Kind.CRASHED, text="sent the grader something unreadable"))
+            fault = self._end(UNREADABLE)
         except (EOFError, ConnectionError):
             fault = self._end()
         return Outcome(fault=fault)

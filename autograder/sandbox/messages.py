@@ -20,6 +20,10 @@ REAP = b"r"
 
 NO_STAND_INS = pickle.dumps({})
 
+# A worker starts no further one of several probes after this long, or with this much to send.
+SEVERAL_SECONDS = 0.1
+SEVERAL_BYTES = 2**19
+
 
 class Layer(StrEnum):
     """One means of confining a worker."""
@@ -78,6 +82,26 @@ class RunProbe:
 
 
 @dataclass(frozen=True)
+class RunProbes:
+    """To a worker: run the first of these, and go on while they are quick and end in small values.
+
+    The reply's value lists the reply to each one that was run.
+    """
+
+    probes: list[RunProbe]
+    imports: bool = True
+
+    @property
+    def seconds(self) -> float:
+        """For all of them together."""
+        return self.probes[0].seconds
+
+    @property
+    def room(self) -> int:
+        return SEVERAL_BYTES + max(probe.room for probe in self.probes)
+
+
+@dataclass(frozen=True)
 class RunBatch:
     """To a worker: run edits of an answer on one public probe."""
 
@@ -94,4 +118,5 @@ class ListBorrowed:
     imports: bool = False
 
 
-Message = Execute | RunProbe | RunBatch | ListBorrowed
+Request = Execute | RunProbe | RunBatch | ListBorrowed  # Each has one outcome.
+Message = Request | RunProbes

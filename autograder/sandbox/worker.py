@@ -9,11 +9,22 @@ import pickle
 import signal
 import sys
 from pathlib import Path
+from time import monotonic
 from typing import Any
 
 from autograder.sandbox.channel import Channel
 from autograder.sandbox.lending import Loans
-from autograder.sandbox.messages import Execute, ListBorrowed, Message, RunBatch, RunProbe
+from autograder.sandbox.messages import (
+    SEVERAL_BYTES,
+    SEVERAL_SECONDS,
+    Execute,
+    ListBorrowed,
+    Message,
+    Request,
+    RunBatch,
+    RunProbe,
+    RunProbes,
+)
 from hwkit.core.mending.batches import run_batch
 from hwkit.core.model.manifest import Manifest
 from hwkit.core.model.outcome import Fault, Kind, Outcome
@@ -56,7 +67,8 @@ class _Imports:
         self._seconds_left = IMPORT_SECONDS
 
     def __call__(self, name: str, globals: Any = None, locals: Any = None, fromlist: Any = (), level: int = 0) -> Any:
-        if not self._is_free(name, fromlist):
+        is_done = not fromlist and name in sys.modules  # As for each name in a pickle.
+        if is_done or not self._is_free(name, fromlist):
             return self._import(name, globals, locals, fromlist, level)
         self.allowed = False
         raising = signal.setitimer(RAISING, self._seconds_left)
@@ -95,12 +107,29 @@ def serve(channel: Channel, manifest: Manifest, path: Path) -> None:
             homework = _WorkerHomework(manifest, path)
             seed_generators()
         imports.allowed = message.imports
-        reply = _reply(homework, message)
+        if isinstance(message, RunProbes):
+            reply = _replies(homework, message.probes)
+        else:
+            reply, _ = _reply(homework, message)
         imports.allowed = False
         channel.send(reply)
 
 
-def _reply(homework: _WorkerHomework, message: Message) -> bytes:
+def _replies(homework: _WorkerHomework, probes: list[RunProbe]) -> bytes:
+    end = monotonic() + SEVERAL_SECONDS
+    replies = []
+    size = 0
+    for probe in probes:
+        reply, fault = _reply(homework, probe)
+        replies.append(reply)
+        size += len(reply)
+        if fault or size > SEVERAL_BYTES or monotonic() > end:
+            break
+    return encode(Outcome(replies).to_plain())
+
+
+def _reply(homework: _WorkerHomework, message: Request) -> tuple[bytes, Fault | None]:
+    """The encoded outcome, and its fault."""
     try:
         signal.setitimer(KILLING, message.seconds + KILL_AFTER)
         signal.setitimer(RAISING, message.seconds, AGAIN)
@@ -109,15 +138,15 @@ def _reply(homework: _WorkerHomework, message: Message) -> bytes:
         finally:
             signal.setitimer(RAISING, 0)
             signal.setitimer(KILLING, 0)
-        return encode(outcome.to_plain())
+        return encode(outcome.to_plain()), outcome.fault
     except TimeUp:
         fault = Fault(Kind.TIMEOUT)
     except MemoryError:
         fault = Fault(Kind.MEMORY)
-    return encode(Outcome(fault=fault).to_plain())
+    return encode(Outcome(fault=fault).to_plain()), fault
 
 
-def _outcome(homework: _WorkerHomework, message: Message) -> Outcome:
+def _outcome(homework: _WorkerHomework, message: Request) -> Outcome:
     if isinstance(message, RunProbe):
         return homework.run(message.probe, message.question, message.room)
     if isinstance(message, RunBatch):

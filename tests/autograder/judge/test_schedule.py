@@ -49,6 +49,9 @@ class Rehearsal:
         has_failed = name in self.wrong or name in self.stubs or (is_shared and name in self.spoiled)
         return SimpleNamespace(has_failed=has_failed, faults=faults, results=["one case"])
 
+    def stretches(self, question, hidden, seed):
+        return []
+
     def running(self, seconds):
         return contextlib.nullcontext(self)
 

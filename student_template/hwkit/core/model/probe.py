@@ -6,13 +6,14 @@ import io
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, Protocol
 
 import cloudpickle
 
 from hwkit.core.model.outcome import Call, Outcome
 from hwkit.core.values.compare import Tolerance
-from hwkit.core.values.plain import USUAL_BYTES
+from hwkit.core.values.plain import USUAL_BYTES, room_for
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,11 @@ class Expected:
     size: int = 0  # How many numbers the first call is given. The smallest failing case is the one to show.
     calls: tuple[Call, ...] = ()
     description: str = ""
+
+    @cached_property
+    def room(self) -> int:
+        """How large a result may be, to be compared with this one."""
+        return room_for(self.value)
 
 
 Runner = Callable[[Probe], Outcome]

@@ -68,7 +68,9 @@ class Target:
             return kwargs
         code = answer.__code__
         is_as_in_stub = list(code.co_varnames[: code.co_argcount]) == self.parameters and not code.co_kwonlyargcount
-        if is_as_in_stub and len(args) == len(self.parameters):
+        required = code.co_argcount - len(answer.__defaults__ or ())
+        is_by_position = len(args) == len(self.parameters) or (not kwargs and required <= len(args) < code.co_argcount)
+        if is_as_in_stub and is_by_position:
             return kwargs  # Most calls, which are spared the slow look at the signature.
 
         signature = inspect.signature(answer, follow_wrapped=False)

@@ -238,7 +238,7 @@ def _torch_mode() -> Any:
             name = _operation(getattr(func, "__name__", ""))
             if watch and name in watch.operations and watch.blames_student(sys._getframe(1), name):
                 watch.refuse(f"torch.{name}")
-            return func(*args, **(kwargs or {}))
+            return func(*args, **kwargs) if kwargs else func(*args)
 
     return BanMode
 

@@ -14,7 +14,7 @@ from hwkit.core.running.flaws import with_flaws
 from hwkit.core.running.recognise import conditions_of, methods_called
 from hwkit.core.running.trial import Trial
 from hwkit.core.values.compare import Comparison, Tolerance, compare, conform
-from hwkit.core.values.plain import MAX_BYTES, room_for
+from hwkit.core.values.plain import MAX_BYTES
 
 
 class CaseOver(Exception):
@@ -123,7 +123,7 @@ class Checker:
 
     def _run(self, probe: Probe, expected: Expected) -> Outcome:
         try:
-            return self._runner(replace(probe, room=room_for(expected.value)))
+            return self._runner(replace(probe, room=expected.room))
         except Exception as error:
             self.runner_error = error
             raise

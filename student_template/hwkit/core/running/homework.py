@@ -10,14 +10,14 @@ import sys
 import traceback
 import warnings
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from pathlib import Path
 from types import CodeType, FrameType, FunctionType, ModuleType
 from typing import Any
 
 import numpy as np
 
-from hwkit.core.model.manifest import HIDDEN_SUITE, PUBLIC_SUITE, Manifest
+from hwkit.core.model.manifest import HIDDEN_SUITE, PUBLIC_SUITE, Ban, Manifest
 from hwkit.core.model.outcome import Fault, Kind, Outcome
 from hwkit.core.running import loops, operands, origins, refusals
 from hwkit.core.running.bans import replaced, watching
@@ -141,7 +141,7 @@ class Homework:
         question = self.manifest.question(log.question or "")
         if question and question.target.holder != question.name and not question.target.find(self.namespace):
             raise Stop(Fault(Kind.MISSING, question.name))
-        with log.on_methods():
+        with log.on_methods() if self.manifest.methods else nullcontext():
             if question is None or question.loops:
                 return probe(Proxy(log))
             with loops.forbidden(watch):
@@ -151,6 +151,7 @@ class Homework:
     def _running(self, question: str | None, loading: bool = False) -> Iterator[Watch]:
         """Apply the bans, and undo afterwards what student code commonly does to global state."""
         bans = [ban for ban in self.manifest.bans if ban.covers(question)]
+        partly_banned = [ban for ban in bans if ban.packages and ban.questions]
         watch = Watch(bans, self.is_own, question)
         folder = os.getcwd()
         depth = sys.getrecursionlimit()
@@ -160,17 +161,14 @@ class Homework:
         if self.works_at_home:
             os.chdir(self.home)
         try:
-            with ExitStack() as stack:
-                stack.enter_context(np.errstate(all="ignore"))
-                stack.enter_context(warnings.catch_warnings(action="ignore"))
-                stack.enter_context(own_streams())
-                if self.manifest.framework == "torch":
-                    stack.enter_context(self._torch_state(loading))
-                # A package that only some questions ban was imported for real, as the file loaded.
-                partly_banned = [ban for ban in bans if ban.packages and ban.questions]
-                for namespace in self._own_namespaces() if partly_banned else []:
-                    stack.enter_context(replaced(namespace, partly_banned))
-                stack.enter_context(watching(watch))
+            with (
+                np.errstate(all="ignore"),
+                warnings.catch_warnings(action="ignore"),
+                own_streams(),
+                self._torch_state(loading) if self.manifest.framework == "torch" else nullcontext(),
+                self._replaced(partly_banned) if partly_banned else nullcontext(),
+                watching(watch),
+            ):
                 yield watch
         finally:
             sys.modules.pop(self.manifest.module, None)
@@ -182,6 +180,14 @@ class Homework:
             sys.path = path
             sys.setrecursionlimit(depth)
             os.chdir(folder)
+
+    @contextmanager
+    def _replaced(self, bans: list[Ban]) -> Iterator[None]:
+        """A package that only some questions ban was imported for real, as the file loaded."""
+        with ExitStack() as stack:
+            for namespace in self._own_namespaces():
+                stack.enter_context(replaced(namespace, bans))
+            yield
 
     def _own_namespaces(self) -> list[dict[str, Any]]:
         """Those of the answer file, and of the student's own modules that it has taken anything from."""
@@ -201,7 +207,7 @@ class Homework:
         threads = torch.get_num_threads()
         if threads > 1:  # As on the grader. On a busy computer, threads that wait for each other are far slower.
             torch.set_num_threads(1)
-        torch.set_default_dtype(torch.float64 if self.wants_float64 else torch.float32)
+        _set_dtype(torch, torch.float64 if self.wants_float64 else torch.float32)
         try:
             with torch.enable_grad(), uncompiled(torch), refusals.loaders_in_this_process(torch):
                 yield
@@ -209,7 +215,7 @@ class Homework:
             if loading:  # Answers may rely on a default of float64 set at the top of the file.
                 self.wants_float64 = torch.get_default_dtype() == torch.float64
                 torch.set_default_device(None)
-            torch.set_default_dtype(dtype)
+            _set_dtype(torch, dtype)
             if threads > 1:
                 torch.set_num_threads(threads)
 
@@ -258,6 +264,11 @@ class Homework:
                 if self.is_own(frame.f_code.co_filename):
                     return operands.shapes(frame, line)
         return ""
+
+
+def _set_dtype(torch: Any, dtype: Any) -> None:
+    if torch.get_default_dtype() != dtype:  # Setting it is slow.
+        torch.set_default_dtype(dtype)
 
 
 def _loaded(manifest: Manifest, path: Path, codes: bytes) -> Homework:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import inspect
 from collections.abc import Iterator, Sequence
 
@@ -13,6 +14,8 @@ from hwkit.core.model.manifest import Question
 from hwkit.core.model.outcome import Call
 from hwkit.core.running.case import Case
 from hwkit.core.values.plain import leaves
+
+_signature = functools.lru_cache(256)(inspect.signature)
 
 
 def conditions_of(case: Case, calls: Sequence[Call], question: Question) -> Conditions:
@@ -44,7 +47,7 @@ def _holds(condition: Condition, call: Call) -> bool:
     if condition.holds is None:
         return False
     arguments = {}
-    for name, parameter in inspect.signature(condition.holds).parameters.items():
+    for name, parameter in _signature(condition.holds).parameters.items():
         if name in call.arguments:
             arguments[name] = call.arguments[name]
         elif parameter.default is parameter.empty:

@@ -135,7 +135,7 @@ def conform(actual: Any, expected: Any) -> Any:
 
 def as_array(value: Any) -> NDArray[Any] | None:
     """`value` as one array of numbers, or None if it is anything else."""
-    if not all(map(is_numeric, leaves(value))):
+    if not is_numeric(value) and not all(map(is_numeric, leaves(value))):
         return None
     try:
         array = np.asarray(value)

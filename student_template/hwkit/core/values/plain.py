@@ -10,7 +10,6 @@ import math
 import sys
 from collections import deque
 from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -23,6 +22,8 @@ ITEM_BYTES = 32  # What one Python value counts for against those.
 FLOATS = ("float16", "float32", "float64")
 INTEGERS = ("int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64")
 DTYPES = {name: np.dtype(name) for name in ("bool", *FLOATS, *INTEGERS)}
+NUMERIC = np.ndarray | np.generic | int | float
+STORED = {name: dtype.newbyteorder("<") for name, dtype in DTYPES.items()}
 NAMES = {dtype: name for name, dtype in DTYPES.items()}  # dtype.name itself costs more than copying a small array.
 
 
@@ -46,15 +47,24 @@ def plain(value: object, room: int = USUAL_BYTES, modules: bool = True) -> Any:
     if type(value) is np.ndarray and value.dtype in NAMES and value.nbytes < room // 2:
         return value.copy()  # Most arguments and results.
     torch = sys.modules.get("torch")
-    if torch and type(value) is torch.Tensor:
-        with suppress(TypeError, RuntimeError):  # Sparse, of a dtype that numpy lacks, or the like.
-            array = value.detach().numpy()  # type: ignore[attr-defined]
-            if array.dtype in NAMES and array.nbytes < room // 2:
-                return array.copy()
+    array = _viewed(value, torch)
+    if array is not None and array.dtype in NAMES and array.nbytes < room // 2:
+        return array.copy()
     try:
         return _Copier(room, modules, torch).copy(value, depth=0)
     except _TooLarge as error:
         return Opaque(str(error))
+
+
+def _viewed(value: Any, torch: Any) -> Any:
+    """An ordinary tensor as an array over the same memory, or None for anything else."""
+    if not torch or type(value) is not torch.Tensor:
+        return None
+    try:
+        with torch._C.DisableTorchFunction():  # A ban on operations would take longer than the copy.
+            return value.detach().numpy()
+    except (TypeError, RuntimeError):  # Sparse, of a dtype that numpy lacks, or the like.
+        return None
 
 
 class _Copier:
@@ -97,6 +107,9 @@ class _Copier:
         return Opaque(f"an object of type {type(item).__name__}")
 
     def _tensor(self, tensor: Any, depth: int) -> Any:
+        array = _viewed(tensor, self._torch)
+        if array is not None:
+            return self._array(array, depth)
         if tensor.numel() >= self._room:  # Before a sparse one is made dense.
             raise _TooLarge(f"a huge array of shape {tuple(tensor.shape)}")
         tensor = tensor.detach().to_dense()
@@ -138,9 +151,9 @@ def encode(value: Any) -> bytes:
 
     def tag(item: Any) -> Any:
         if isinstance(item, np.ndarray | np.generic):
-            little_endian = item.astype(item.dtype.newbyteorder("<"), copy=False)
-            buffers.append(little_endian.tobytes())
-            return ["array", NAMES[item.dtype], item.shape]
+            name = NAMES[item.dtype]
+            buffers.append(item.astype(STORED[name], copy=False).tobytes())
+            return ["array", name, item.shape]
         if isinstance(item, list):
             return ["list", *map(tag, item)]
         if isinstance(item, tuple):
@@ -168,20 +181,19 @@ def decode(data: bytes) -> Any:
         nonlocal offset
         if depth > 2 * MAX_DEPTH:
             raise ValueError("nested too deeply")
+        if type(item) is int and item.bit_length() >= 64:
+            raise ValueError("integer out of range")
+        if type(item) not in (list, dict):
+            return item
         match item:
-            case int() if item.bit_length() >= 64:
-                raise ValueError("integer out of range")
-            case None | bool() | int() | float() | str():
-                return item
             case ["array", str(dtype), list(shape)] if dtype in DTYPES and all(map(_is_size, shape)):
-                little_endian = DTYPES[dtype].newbyteorder("<")
-                array = np.frombuffer(body, little_endian, math.prod(shape), offset)
+                array = np.frombuffer(body, STORED[dtype], math.prod(shape), offset)
                 offset += array.nbytes
-                return array.astype(dtype).reshape(shape)[()]
+                return array.astype(DTYPES[dtype]).reshape(shape)[()]
             case ["list", *items]:
                 return [untag(element, depth + 1) for element in items]
             case ["tuple", *items]:
-                return tuple(untag(element, depth + 1) for element in items)
+                return tuple([untag(element, depth + 1) for element in items])
             case ["dict", *pairs]:
                 return {untag(key, depth + 1): untag(element, depth + 1) for key, element in pairs}
             case ["bytes", int(size)] if 0 <= size <= len(body) - offset:
@@ -225,7 +237,7 @@ def room_for(expected: Any) -> int:
 
 
 def is_numeric(value: Any) -> bool:
-    return isinstance(value, np.ndarray | np.generic | int | float)
+    return isinstance(value, NUMERIC)
 
 
 def identical(first: Any, second: Any) -> bool:
