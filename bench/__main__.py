@@ -8,21 +8,50 @@ import sys
 import tempfile
 from pathlib import Path
 
-from autograder.course.course import Course
+from autograder.course.course import Assignment, Course
 from bench import classes, scaling, submissions, watching
 from bench.folders import Folders
 
+WITH_TARGETS = ["right", "slips", "single", "watch"]
+OTHERS = ["laptop", "loops", "scaling"]
+TABLES = """\
+tables:
+  right     a class of right submissions
+  slips     a class in which a third have a slip that needs the search for a mend
+  single    one right submission, through the zip
+  watch     from a save to its result
+  laptop    a student's pytest (only if named, as are the next two)
+  loops     the slowest check of any right answer, in every assignment
+  scaling   term and similar code, for --size students and ten times as many
+"""
 
-def options(course: Course) -> argparse.Namespace:
-    parser = argparse.ArgumentParser(description=__doc__, epilog="An option with no value leaves its table out.")
-    parser.add_argument("--rounds", type=int, default=5)
-    parser.add_argument("--singles", nargs="*", default=["hw01", "hw06"], metavar="HW", help="one right submission")
-    parser.add_argument("--laptop", nargs="*", default=["hw01", "hw03"], metavar="HW", help="a student's pytest")
-    parser.add_argument("--watch", nargs="*", default=["hw06"], metavar="HW", help="a student's watch")
-    parser.add_argument("--loops", nargs="*", default=course.names, metavar="HW", help="the slowest right answer")
-    parser.add_argument("--classes", nargs="*", default=["hw01:300", "hw06:300"], metavar="HW:SIZE")
-    parser.add_argument("--scaling", nargs="*", type=int, default=[300, 3000], metavar="SIZE", help="term and copies")
-    return parser.parse_args()
+
+def options() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(
+        description=__doc__, epilog=TABLES, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("tables", nargs="*", default=WITH_TARGETS, metavar="TABLE", help="default: the first four")
+    parser.add_argument("--only", nargs="+", default=["hw01", "hw06"], metavar="HW", help="default: hw01 hw06")
+    parser.add_argument("--size", type=int, default=300, help="of a right class (default: 300)")
+    parser.add_argument("--slips-size", type=int, default=120, help="of a class with slips (default: 120)")
+    parser.add_argument("--rounds", type=int, default=3, help="of single, watch and laptop (default: 3)")
+    chosen = parser.parse_args()
+    for table in chosen.tables:
+        if table not in WITH_TARGETS + OTHERS:
+            parser.error(f"no table is called {table}")
+    if min(chosen.size, chosen.slips_size, chosen.rounds) < 1:
+        parser.error("a size and the rounds must be at least 1")
+    return chosen
+
+
+def measure_classes(assignments: list[Assignment], folders: Folders, chosen: argparse.Namespace) -> None:
+    print(classes.HEADING, flush=True)
+    if "right" in chosen.tables:
+        for assignment in assignments:
+            classes.right(assignment, folders.of(assignment.name), chosen.size)
+    if "slips" in chosen.tables:
+        notes = [classes.with_slips(each, folders.of(each.name), chosen.slips_size) for each in assignments]
+        print("", *notes, sep="\n", flush=True)
 
 
 def slowest_answers(names: list[str]) -> None:
@@ -32,24 +61,26 @@ def slowest_answers(names: list[str]) -> None:
 
 
 def main() -> None:
+    chosen = options()
     course = Course.find()
-    chosen = options(course)
+    assignments = [course.assignment(name) for name in chosen.only]
     with tempfile.TemporaryDirectory() as root:
         folders = Folders(course, Path(root))
-        for name in chosen.singles:
-            submissions.on_the_grader(course.assignment(name), folders.of(name), chosen.rounds)
-        if chosen.laptop:
-            homes = {name: folders.of(name) / "student" for name in chosen.laptop}
+        if "right" in chosen.tables or "slips" in chosen.tables:
+            measure_classes(assignments, folders, chosen)
+        if "single" in chosen.tables:
+            for assignment in assignments:
+                submissions.on_the_grader(assignment, folders.of(assignment.name), chosen.rounds)
+        if "watch" in chosen.tables:
+            last = assignments[-1]
+            watching.report(last, folders.of(last.name) / "student", chosen.rounds)
+        if "laptop" in chosen.tables:
+            homes = {assignment.name: folders.of(assignment.name) / "student" for assignment in assignments}
             submissions.on_a_laptop(homes, Path(root) / "empty", chosen.rounds)
-        for name in chosen.watch:
-            watching.report(course.assignment(name), folders.of(name) / "student", chosen.rounds)
-        if chosen.loops:
-            slowest_answers(chosen.loops)
-        for wanted in chosen.classes:
-            name, size = wanted.split(":")
-            classes.report(course.assignment(name), folders.of(name), int(size))
-        if chosen.scaling:
-            scaling.report(course, Path(root), chosen.scaling)
+        if "loops" in chosen.tables:
+            slowest_answers(course.names)
+        if "scaling" in chosen.tables:
+            scaling.report(course, Path(root), [chosen.size, 10 * chosen.size])
 
 
 if __name__ == "__main__":

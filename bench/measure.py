@@ -30,7 +30,7 @@ class Cost:
 
 def measure(command: Command, folder: Path, every: float = 0.05) -> Cost:
     """Memory is the largest sum of proportional set sizes, sampled `every` so many seconds."""
-    before = _cpu()
+    before = children_cpu()
     started = time.monotonic()
     peak = 0
     with subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
@@ -40,7 +40,7 @@ def measure(command: Command, folder: Path, every: float = 0.05) -> Cost:
                 process.wait(every)
     if process.returncode:
         raise subprocess.CalledProcessError(process.returncode, command)
-    return Cost(cpu=_cpu() - before, wall=time.monotonic() - started, mebibytes=peak / 2**20)
+    return Cost(cpu=children_cpu() - before, wall=time.monotonic() - started, mebibytes=peak / 2**20)
 
 
 def median(costs: list[Cost]) -> Cost:
@@ -51,7 +51,8 @@ def median(costs: list[Cost]) -> Cost:
     )
 
 
-def _cpu() -> float:
+def children_cpu() -> float:
+    """The seconds of all the processes that have ended under this one."""
     usage = resource.getrusage(resource.RUSAGE_CHILDREN)
     return usage.ru_utime + usage.ru_stime
 

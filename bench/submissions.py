@@ -11,6 +11,7 @@ from autograder.files import write_tree
 from bench.folders import OTTER
 from bench.measure import Command, Cost, measure, median
 
+TORCH_TARGETS = "1.3 and 280 MiB"
 UNPREPARED = 'rm source/files/*/solutions/*/__pycache__/prepared-*; exec "$0" source/run_otter.py'
 Commands = dict[str, tuple[Command, Path]]  # By label, each with the folder in which it runs.
 
@@ -25,7 +26,10 @@ def on_the_grader(assignment: Assignment, folder: Path, rounds: int) -> None:
         "stock `otter run`": ([OTTER, "run", "-a", "otter.zip", "-o", folder, manifest.filename], baselines),
         "gradescope-utils": ([sys.executable, "run_tests.py"], baselines),
     }
-    _compare(f"One right submission of {assignment.name}", commands, rounds)
+    importing, ours, *_ = _compare(f"One right submission of {assignment.name}", commands, rounds)
+    if manifest.framework == "torch":
+        ratios = f"{ours.cpu / importing.cpu:.2f} of the import's CPU time and {ours.wall / importing.wall:.2f}"
+        print(f"\nGradework takes {ratios} of its wall time, and {ours.mebibytes:.0f} MiB. Targets: {TORCH_TARGETS}.")
     for path in (folder / "results/results.json", folder / "results.json", baselines / "results.json"):
         tests = json.loads(path.read_bytes())["tests"]
         score = sum(test.get("score", 0) for test in tests)
@@ -42,12 +46,14 @@ def on_a_laptop(homes: dict[str, Path], empty: Path, rounds: int) -> None:
     _compare("On a student's computer", commands, rounds)
 
 
-def _compare(title: str, commands: Commands, rounds: int) -> None:
+def _compare(title: str, commands: Commands, rounds: int) -> list[Cost]:
     """Print a table of the commands' costs. They take turns, after one round that warms the caches."""
     costs: dict[str, list[Cost]] = {label: [] for label in commands}
     for _ in range(1 + rounds):
         for label, (command, folder) in commands.items():
             costs[label].append(measure(command, folder))
     print(f"\n| {title} | CPU s | Wall s | Peak MiB |\n|---|---:|---:|---:|")
-    for label, measured in costs.items():
-        print(f"| {label} | {median(measured[1:])} |", flush=True)
+    medians = [median(measured[1:]) for measured in costs.values()]
+    for label, cost in zip(commands, medians, strict=True):
+        print(f"| {label} | {cost} |", flush=True)
+    return medians

@@ -11,6 +11,8 @@ from pathlib import Path
 from autograder.course.course import Assignment
 from bench.measure import measure
 
+TARGET = 0.2  # Of the time of `import torch`, for the median.
+
 
 def report(assignment: Assignment, home: Path, rounds: int) -> None:
     """Each save changes one question: the earlier ones are right, and the later ones are not started."""
@@ -45,8 +47,8 @@ def report(assignment: Assignment, home: Path, rounds: int) -> None:
         finally:
             watcher.terminate()
 
-    print(f"\n| `watch` on {assignment.name} | Median s | Slowest s | Median, to `{importing}` | Slowest |")
-    print("|---|---:|---:|---:|---:|")
+    print(f"\n| `watch` on {assignment.name} | Median s | Slowest s | Median, to `{importing}` | Slowest | Target |")
+    print("|---|---:|---:|---:|---:|---:|")
     _print_row("An answer becomes right", right, statistics.median(imports))
     _print_row("The next is not started", untouched, statistics.median(imports))
 
@@ -66,4 +68,4 @@ def _print_row(label: str, times: list[float], import_seconds: float) -> None:
     middle = statistics.median(times)
     most = max(times)
     ratios = f"{middle / import_seconds:.2f} | {most / import_seconds:.2f}"
-    print(f"| {label} | {middle:.2f} | {most:.2f} | {ratios} |", flush=True)
+    print(f"| {label} | {middle:.2f} | {most:.2f} | {ratios} | {TARGET} |", flush=True)
