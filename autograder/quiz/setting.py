@@ -36,6 +36,7 @@ KINDS = (ItemKind.VALUE, ItemKind.SYMPTOM, ItemKind.CONSEQUENCE, ItemKind.SHAPE,
 FILLERS = (ItemKind.CONSEQUENCE, ItemKind.VALUE)  # For the place of a kind that no answer gave.
 VERSIONS = 5
 SHORT_ROWS = 7  # A reference that is longer leaves less room for a student's own, which is longer still.
+SHORT_CHARACTERS = 280
 MOST_ROWS = 11
 PATIENCE = 3  # After so many questions, one will do on which a single choice cannot be the key.
 TELLING = 4  # Changes whose conditions are noted.
@@ -150,7 +151,8 @@ def _promise(questions: list[Question], staged: Staged, rng: Random) -> dict[str
         listing = listing_of(question, staged.loaded, staged.manifest)
         rows = rows_of(listing.printed()) if listing else 0
         if listing and rows <= MOST_ROWS:
-            promise[question.name] = min(len(listing.lines), 4) - max(0, rows - SHORT_ROWS) / 2 + 2 * rng.random()
+            excess = max(0, rows - SHORT_ROWS) / 2 + max(0, listing.characters - SHORT_CHARACTERS) / 80
+            promise[question.name] = min(len(listing.lines), 4) - excess + 2 * rng.random()
     return promise
 
 

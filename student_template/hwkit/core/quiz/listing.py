@@ -14,6 +14,7 @@ from hwkit.core.model.manifest import Manifest, Question
 from hwkit.core.quiz.items import rows_of
 
 MAX_ROWS = 16  # Of an answer with its helpers. More is too much to read in two minutes.
+MAX_CHARACTERS = 600
 IDLE_WORDS = ("def", "else:", "try:", "pass", "import", "from", "break", "continue", "raise")
 
 
@@ -29,6 +30,11 @@ class Listing:
     @property
     def lines(self) -> list[str]:
         return self.text.split("\n")
+
+    @property
+    def characters(self) -> int:
+        """How much there is to read."""
+        return sum(len(line.strip()) for line in [*self.helpers, *self.lines])
 
     def tree(self) -> ast.FunctionDef:
         (function,) = ast.parse(self.text).body
@@ -71,7 +77,8 @@ def listing_of(question: Question, loaded: Loaded, manifest: Manifest) -> Listin
         listing = _listing(question, loaded, manifest)
     except RecursionError:  # An expression of hundreds of terms.
         return None
-    return listing if listing and rows_of(listing.printed()) <= MAX_ROWS else None
+    is_short = listing and rows_of(listing.printed()) <= MAX_ROWS and listing.characters <= MAX_CHARACTERS
+    return listing if is_short else None
 
 
 def _listing(question: Question, loaded: Loaded, manifest: Manifest) -> Listing | None:

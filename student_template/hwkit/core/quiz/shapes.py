@@ -50,7 +50,8 @@ def make(subject: Subject, rng: Random) -> Item | None:
     ranked = []
     for check in subject.typical:
         for interest, item in _items(subject, check, rng):
-            ranked.append((interest + 2 * rng.random(), item))
+            if interest > 0:
+                ranked.append((interest + 2 * rng.random(), item))
     return max(ranked, key=lambda pair: pair[0])[1] if ranked else None
 
 

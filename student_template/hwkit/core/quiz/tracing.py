@@ -129,6 +129,8 @@ class _Tracer:
 
     def note(self, span: Span, value: Any) -> Any:
         self.seen[span, shape_of(value)] = None
+        if isinstance(value, bytes | bytearray):  # Nobody knows the codes of characters by heart.
+            self.is_round = False
         if self.is_round and (shape_of(value) is not None or isinstance(value, int | float)):
             with unwatched():
                 numbers = np.asarray(plain(value))

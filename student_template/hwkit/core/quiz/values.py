@@ -5,6 +5,7 @@ Each choice is what the code returns with some change or with none, and the chan
 
 from __future__ import annotations
 
+import ast
 from collections.abc import Iterator
 from random import Random
 from typing import Any
@@ -128,6 +129,8 @@ def _call(subject: Subject, trace: Trace) -> str:
     """The call in full, or nothing if it cannot be written so."""
     parameters = {arg.arg for arg in subject.listing.tree().args.args}
     if parameters != {argument.name for argument in trace.arguments}:
+        return ""
+    if {"chr", "ord"} & {node.id for node in ast.walk(subject.listing.tree()) if isinstance(node, ast.Name)}:
         return ""
     if not all(argument.literal for argument in trace.arguments):
         return ""
