@@ -124,7 +124,7 @@ def _secret_lines(assignment: Assignment) -> list[str]:
         shown = lines.squeezed("\n".join([*starter, *solution.starter(question).values()]))
         answer = lines.telling(solution.lines_of_answer(question))
         code += [line for line in answer if lines.squeezed(line) not in shown]
-    for helper in solution.helpers:
+    for helper in solution.helpers_of(assignment.manifest.names):
         code += solution.lines_of(helper)
     # An answer that is handed out has only such lines in common with the others as `dropping` allows.
     published = lines.squeezed("\n".join(dropping.code_of(solution, assignment.handed_out)))

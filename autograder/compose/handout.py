@@ -177,7 +177,11 @@ class Handout:
             section.stretches[0].text = OPENER.sub("", section.stretches[0].text)
         ending = self.endings.setdefault(role, replace(section, stretches=[]))
         said = {stretch.text.strip() for stretch in ending.stretches}
-        ending.stretches += [stretch for stretch in section.stretches if stretch.text.strip() not in said]
+        new = [stretch for stretch in section.stretches if stretch.text.strip() not in said]
+        # No source's plain text may land under another's subheading.
+        plain = _before_subheading(ending.stretches)
+        new_plain = _before_subheading(new)
+        ending.stretches = [*plain, *new_plain, *ending.stretches[len(plain) :], *new[len(new_plain) :]]
 
     def _primers(self) -> set[str]:
         return {name for section in self.body for name in PRIMER.findall(_typed(section))}
@@ -257,6 +261,13 @@ def _role(section: Section) -> str:
 
 def _is_written(section: Section) -> bool:
     return any(markdown.written_questions(stretch.text) for stretch in section.stretches)
+
+
+def _before_subheading(every: list[Stretch]) -> list[Stretch]:
+    def is_plain(stretch: Stretch) -> bool:
+        return all(block.kind != "h3" for block in markdown.blocks(stretch.text))
+
+    return list(itertools.takewhile(is_plain, every))
 
 
 def _has_text(section: Section) -> bool:

@@ -93,7 +93,8 @@ def cut(script: Script, siblings: Mapping[str, Script], pick: Pick) -> Cut:
         gone |= idle
     lacking_parts = dict[str, set[str]]()
     for node, questions in lacking.items():
-        lacking_parts |= {reach.part(inner): questions for inner in _within([node], set()) if reach.part(inner)}
+        for inner in filter(reach.part, _within([node], set())):
+            lacking_parts[reach.part(inner)] = questions | reach.lacking(inner)
     if gone and not any(reach.part(node) for node in _within(body, gone)):
         return Cut(None, lacking_parts or {ENTRY: set[str]().union(*lacking.values())})
     shorter = _without(entry, body, gone)

@@ -166,4 +166,6 @@ def test_experiments_with_the_same_modules_figures_and_options_keep_each_its_own
     assert 'module="stand_ins_seq2seq"' in experiment and '"training_seq2seq"' in experiment
     assert "from pretrained_chat import" in (assignment.public / "stand_ins_chat.py").read_text()
     assert "](figures/masks_seq2seq.png)" in handout.render(assignment, {})
+    own = handout.render(assignment, {}).partition("## Experiment")[2].partition("### Optional")[0]
+    assert "figures/merges.png" in own or "figures/compression.png" in own
     assert not [name for name in assignment.manifest.files if name.startswith("stand_ins")]

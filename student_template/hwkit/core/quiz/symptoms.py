@@ -64,7 +64,7 @@ def changes_by_line(subject: Subject, check: Result, rng: Random) -> dict[int, l
 def _other_lines(subject: Subject, change: Change, check: Result, lines: list[int]) -> list[int]:
     """The first few of `lines` in which no edit makes up for the change."""
     tree = change.listing.tree()
-    scope = Scope(framework=subject.manifest.framework, last_rank=MENDING_RANKS[-1])
+    scope = Scope(framework=subject.manifest.framework_of(subject.question.name), last_rank=MENDING_RANKS[-1])
     candidates = edits(tree, scope, MENDING_RANKS)
     others: list[int] = []
     for line in lines:
