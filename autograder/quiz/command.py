@@ -109,7 +109,7 @@ def _make(assignment: Assignment, options: Options, last: Quiz | None, console: 
             questions=list(options.questions),
             papers=made,
         )
-        replaced = _replaced(last, new, options.out)
+        replaced = replaced_papers(last, new, options.out)
         out.stage(record.QUIZ, new.dumped())
         out.stage(record.PAPERS_PAGE, pages.papers(new))
         out.stage(record.KEY_PAGE, pages.key(new))
@@ -168,7 +168,7 @@ def _personal_papers(students: list[Student], setter: Setter, judges: Judges, co
     return sorted(made, key=lambda paper: (paper.name.casefold(), paper.id))
 
 
-def _replaced(last: Quiz | None, new: Quiz, out: Path) -> list[str]:
+def replaced_papers(last: Quiz | None, new: Quiz, out: Path) -> list[str]:
     """Whose earlier papers this run changes or drops. Once any are marked, it may only add papers."""
     now = {paper.id: (paper.version, paper.items) for paper in new.papers}
     earlier = last.papers if last else []

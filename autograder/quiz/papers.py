@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 from dataclasses import dataclass
+from functools import cached_property
 from random import Random
 
 from autograder.classes.roster import Student, ids_of
@@ -12,6 +13,7 @@ from autograder.quiz.record import Paper, PrintedItem
 from autograder.quiz.setting import VERSIONS, OwnItems, Slot
 from hwkit.core.quiz.items import LETTERS, Item
 
+MOST_OF_A_LETTER = 2  # In one key, so that circling the same letter throughout earns little.
 NO_WORK = "no work was found"
 NOT_RIGHT = "their answer is not right"
 NO_ITEM = "their answer gives no such item"
@@ -46,18 +48,22 @@ class Setter:
     def seed_of(self, paper_id: str) -> str:
         return f"{self.seed}/{paper_id}"
 
+    @cached_property
     def keys(self) -> list[str]:
         """Of each version. Every letter is some version's key to each item, so a neighbour's answers are no help."""
         rng = Random(self.seed)
-        columns = [rng.sample([*LETTERS, rng.choice(LETTERS)], VERSIONS) for _ in self.slots]
-        return ["".join(letters) for letters in zip(*columns, strict=True)]
+        while True:
+            columns = [rng.sample([*LETTERS, rng.choice(LETTERS)], VERSIONS) for _ in self.slots]
+            keys = ["".join(letters) for letters in zip(*columns, strict=True)]
+            if all(key.count(letter) <= MOST_OF_A_LETTER for key in keys for letter in key):
+                return keys
 
     def versions(self) -> list[Paper]:
         """A paper of each version, about the reference."""
         papers = []
         for version in range(1, VERSIONS + 1):
             rng = Random(self.seed_of(str(version)))
-            pairs = zip(self.slots, self.keys()[version - 1], strict=True)
+            pairs = zip(self.slots, self.keys[version - 1], strict=True)
             printed = [_printed(slot.spares[version - 1], key, rng, NO_DOWNLOAD) for slot, key in pairs]
             papers.append(Paper(id=f"V{version}", version=version, collect=True, items=printed))
         return papers
@@ -68,7 +74,7 @@ class Setter:
         version = rng.randint(1, VERSIONS)
         items = []
         spares = []
-        for place, (slot, key) in enumerate(zip(self.slots, self.keys()[version - 1], strict=True)):
+        for place, (slot, key) in enumerate(zip(self.slots, self.keys[version - 1], strict=True)):
             item = own.items[partner][place] if own else None
             why = NO_ROOM if item else _why_not(own, slot.question)
             spare = _printed(rng.choice(slot.spares), key, rng, why)

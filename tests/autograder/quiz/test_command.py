@@ -4,6 +4,9 @@ import json
 
 import pytest
 
+from autograder.errors import GradeworkError
+from autograder.quiz.command import replaced_papers
+from quizzes import PEOPLE, stored_quiz
 from support import REFERENCE, gradework, write
 
 OWN = (
@@ -28,6 +31,18 @@ def papers(home):
     return {paper["id"]: paper for paper in json.loads((home / "quiz/quiz.json").read_bytes())["papers"]}
 
 
+def test_a_marked_paper_is_never_replaced(tmp_path):
+    last = stored_quiz(tmp_path, people=PEOPLE[:2])
+    longer = stored_quiz(tmp_path)
+    other = stored_quiz(tmp_path, people=PEOPLE[:1], rows=(6,) * 5)
+    assert replaced_papers(last, other, tmp_path) == ["Ana Ruiz (007)", "Bo Chen (8)"]
+    write(tmp_path, {"marked.json": "{}"})
+    assert replaced_papers(last, longer, tmp_path) == []
+    with pytest.raises(GradeworkError, match="have been marked"):
+        replaced_papers(last, other, tmp_path)
+
+
+@pytest.mark.full
 def test_papers_show_right_answers_alone_and_stay_as_they_are_once_marked(tmp_path):
     download = write(tmp_path / "class", {"ana/regression.py": OWN, "bo/regression.py": WRONG})
     assert quiz(tmp_path, download).exit_code == 0

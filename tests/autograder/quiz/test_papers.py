@@ -15,6 +15,7 @@ def test_a_class_shares_five_keys_in_which_every_letter_answers_each_item():
     keys = {paper.key for paper in made}
     assert len(keys) == len({(paper.version, paper.key) for paper in made}) == 5
     assert all(set(letters) == set("ABCD") for letters in zip(*keys, strict=True))
+    assert max(key.count(letter) for key in keys for letter in key) == 2
     for paper in made:
         assert all(item.choices["ABCD".index(item.key)].endswith(".") for item in paper.items)
 
