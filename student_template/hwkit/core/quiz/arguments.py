@@ -16,7 +16,6 @@ MAX_OUTLINE = 64  # Characters for one argument.
 MAX_LITERAL = 80
 DENOMINATORS = np.array([24, 40, 100, 9])  # Of the fractions that are easy to work with.
 LARGEST = 1000
-A_FLOAT = "float"
 
 
 @dataclass(frozen=True)
@@ -94,7 +93,7 @@ def outline(value: Any) -> str:
     """Such as `shape (4, 3)` or `2`. Empty for a function, or anything else whose effect a reader cannot know."""
     text = ""
     if isinstance(value, float):
-        text = A_FLOAT
+        text = f"{value:.4g}"
     elif value is None or isinstance(value, int | str):
         text = repr(value)
     elif shape_of(value) is not None:
@@ -173,8 +172,6 @@ def described(given: list[Argument]) -> str:
     for argument in given:
         if argument.shape is not None:
             parts.append(f"{argument.name}.shape = {argument.shape}")
-        elif argument.outline == A_FLOAT and argument.literal:
-            parts.append(f"{argument.name} = {argument.literal}")
-        elif argument.outline and A_FLOAT not in argument.outline:
+        elif argument.outline:
             parts.append(f"{argument.name} = {argument.outline}")
     return ";  ".join(dict.fromkeys(parts))

@@ -54,6 +54,7 @@ class Change:
     listing: Listing
     line: int
     merit: Merit
+    takes_other_size: bool = False  # As `x.shape[0]` for `x.shape[1]`. What that does depends on the sizes at hand.
 
     @property
     def note(self) -> str:
@@ -69,7 +70,7 @@ def changes_of(listing: Listing, functions: set[str]) -> list[Change]:
         merit = _merit(edit, parents, functions)
         change = applied(listing, tree, edit, merit) if merit else None
         if change and change.listing.text not in found:
-            found[change.listing.text] = change
+            found[change.listing.text] = replace(change, takes_other_size=_is_in_a_size(edit, parents))
     return sorted(found.values(), key=lambda change: -change.merit)[:MAX_CHANGES]
 
 
@@ -82,6 +83,14 @@ def applied(listing: Listing, tree: ast.FunctionDef, edit: Edit, merit: Merit = 
     pairs = enumerate(zip(listing.lines, changed.lines, strict=True), 1)
     differing = [number for number, (old, new) in pairs if old != new]
     return Change(changed, differing[0], merit) if len(differing) == 1 else None
+
+
+def _is_in_a_size(edit: Edit, parents: dict[ast.AST, ast.AST]) -> bool:
+    parent = edit.replacements[0].parent
+    if isinstance(parent, ast.UnaryOp):
+        parent = parents[parent]
+    is_in_shape = isinstance(parent, ast.Subscript) and getattr(parent.value, "attr", "") == "shape"
+    return is_in_shape or _called(parent) == "size"
 
 
 def _merit(edit: Edit, parents: dict[ast.AST, ast.AST], functions: set[str]) -> Merit:

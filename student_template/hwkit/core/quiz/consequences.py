@@ -32,7 +32,7 @@ class Effect(Enum):
 
 
 # Of being drawn first. An effect that fewer answers can be given weighs more.
-WEIGHTS = {Effect.NOTHING: 3.0, Effect.SOMETIMES: 1.3, Effect.RAISES: 1.5, Effect.WRONG: 1.0}
+WEIGHTS = {Effect.NOTHING: 1.7, Effect.SOMETIMES: 1.3, Effect.RAISES: 1.5, Effect.WRONG: 1.0}
 
 
 @dataclass(frozen=True)
@@ -73,6 +73,8 @@ def _findings(subject: Subject, effect: Effect, rng: Random) -> Iterator[Finding
     if effect in (Effect.NOTHING, Effect.SOMETIMES):
         firsts = [ordinary[0], ordinary[-1]]  # Where every case lies on one of two sides, one of each.
     changes = [change for change in subject.changes if _may_have(effect, subject.results(change.listing, firsts))]
+    if effect is Effect.SOMETIMES:  # The cases without the condition might pass only by the luck of their sizes.
+        changes = [change for change in changes if not change.takes_other_size]
     changes = changes[:MAX_TRIED]
     for change in subject.best_first(changes, subject.checks if effect is Effect.SOMETIMES else firsts, rng):
         conditions = fitting_conditions(effect, subject.results(change.listing, subject.checks))
@@ -183,6 +185,8 @@ def what_went_wrong(failure: Result, tells_why: bool = True) -> str:
     wrong = [part for part in failure.parts if part.wrong]
     for part in wrong:
         shapes = [getattr(value, "shape", None) for value in (part.actual, part.expected)]
+        if part.malformed and part.is_list:
+            return f"{_named(part.name)} has the wrong length"
         if part.malformed and None not in shapes:
             return f"{_named(part.name)} has shape {shapes[0]} in place of {shapes[1]}"
         if part.malformed:

@@ -171,4 +171,4 @@ def _oddness(check: Result) -> tuple[int, int, int]:
         shape = np.shape(leaf) if isinstance(leaf, np.ndarray) else getattr(leaf, "shape", None)
         sizes.update(shape or ())
     is_large = max(sizes, default=0) > 16
-    return len(edges) + is_large + (1 in sizes), -min(len(sizes), 5), check.size
+    return len(edges) + is_large + bool(sizes & {0, 1}), -min(len(sizes), 5), check.size

@@ -68,14 +68,17 @@ def _items(subject: Subject, check: Result, trace: Trace, call: str, rng: Random
     tempting = _tempting(subject, check, trace, changes)
 
     for index, part in _parts(trace.returned, rng):
-        unchanged = _choice(part)
+        written: dict[str, str] = {}
+        unchanged = _choice(part, written)
         by_choice: dict[str, list[Change]] = {}
         for change, value in shown:
-            choice = _choice(_part(value, index))
+            choice = _choice(_part(value, index), written)
             is_felt = subject.result(change.listing, check).has_failed
+            if choice and choice != literal(_part(value, index)):
+                continue  # It would be the key in a form that it does not have.
             if choice and (choice != unchanged or (change.merit is Merit.GOOD and not is_felt)):
                 by_choice.setdefault(choice, []).append(change)
-        offered = [unchanged, *by_choice, *(_choice(_part(value, index)) for value in tempting)]
+        offered = [unchanged, *by_choice, *(_choice(_part(value, index), written) for value in tempting)]
         choices = [choice for choice in dict.fromkeys(offered) if choice][: len(LETTERS)]
         keys = [choice for choice in choices if choice in by_choice]
         if not unchanged or len(choices) < len(LETTERS) or set(keys) <= {unchanged}:
@@ -160,9 +163,21 @@ def _part(value: Any, index: int | None) -> Any:
     return value[index] if is_indexed and index < len(value) else None
 
 
-def _choice(value: Any) -> str:
-    """The value as a choice. Empty if it is too long, or is not all finite."""
+def _choice(value: Any, written: dict[str, str]) -> str:
+    """The value as a choice. Empty if it is too long, or is not all finite.
+
+    `written` keeps the choices so far. One that differs only as a tuple from a list, or True from 1, is that one.
+    """
     text = "" if value is None else literal(value)
     floats = [leaf for leaf in leaves(value) if isinstance(leaf, float | np.ndarray | np.floating)]
-    is_finite = all(np.isfinite(leaf).all() for leaf in floats)
-    return text if is_finite and len(text) <= MAX_CHOICE else ""
+    if len(text) > MAX_CHOICE or not all(np.isfinite(leaf).all() for leaf in floats):
+        return ""
+    return written.setdefault(_in_one_form(ast.literal_eval(text)), text) if text else ""
+
+
+def _in_one_form(value: Any) -> str:
+    if isinstance(value, dict):
+        value = sorted(value.items(), key=repr)
+    if isinstance(value, list | tuple):
+        return f"[{','.join(map(_in_one_form, value))}]"
+    return repr(float(value) if isinstance(value, int) else value)
