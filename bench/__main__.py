@@ -45,6 +45,8 @@ def options() -> argparse.Namespace:
 
 
 def measure_classes(assignments: list[Assignment], folders: Folders, chosen: argparse.Namespace) -> None:
+    for assignment in assignments:
+        folders.of(assignment.name)  # Building prints its progress, which would break the table.
     print(classes.HEADING, flush=True)
     if "right" in chosen.tables:
         for assignment in assignments:

@@ -1,7 +1,8 @@
 """The one order of tests and workers, on every route.
 
 Every public test comes first, so that no public message can tell anything about a hidden one. Questions that pass
-share a worker, to save time. A wrong answer counts only in a worker that has served no other question.
+share a worker, which gets their probes several at a time. A wrong answer counts only in a worker that has served no
+other question, and has got them one by one.
 """
 
 from __future__ import annotations
@@ -31,9 +32,13 @@ def run_all(suite: Suite, submission: Staged, seed: int, end: float) -> Trials:
 
     with submission.running(0) as runner:
         for (question, hidden), seconds in shares(order, end, sandbox.clock):
+            is_first = question.name == manifest.names[0]
+            if is_first:
+                runner.close()  # Hidden tests never share a worker with public ones.
+            is_clean = is_first or (runner.alive and sandbox.is_scratch_empty())
             trial = None
             shared_seconds = min(seconds, sharing_ends - sandbox.clock())
-            if runner.alive and shared_seconds > 0 and _may_share(submission, question, hidden, trials):
+            if is_clean and shared_seconds > 0 and _is_worth_a_try(question, hidden, trials):
                 runner.allow(shared_seconds)
                 runner.reload()
                 ahead = RunnerAhead(runner, suite.stretches(question, hidden, seed))
@@ -50,15 +55,12 @@ def _is_wrong(trial: Trial) -> bool:
     return trial.has_failed and len(stubs_met) < len(trial.results)
 
 
-def _may_share(submission: Staged, question: Question, hidden: bool, trials: Trials) -> bool:
-    """Whether these tests may be tried in the worker of the ones before them."""
+def _is_worth_a_try(question: Question, hidden: bool, trials: Trials) -> bool:
+    """Whether these tests are to be tried in a shared worker first."""
     if question.measure:
         return False  # It is slow, and a metric that passes is reported too.
-    if hidden and question.name == submission.manifest.names[0]:
-        return False  # That worker ran public tests.
-    if hidden and _is_wrong(trials[question.name, False]):
-        return False  # It would most likely have to be run again.
-    return submission.sandbox.is_scratch_empty()
+    is_likely_wrong = hidden and _is_wrong(trials[question.name, False])
+    return not is_likely_wrong
 
 
 def _run_fresh(

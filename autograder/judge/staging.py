@@ -49,7 +49,7 @@ class LoadedWorker:
 
     def reload(self) -> None:
         """Load the file anew in the same process, so that it forgets what earlier tests left in its modules."""
-        if self._worker:
+        if self._worker and self.alive:
             self._worker.ask(self._loading(afresh=True))
 
     def ask(self, message: Message) -> Outcome:

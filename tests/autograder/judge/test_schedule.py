@@ -38,7 +38,8 @@ class Rehearsal:
         name = question.name
         is_shared = self.alive
         assert self.is_loaded_anew or not is_shared
-        assert (enough is not None) == is_shared, "Only a try in a shared worker stops at its first failure."
+        assert enough or not is_shared, "A try in a shared worker stops at its first failure."
+        assert (runner is self) == (enough is None), "Only such a try gets several probes at a time."
         if not is_shared:
             self.workers.append([])
         self.workers[-1].append(name.upper() if hidden else name)
@@ -76,9 +77,9 @@ class Rehearsal:
     [
         ({}, "abc ABC"),
         ({"stubs": [A, B]}, "abc ABC"),
-        ({"wrong": [A]}, "a bc A BC"),
+        ({"wrong": [A]}, "a a bc A BC"),
         ({"wrong": [B]}, "ab b c A B C"),
-        ({"wrong": [A, B, C]}, "a b c A B C"),
+        ({"wrong": [A, B, C]}, "a a b c A B C"),
         ({"spoiled": [B]}, "ab bc AB BC"),
         ({"littering": [A]}, "a bc ABC"),
         ({"measured": [C]}, "ab c AB C"),
