@@ -22,7 +22,7 @@ from autograder.classes.roster import Student, by_handin
 from autograder.course.course import Assignment
 from autograder.course.seeds import Seed
 from autograder.errors import GradeworkError
-from autograder.judge.client import Judge, cores
+from autograder.judge.client import Judge, NotConfined, cores
 from autograder.quiz import pages, papers, record, responses, setting
 from autograder.quiz.papers import Setter
 from autograder.quiz.record import Marked, Paper, Quiz
@@ -162,8 +162,12 @@ def _personal_papers(students: list[Student], setter: Setter, judges: Judges, co
     for handin, team in track(list(teams.items()), "Writing papers", console=console, refresh_per_second=2):
         try:
             own = waiting.pop(handin).result() if handin.path else None
-        except GradeworkError as error:
-            raise GradeworkError(f"No papers were written. The grader failed on {handin.path}: {error}") from None
+        except NotConfined:
+            raise
+        except GradeworkError as error:  # One odd file must not leave a class without papers.
+            why = str(error).strip().rpartition("\n")[2]
+            say(console, [f"Look at: the grader failed on {team[0].person.label}, who gets the reference: {why}"])
+            own = setting.OwnItems(items=[], right=set(), percent=None, has_failed=True)
         made += [setter.paper(student, ids[id(student)], own, partner) for partner, student in enumerate(team)]
     return sorted(made, key=lambda paper: (paper.name.casefold(), paper.id))
 

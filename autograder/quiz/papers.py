@@ -18,6 +18,7 @@ NO_WORK = "no work was found"
 NOT_RIGHT = "their answer is not right"
 NO_ITEM = "their answer gives no such item"
 NO_ROOM = "their answer does not fit on the sheet"
+GRADER_FAILED = "the grader failed on their work"
 NO_DOWNLOAD = "no download was given"
 
 
@@ -75,7 +76,7 @@ class Setter:
         items = []
         spares = []
         for place, (slot, key) in enumerate(zip(self.slots, self.keys[version - 1], strict=True)):
-            item = own.items[partner][place] if own else None
+            item = own.items[partner][place] if own and own.items else None
             why = NO_ROOM if item else _why_not(own, slot.question)
             spare = _printed(rng.choice(slot.spares), key, rng, why)
             spares.append(spare)
@@ -108,6 +109,8 @@ def _printed(item: Item, key: str, rng: Random, not_own: str = "") -> PrintedIte
 
 
 def _why_not(own: OwnItems | None, question: str) -> str:
+    if own and own.has_failed:
+        return GRADER_FAILED
     if own is None or own.percent is None:
         return NO_WORK
     return NO_ITEM if question in own.right else NOT_RIGHT

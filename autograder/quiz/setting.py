@@ -70,6 +70,7 @@ class OwnItems:
     items: list[list[Item | None]]
     right: set[str]  # The questions that it answers rightly.
     percent: float | None  # Of the tests' points. None if it holds no work.
+    has_failed: bool = False  # Whether the grader failed on it.
 
 
 def choose(suite: Suite, sandbox: Sandbox, seed: str, wishes: Wishes) -> list[Slot]:

@@ -123,7 +123,7 @@ def _read_quiz(path: Path, course: Course) -> GradedAssignment:
     record = RunRecord(assignment=quiz.assignment + QUIZ, title=quiz.title, total=quiz.size, grades=grades)
     homework = course.plan(quiz.assignment)
     settings = homework.quiz.model_dump(exclude_unset=True) | {"excused": homework.excused + homework.quiz.excused}
-    plan = AssignmentPolicy(**settings).model_copy(update={"due": homework.due})
+    plan = AssignmentPolicy.model_validate(settings).model_copy(update={"due": homework.due})
     return GradedAssignment(path, record, plan, is_quiz=True)
 
 

@@ -7,6 +7,7 @@ import pytest
 
 from autograder.classes.identity.person import Person
 from autograder.quiz import papers
+from autograder.quiz.setting import OwnItems
 from quizzes import PEOPLE, SETTER, own_items, stored_quiz, student
 
 
@@ -27,6 +28,11 @@ def test_the_reference_stands_in_for_a_missing_item_and_the_paper_is_to_be_colle
     paper = SETTER.paper(student(PEOPLE[0]), "1", replace(own, right=set()), 0)
     assert paper.collect
     assert [item.not_own for item in paper.items] == ["", papers.NOT_RIGHT, "", "", ""]
+
+
+def test_a_failure_of_the_grader_is_not_taken_for_missing_work():
+    paper = SETTER.paper(student(PEOPLE[0]), "1", OwnItems([], set(), None, has_failed=True), 0)
+    assert {item.not_own for item in paper.items} == {papers.GRADER_FAILED}
 
 
 def test_the_longest_answers_give_way_when_the_sheet_is_full():

@@ -145,7 +145,8 @@ def _helpers(function: ast.FunctionDef, holder: str, known: dict[str, ast.stmt])
 
 def _cleaned(function: ast.FunctionDef) -> ast.FunctionDef:
     """A copy without docstrings, annotations, prints and assertions. Like comments, they often state a shape."""
-    cleaned: ast.FunctionDef = _Cleaner().visit(copy.deepcopy(function))
+    cleaned = copy.deepcopy(function)
+    _Cleaner().visit(cleaned)
     return ast.fix_missing_locations(cleaned)
 
 

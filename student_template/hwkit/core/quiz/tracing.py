@@ -160,7 +160,7 @@ class _Noter(ast.NodeTransformer):
     def __init__(self) -> None:
         self._depth = 0  # Of inner functions.
 
-    def visit(self, node: ast.AST) -> ast.AST:
+    def visit(self, node: ast.AST) -> Any:
         if isinstance(node, ast.JoinedStr | ast.pattern):
             return node
         is_inner = isinstance(node, ast.FunctionDef)
