@@ -39,6 +39,8 @@ def _other_forms(node: ast.expr, parent: ast.AST, scope: Scope) -> Iterator[Rewr
         case ast.Subscript(ctx=ast.Load()):
             items = node.slice.elts if isinstance(node.slice, ast.Tuple) else [node.slice]
             yield Rewrite(EditKind.BRACKETS, 1, ast.Call(node.value, items, []), "call")
+            listed = ast.List(items, ast.Load())  # `np.array[1, 2]` lacks the call's own brackets.
+            yield Rewrite(EditKind.BRACKETS, 1, ast.Call(node.value, [listed], []), "call on a list")
             if len(items) == 2:
                 yield Rewrite(EditKind.BRACKETS, 1, expression("X[A][B]", X=node.value, A=items[0], B=items[1]))
             yield Rewrite(EditKind.ADDITION, 2, changed(node, slice=expression("int(X)", X=node.slice)), "int")

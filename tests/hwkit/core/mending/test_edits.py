@@ -63,6 +63,15 @@ def test_a_slip_is_mended_by_an_edit_of_this_kind_and_rank(wrong, right, kind, r
     assert (first.kind, first.rank) == (kind, rank)
 
 
+def test_a_list_that_lacks_its_call_gets_one_after_an_exception():
+    function = function_of("return np.array[x, eps]")
+    made = []
+    for edit in edits(function, Scope(exception="TypeError"), range(2)):
+        with edit.applied():
+            made.append(ast.unparse(function.body[0]))
+    assert "return np.array([x, eps])" in made
+
+
 def test_a_slip_that_is_made_twice_is_one_edit_with_both_lines():
     (edit,) = edits_between("a = x.max()\nb = eps.max()", "a = x.min()\nb = eps.min()")
     assert edit.lines == [2, 3]
