@@ -41,11 +41,11 @@ def link_to(title: str) -> str:
     return "#" + title.replace(" ", "-")
 
 
-def ban_in_brief(ban: Ban) -> str:
+def ban_in_brief(ban: Ban, graded: list[str]) -> str:
     """A ban with its first names. The others are mostly a library's inner names for the same thing."""
     scope = "this question" if ban.questions else "this assignment"
     if is_broad(ban):
-        scope = as_code(ban.questions)
+        scope = _by_number(ban.questions, graded)
     brief = _in_brief(ban)
     more = f", and [related calls]({link_to(BANS_TITLE)})" if brief != ban else ""
     return f"**Not allowed in {scope}:** {_banned_names(brief)}{more}. {ban.instead}"
@@ -63,6 +63,14 @@ def as_code(names: list[str]) -> str:
 def plain(text: str) -> str:
     """So that Markdown shows it as it is."""
     return re.sub(r"([\\`*_$<\[])", r"\\\1", text)
+
+
+def _by_number(questions: list[str], graded: list[str]) -> str:
+    """Questions that follow each other go by their numbers, and others by their names."""
+    numbers = [number for number, name in enumerate(graded, 1) if name in questions]
+    if len(numbers) > 1 and numbers[-1] - numbers[0] == len(numbers) - 1:
+        return f"questions {numbers[0]} to {numbers[-1]}"
+    return as_code(questions)
 
 
 def _costs(assignment: Assignment, costs: Costs) -> str:

@@ -108,7 +108,7 @@ def _question(assignment: Assignment, name: str, in_notebook: bool) -> str:
     paragraphs += _rules(question)
     for ban in manifest.bans:
         if name in ban.questions and not appendix.is_broad(ban):
-            paragraphs.append(appendix.ban_in_brief(ban))
+            paragraphs.append(appendix.ban_in_brief(ban, manifest.names))
     return "\n\n".join(paragraphs)
 
 

@@ -116,7 +116,7 @@ def _rules(assignment: Assignment) -> str:
         paragraphs.append(f"At most {tries.limit:g} submissions are graded in any {tries.hours:g} hours.")
     for ban in assignment.manifest.bans:
         if not ban.questions or appendix.is_broad(ban):
-            paragraphs.append(appendix.ban_in_brief(ban))
+            paragraphs.append(appendix.ban_in_brief(ban, assignment.manifest.names))
     paragraphs.append(_scoring(assignment))
     return "\n\n".join(paragraphs)
 
