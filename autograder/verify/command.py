@@ -214,10 +214,13 @@ def _totals(examinations: list[Examination], mutants: bool) -> str:
     mistakes = sum(audit.mistakes for audit in audits)
     caught = sum(audit.caught for audit in audits)
     named = sum(audit.named for audit in audits)
+    symptoms = sum(audit.symptoms for audit in audits)
     text = (
         f"{questions}, {public} public and {hidden} hidden tests, {alternatives} alternatives. "
         f"Of {mistakes} mistakes, {caught} are caught and {named} are named by the public tests."
     )
+    if symptoms:
+        text += f" Another {symptoms} show only a symptom that many bugs share, and are told as that."
     if mutants:
         made = sum(_count_mutants(examination.audits) for examination in examinations)
         alive = sum(len(sources.survivors(examination.audits)) for examination in examinations)

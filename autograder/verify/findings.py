@@ -40,6 +40,7 @@ class Audit:
     mistakes: int = 0
     caught: int = 0
     named: int = 0
+    symptoms: int = 0  # The mistakes whose outputs many bugs share, so that only the symptom is told.
     alternatives: int = 0
     worst_right: float = 0.0
     nearest_wrong: float = math.inf

@@ -13,7 +13,7 @@ from autograder.judge.suite import Suite
 from autograder.judge.workers import Sandbox
 from autograder.verify import altered, credit, mends, prices
 from autograder.verify.findings import ROOM, Audit, Finding
-from hwkit.core.feedback.diagnose import diagnose
+from hwkit.core.feedback.diagnose import diagnose, shows_only_a_symptom
 from hwkit.core.feedback.messages import Writer
 from hwkit.core.model.manifest import Question
 from hwkit.core.model.outcome import Kind
@@ -224,6 +224,8 @@ class _Auditor:
             self.found.named += 1
         elif diagnosis and diagnosis.known:
             self._problem(f"the mistake {variant.name} gets another's sentence: {diagnosis.sentence}")
+        elif shows_only_a_symptom(public):
+            self.found.symptoms += 1
         elif not self.question.measure:
             self.found.unnamed.append(variant.name)
 

@@ -42,7 +42,7 @@ def works():
     found = {}
     for broken in range(8):
         questions = [q for index, q in enumerate(HW01.manifest.questions[:-4:-1]) if broken >> index & 1]
-        text = REFERENCE + "".join(f"\n{question.name} = None\n" for question in questions)
+        text = REFERENCE + "".join(f"\ndef {question.name}(*arguments): return None\n" for question in questions)
         found.setdefault(f"{100 - sum(question.points for question in questions):g}", text)
     return found
 

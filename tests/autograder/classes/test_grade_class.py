@@ -140,7 +140,7 @@ def test_the_report_opens_with_what_needs_a_person(tmp_path):
     assert "np.sum(residuals**2)" in (out / rows["two"]["feedback"].replace("feedback/", "code/")).read_text()
     mistakes = section(report, "class made")
     assert 95 < float(rows["partly"]["score"]) < 100
-    assert "Right except when an axis has size 1" in mistakes.partition(">partly<")[0].rpartition("<tr>")[2]
+    assert "cases in which an axis has size 1 (10% off)" in mistakes.partition(">partly<")[0].rpartition("<tr>")[2]
     assert mistakes.index("mse_loss") < mistakes.index("Raised NameError") < mistakes.index("add_bias")
     alike, _, left_out = section(report, "Similar code").partition("Not compared")
     assert ">right<" in alike and ">blank<" in left_out and ">pdf<" in left_out

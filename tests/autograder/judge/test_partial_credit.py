@@ -16,7 +16,7 @@ NEGATIVE_SLICE = RIGHT.replace(CROP, "padding:-padding, padding:-padding")
 
 @pytest.fixture(scope="module")
 def graded(tmp_path_factory):
-    with quick_judge(HW03) as judge:
+    with quick_judge(HW03, slip_cost=1) as judge:  # Conditions alone, without prices and mends.
         yield lambda text: results_of(judge, write(tmp_path_factory.mktemp("work"), {"convolution.py": text}))
 
 

@@ -133,7 +133,7 @@ def test_the_students_computer_gives_the_same_public_points(root, graded, tmp_pa
     assert "f: 10.5 of 15 public points. It gives the results of a known mistake, which costs 30%" in output
     assert "Public points: 16.5 of 30." in output
     assert "Public tests: 16.5 of 30 points." in graded(**bodies)["output"]
-    assert "A slip costs 30%" in (home / "tiny/handout.html").read_text()
+    assert "30% for a slip" in (home / "tiny/handout.html").read_text()
 
 
 def test_without_slip_cost_no_price_is_paid(tmp_path):

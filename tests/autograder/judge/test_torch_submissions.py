@@ -66,7 +66,8 @@ def test_every_spelling_of_a_banned_operation(grade_torch, call):
 
 
 def test_the_banned_function_itself_is_no_answer(grade_torch):
-    assert lost(grade_torch(REFERENCE + "\nsoftmax = torch.nn.functional.softmax")) == {"softmax"}
+    text = REFERENCE.replace("def softmax(", "softmax = torch.nn.functional.softmax\ndef unused(")
+    assert lost(grade_torch(text)) == {"softmax"}
 
 
 def test_a_detached_result_is_named(grade_torch):

@@ -29,7 +29,8 @@ def test_the_course_verifies_and_no_mutant_survives_unexplained(name):
     mistakes, named = map(
         int, re.search(r"Of (\d+) mistakes.*? and (\d+) are named", result.output, re.DOTALL).groups()
     )
-    assert named >= 0.9 * mistakes
+    symptoms = sum(map(int, re.findall(r"Another\s+(\d+)\s+show", result.output)))
+    assert named + symptoms >= 0.95 * mistakes and named > 2 * symptoms
 
 
 def test_a_sound_first_port_passes_with_advice_and_fails_only_when_strict(tmp_path):

@@ -47,6 +47,7 @@ def test_a_question_that_waits_for_another_is_not_wrong(student):
 def test_an_endless_loop_is_named_and_the_rest_runs(home, system):
     write(home / HW01.name, {"regression.py": starting_with("add_bias", "while True: pass")})
     replace_in(home / HW01.name / "_kit/manifest.json", '"cpu_seconds": 5', '"cpu_seconds": 0.5')
+    replace_in(home / HW01.name / "_kit/manifest.json", '"slip_cost": 0.3', '"slip_cost": 1')  # Or it is mended.
     output = run(sys.executable, "-c", f"{system}\nimport pytest; pytest.main([])", cwd=home).stdout
     assert "Timed out" in output and "while True: pass" in output and "Public points: 28.5 of 30" in output
 
@@ -54,7 +55,8 @@ def test_an_endless_loop_is_named_and_the_rest_runs(home, system):
 def test_top_level_trouble_and_a_syntax_error_cost_as_on_the_grader(student):
     text = starting_with("add_bias", "x = = 1") + "\ninput()\nwhile True: pass\n!pip install x\n"
     output = student(text, "pytest").stdout
-    assert "Public points: 28.5 of 30" in output and output.count("Skipped line") == 4
+    assert "Public points: 29.55 of 30" in output  # The syntax error is a slip, which costs 30% of 1.5 points.
+    assert output.count("Skipped line") == 4
 
 
 def test_a_banned_call_is_caught(student):
@@ -169,8 +171,11 @@ def test_an_experiment_names_the_unfinished_function(home):
 def test_the_kit_imports_nothing_of_the_engine_or_of_unix():
     forbidden = {"autograder", "otter", "fcntl", "grp", "pty", "pwd", "resource", "termios", "tty", "posix"}
     for path in (ROOT / "student_template/hwkit").rglob("*.py"):
-        for node in ast.walk(ast.parse(path.read_text())):
-            if isinstance(node, ast.Import | ast.ImportFrom):
+        nodes = list(ast.walk(ast.parse(path.read_text())))
+        guards = [n for n in nodes if isinstance(n, ast.If) and ast.unparse(n.test) == "sys.platform == 'linux'"]
+        only_on_linux = [node for guard in guards for node in guard.body]
+        for node in nodes:
+            if isinstance(node, ast.Import | ast.ImportFrom) and node not in only_on_linux:
                 names = [getattr(node, "module", None) or alias.name for alias in node.names]
                 assert forbidden.isdisjoint(name.partition(".")[0] for name in names), path
 

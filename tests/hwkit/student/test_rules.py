@@ -168,7 +168,7 @@ def test_the_laptop_and_the_grader_give_the_same_points_and_words(dist, tmp_path
         text = starting_with(name, code, text=text)
     folder = write(home / HW01.name, {"regression.py": text})
     at_home = run(sys.executable, "-m", "pytest", cwd=home).stdout
-    with quick_judge(HW01, slip_cost=1) as judge:
+    with quick_judge(HW01) as judge:
         results = results_of(judge, folder / "regression.py")
     for name, (_, words) in refused.items():
         assert words in at_home and words in entry(results, name)["output"]

@@ -42,6 +42,12 @@ def diagnose(trial: Trial) -> Diagnosis | None:
     return _known_cause(trial, failures) or _pattern(failures) or _not_finite(trial)
 
 
+def shows_only_a_symptom(trial: Trial) -> bool:
+    """Whether it fails, and only in ways that many bugs share. No mistake is then named."""
+    failures = [check for check in _compared(trial) if check.has_failed]
+    return bool(failures) and not _are_distinctive(failures)
+
+
 def _same_as(trial: Trial) -> set[str]:
     """The sentences of all the catalogued mistakes that behave as a failed answer does, in every check."""
     checks = _compared(trial)

@@ -36,7 +36,7 @@ def test_a_metric_is_ranked_and_extra_credit_goes_above_the_total(tmp_path):
     assert "Its error is 0." in (tmp_path / "out" / rows[1]["feedback"]).read_text()
     ranking = section(report, "Ranking")
     assert ranking.index("Bo") < ranking.index("Ana") and ranking.count('"number">2<') == 2
-    assert "above 100" in section(report, "<h2>Scores") and "its error is above 0.1" in section(report, "class made")
+    assert "&gt;100" in section(report, "<h2>Scores") and "its error is above 0.1" in section(report, "class made")
     assert [row["Grade"] for row in table(tmp_path / "out/gradebook.csv")] == ["16", "20", "16"]
     assert "no grade above the maximum" in rows[1]["review"]
 
