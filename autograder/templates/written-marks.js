@@ -151,15 +151,19 @@ function changeMark(question, answer, change) {
 
 const COLUMNS = ["id", "question", "points", "reason", "answered", "out_of", "answer", "items", "marker", "changed", "replaces", "apart"];
 
-function markerName() {
-  if (store.get("name")) return store.get("name");
+function browserId() {
   if (!store.get("made-up name")) store.set("made-up name", Math.random().toString(36).slice(2, 8));
-  return `marker-${store.get("made-up name")}`;
+  return store.get("made-up name");
 }
 
+function markerName() {
+  return store.get("name") || `marker-${browserId()}`;
+}
+
+// One marker's sheets from two computers hold different marks, so neither may take the other's place.
 function sheetName() {
-  const name = markerName().toLowerCase().replace(/[^\p{L}\p{N}]+/gu, "-");
-  return `marks-${facts.assignment}-${name}.csv`;
+  const name = (store.get("name") || "marker").toLowerCase().replace(/[^\p{L}\p{N}]+/gu, "-");
+  return `marks-${facts.assignment}-${name}-${browserId()}.csv`;
 }
 
 // All of this marker's marks for an answer, so that the new file can take the place of their last one.

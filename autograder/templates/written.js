@@ -106,7 +106,9 @@ function nextUnmarked() {
     const found = candidates.find((other) => other !== answer && isOwed(each, other));
     if (!found) continue;
     const isNewQuestion = each !== question;
+    const isBack = queue.indexOf(found) < queue.indexOf(answer);
     go(each, found);
+    if (isBack) say(`Back to an earlier one that has no mark. ] leaves ${each.title} for the next question.`);
     if (isNewQuestion) say(each.groups ? `On to ${each.title}. ${FIRST_GROUP_HINT}` : `On to ${each.title}, which has its own items.`);
     return;
   }
@@ -327,6 +329,8 @@ function typePoints() {
 
 // A comment alone does not renew a stale mark.
 function typeComment() {
+  // Only a mark takes a comment to the student, and nothing would bring the marker back to a missing answer.
+  if (stateInQueue(question, answer) === "empty") return giveMark({ typed: 0, comment: ui.comment.value });
   let commented = [member ?? answer];
   if (isForGroup()) commented = membersOf(question, answer).filter((each) => !markOf(question, each).apart);
   for (const each of commented) {
@@ -490,8 +494,10 @@ function onKeyInField(event) {
   const isDone = event.key === "Escape" || event.key === "Enter";
   if (!isDone || event.isComposing) return;
   event.preventDefault();
-  if (event.target === ui.points && !typePoints()) ui.points.select();
-  else event.target.blur();
+  if (event.target !== ui.points) return event.target.blur();
+  if (!typePoints()) return ui.points.select();
+  if (event.key === "Enter" && !member) keepStaleMark(); // The same points were entered again.
+  ui.points.blur();
 }
 
 function onKey(event) {
@@ -558,6 +564,8 @@ function start() {
   store.load();
   const isAllRead = facts.questions.every((each) => !each.answers.some((one) => newMark(each, one)));
   if (isAllRead) store.set("saved as", "");
+  // A run once read these marks, and the last one did not: their sheet is gone, or was overwritten.
+  else if (!store.get("saved as")) noteChange();
   ui.name.value = store.get("name") ?? "";
   ui.share.value = store.get("share") ?? "1/1";
   ui["choose-folder"].hidden = !window.showDirectoryPicker;

@@ -128,16 +128,16 @@ class Marking:
         notes = list(self._about_total()) if self.questions else []
         page = self._page.content(self._answers, self._zeros, grades, self._memory.class_id, notes)
         self._out.stage(folder.WRITTEN, page)
-        about_zeros = list(self._about_zeros())
+        about_any = [*self._about_workbooks(), *self._about_zeros()]
         if not self.questions:
-            return about_zeros
+            return about_any
         if self._out.is_edited(folder.MARKS):
             self._lacking_rows = self._not_in_sheet()
         else:
             self._out.stage(folder.MARKS, sheet.blank([_blank_row(answer) for answer in self._answers]))
         if not self.counts:
-            return about_zeros
-        return [*self._about_queue(), *notes, *about_zeros]
+            return about_any
+        return [*self._about_queue(), *notes, *about_any]
 
     def extend_sheet(self) -> None:
         """Add rows for new answers to a marks.csv that a person has edited. Call it once the run cannot stop."""
@@ -226,6 +226,10 @@ class Marking:
                 f"{len(stale)} written mark(s) are stale, since the answer has changed. They count as 0 until you "
                 f"mark them again: {some_of(stale, MAX_NAMED)}."
             )
+
+    def _about_workbooks(self) -> Iterator[str]:
+        for path in sheet.unread_workbooks(self._out):
+            yield f"The marks in {path.name} do not count. Save it beside itself as {path.stem}.csv, in CSV UTF-8."
 
     def _about_zeros(self) -> Iterator[str]:
         waiting = [each.zero for each in self._zeros if each.answer.mark.is_owed]

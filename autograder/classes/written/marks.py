@@ -124,6 +124,8 @@ def standing(rows: list[SheetRow]) -> list[SheetRow]:
     replaced: set[str] = set()
     for row in rows:
         replaced.update(row.replaces)
+        if row.is_from_page and row.points is None:  # Each earlier save holds a copy of a row that was emptied.
+            replaced.add(row.key)
     return [row for row in latest(rows) if row.points is not None and row.key not in replaced]
 
 

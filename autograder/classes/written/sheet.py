@@ -23,6 +23,9 @@ ITEM = re.compile(r"\[(?P<id>\w+)\] (?P<points>-?\d+(\.\d+)?):(?P<text>.*)")
 BETWEEN_ITEMS = re.compile(r" \| (?=\[\w+\] -?[\d.]+:)")
 # Keeps a spreadsheet from taking a digest for a number.
 DIGEST_PREFIX = "a-"
+TIME = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3}Z")  # As the page writes it.
+WORKBOOKS = (".xlsx", ".xls", ".ods", ".numbers")
+HEADER_BYTES = 500
 
 
 @dataclass(frozen=True)
@@ -81,13 +84,37 @@ class BlankRow:
 
 
 def in_folder(out: OutputFolder) -> list[Path]:
-    """Every `marks*.csv` in the folder, but for a blank one that a run wrote."""
+    """Every CSV file with a sheet's name or a sheet's columns, but for a blank one that a run wrote."""
     found = []
     for path in sorted(out.path.iterdir()):
-        name = path.name.casefold()
-        if name.startswith("marks") and name.endswith(".csv") and out.is_edited(path.name):
+        is_csv = path.suffix.casefold() == ".csv" and path.is_file()
+        if is_csv and (_is_named_as_sheet(path) or _has_own_header(path)) and out.is_edited(path.name):
             found.append(path)
     return found
+
+
+def unread_workbooks(out: OutputFolder) -> list[Path]:
+    """Sheets that were saved in a spreadsheet's own format, and not as CSV since."""
+    found = []
+    for path in sorted(out.path.iterdir()):
+        if path.suffix.casefold() not in WORKBOOKS or not _is_named_as_sheet(path):
+            continue
+        export = path.with_suffix(".csv")
+        if not out.is_edited(export.name) or export.stat().st_mtime < path.stat().st_mtime:
+            found.append(path)
+    return found
+
+
+def _is_named_as_sheet(path: Path) -> bool:
+    return path.name.casefold().startswith("marks")
+
+
+def _has_own_header(path: Path) -> bool:
+    """It is told in any encoding, so that a sheet that cannot be read stops the run and is not passed over."""
+    with path.open("rb") as file:
+        start = file.read(HEADER_BYTES).replace(b"\0", b"")
+    words = re.findall(r"\w+", start.decode("ascii", "replace").casefold())
+    return set(COLUMNS) <= set(words)
 
 
 def read(path: Path) -> list[SheetRow]:
@@ -116,7 +143,7 @@ def read(path: Path) -> list[SheetRow]:
             digest=cells["answer"].removeprefix(DIGEST_PREFIX) if has_digest else "",
             items=_items(cells["items"]),
             marker=cells["marker"],
-            changed=cells["changed"],
+            changed=_time(cells["changed"], f"{path}, line {line}"),
             replaces=tuple(cells["replaces"].split()),
             is_apart=cells["apart"].casefold() == "yes",
         )
@@ -199,6 +226,15 @@ def _points(cell: str, decimal_mark: str | None, where: str) -> float | None:
     if points is None:
         raise GradeworkError(f"{where}: cannot tell how many points {cell} is. Write a number such as 2 or 1.5.")
     return round(float(points), 2)
+
+
+def _time(cell: str, where: str) -> str:
+    if cell and not TIME.fullmatch(cell):
+        raise GradeworkError(
+            f"{where}: a spreadsheet has rewritten the time in the column changed as {cell}, so the latest mark "
+            "cannot be told. Save the sheet from written.html again, or open it with that column as text."
+        )
+    return cell
 
 
 def _items(cell: str) -> tuple[RubricItem, ...]:

@@ -105,3 +105,40 @@ def test_a_sheet_without_digests_is_tied_to_its_answers_too(home):
     assert "2 written mark(s) are stale" in grade(home) and scores(home)["ana"] == 100
     fill(home, "ana", "W1", 3)
     assert "1 written mark(s) are stale" in grade(home) and scores(home)["ana"] == 103
+
+
+def saved_sheet(home, points, changed="2027-02-01T10:00:00.000Z"):
+    """Ana's W1 as the page saves it, after a spreadsheet with semicolons."""
+    (row,) = [row for row in table(home / "out/marks.csv")[:3] if row["id"] == code_of(home, "ana")]
+    header = "\ufeffid;question;points;reason;answered;out_of;answer;marker;changed"
+    return f"{header}\n{row['id']};W1;{points};;yes;5;{row['answer']};Tia;{changed}\n"
+
+
+def test_a_sheet_is_known_by_its_columns_whatever_its_name(home):
+    write(home, {"out/Copy of Tia.CSV": saved_sheet(home, "2,5"), "out/rooms.csv": "id,points\n1,7\n"})
+    grade(home)
+    assert scores(home)["ana"] == 102.5
+    (home / "out/Copy of Tia.CSV").rename(home / "out/done.csv")
+    grade(home)
+    assert scores(home)["ana"] == 102.5
+    (home / "out/more.csv").write_bytes(saved_sheet(home, 1).encode("utf-16-le"))
+    assert "more.csv is not CSV in UTF-8" in grade(home, stops=True)
+
+
+def test_an_emptied_row_takes_back_its_copies_in_earlier_saves(home):
+    write(home, {"out/marks-tia.csv": saved_sheet(home, 2), "out/marks-tia (1).csv": saved_sheet(home, "")})
+    grade(home)
+    assert scores(home)["ana"] == 100
+
+
+def test_a_rewritten_time_does_not_let_an_old_mark_win(home):
+    old = saved_sheet(home, 2, "31.01.2027 10:00")
+    write(home, {"out/marks-tia.csv": old, "out/marks-tia (1).csv": saved_sheet(home, 4)})
+    assert "marks-tia.csv, line 2: a spreadsheet has rewritten the time" in grade(home, stops=True)
+
+
+def test_marks_in_a_workbook_are_missed_until_it_is_saved_as_csv(home):
+    write(home, {"out/marks.xlsx": "PK"})
+    assert "The marks in marks.xlsx do not count" in grade(home)
+    fill(home, "ana", "W1", 3)
+    assert "marks.xlsx" not in grade(home)

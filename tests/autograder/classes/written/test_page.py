@@ -149,13 +149,66 @@ FOLDER = """files => {
 def test_a_chosen_folder_gets_every_change_and_loses_no_sheet(home, open_page):
     page = open_page(home / "out/written.html")
     page.fill("#name", "Tia")
-    theirs = {"written.html": (home / "out/written.html").read_text(), "marks-hw1_a-tia.csv": "from elsewhere"}
+    name = page.evaluate("sheetName()")
+    copy = name.replace(".csv", " (1).csv")
+    theirs = {"written.html": (home / "out/written.html").read_text(), name: "from elsewhere"}
     page.evaluate(FOLDER, theirs)
     page.click("#choose-folder")
     press(page, "f")
-    page.get_by_text("Saved in marks-hw1_a-tia (1).csv").wait_for()
+    page.get_by_text(f"Saved in {copy}").wait_for()
     files = page.evaluate("files")
-    assert ",W1,5," in files.pop("marks-hw1_a-tia (1).csv") and files == theirs
+    assert ",W1,5," in files.pop(copy) and files == theirs
+
+
+def test_one_markers_sheets_from_two_computers_both_count(home, open_page):
+    for words in ("Ana", "Bo"):
+        page = open_page(home / "out/written.html")
+        page.fill("#name", "Tia")
+        press(page, "Enter")
+        go_to(page, words)
+        press(page, "f")
+        save(page, home)
+    grade(home)
+    assert scores(home) == {"ana": 105, "bo": 105, "cy": 100}
+
+
+def test_a_comment_on_a_missing_answer_arrives_and_a_lost_sheet_is_noticed(home, open_page):
+    page = open_page(home / "out/written.html")
+    go_to(page, "No answer found")
+    press(page, "c")
+    page.keyboard.type("Send it in.")
+    press(page, "Enter")
+    save(page, home, "marks-tia.csv")
+    grade(home)
+    assert "W1 Send it in. 0 / 5" in feedback(home, "cy")
+    page.reload()
+    assert "not yet saved" not in page.inner_text("#saved")
+
+    (home / "out/marks-tia.csv").unlink()
+    grade(home, "--forget")
+    page.reload()
+    assert "not yet saved" in page.inner_text("#saved")
+
+
+def test_the_same_points_entered_again_renew_a_stale_mark(home, open_page):
+    page = open_page(home / "out/written.html")
+    go_to(page, "Ana")
+    press(page, "p 4 Enter")
+    hand_in(home, "ana", "Ana thinks again.")
+    grade(home)
+    page.reload()
+    press(page, "p Escape")
+    assert page.inner_text("#state") == "Stale"
+    press(page, "p 4 Enter")
+    assert page.inner_text("#state") == "Marked 4"
+
+
+def test_going_round_to_a_skipped_answer_is_said(home, open_page):
+    page = open_page(home / "out/written.html")
+    press(page, "n")
+    assert page.inner_text("#message") == ""
+    press(page, "n")
+    assert "Back to an earlier one" in page.inner_text("#message")
 
 
 def test_another_class_in_the_same_browser_starts_unmarked(home, open_page):
