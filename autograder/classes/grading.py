@@ -65,7 +65,8 @@ def grade_all(
         if judged and summary.status is review.GradeStatus.GRADED and not handin.over_limit:
             zeros = finder.find(judged)
         grades = []
-        for student in marking.add_zeros(marking.add(team, work), zeros):
+        marked = marking.add(team, work, judged.work if judged else None)
+        for student in marking.add_zeros(marked, zeros):
             points = {name: mark.points for name, mark in marking.zero_marks_of(student).items()}
             grades.append(scores.grade_of(inputs, student, summary.with_marks(points)))
         grades = pages.write_feedback(grades, judged)

@@ -144,6 +144,8 @@ function showAnswer() {
   const queue = queueOf(question);
   ui.marking.hidden = !answer;
   ui.whose.hidden = !answer;
+  ui.quoted.hidden = !answer?.quoted;
+  ui["quoted-code"].textContent = answer?.quoted ?? "";
   if (!answer) {
     ui.answer.textContent = "There are no answers in this share.";
     return;
@@ -159,6 +161,15 @@ function showAnswer() {
   ui.answer.innerHTML = answer.html || '<p class="quiet">No answer found. It counts as 0 unless you mark it.</p>';
   for (const link of ui.answer.querySelectorAll("a")) link.target = "_blank";
   ui.answer.querySelector("a")?.after(" ", element("kbd", { textContent: "O" }));
+  showFirstPdf();
+}
+
+// A browser without a viewer would download the file each time. The toolbar would show its title, often a name.
+function showFirstPdf() {
+  const link = ui.answer.querySelector('a[href$=".pdf"]');
+  if (!link || !navigator.pdfViewerEnabled) return;
+  const address = `${link.href}#toolbar=0&navpanes=0&view=FitH`;
+  link.parentElement.after(element("iframe", { src: address, title: "The PDF that was handed in" }));
 }
 
 function showGroup() {

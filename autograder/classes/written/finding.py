@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
@@ -16,7 +17,7 @@ from hwkit.core.model.manifest import HIDDEN_SUITE, PUBLIC_SUITE
 from hwkit.core.written import files
 from hwkit.core.written.handed_out import HandedOut, words_of
 
-__all__ = ["HandedOut", "handed_out", "in_listing", "in_upload", "with_earlier"]
+__all__ = ["HandedOut", "digest_of", "handed_out", "in_listing", "in_upload", "with_earlier"]
 
 # Where the kit words the conditions that a handout lists with their costs.
 CONDITIONS = ("testing/*.py", "core/model/conditions.py", "core/running/flaws.py")
@@ -77,6 +78,14 @@ def with_earlier(work: WrittenWork, earlier: Iterable[WrittenWork]) -> WrittenWo
                 attachments.append(attachment)
         work = WrittenWork(answers=answers | work.answers, unplaced=unplaced, attachments=tuple(attachments))
     return work
+
+
+def digest_of(work: WrittenWork, label: str) -> str:
+    """Stands for what a mark is given for. That includes attached files, since an answer may be "see the PDF"."""
+    if label not in work.answers or not work.attachments:
+        return work.digest(label)
+    parts = [work.digest(label), *sorted(attachment.digest for attachment in work.attachments)]
+    return hashlib.sha256(" ".join(parts).encode()).hexdigest()[:16]
 
 
 def _from_earlier(writing: Writing) -> Writing:

@@ -19,12 +19,14 @@ from autograder.classes.inputs import Inputs
 from autograder.classes.output import folder
 from autograder.classes.output.folder import OutputFolder
 from autograder.classes.roster import Adjustment, Student
-from autograder.classes.written import labels, marks, memory, sheet
+from autograder.classes.written import finding, labels, marks, memory, sheet
 from autograder.classes.written.marks import Mark, MarkState
 from autograder.classes.written.memory import Memory
 from autograder.classes.written.page import MarkingPage, WrittenAnswer, ZeroAnswer
+from autograder.classes.written.quoting import CodeQuoter
 from autograder.classes.written.sheet import BlankRow, SheetRow
 from autograder.classes.zeros import Zero
+from hwkit.core.loading.submissions import Submission
 from hwkit.core.loading.writing import WrittenWork
 
 MAX_NAMED = 8  # Answers in one note.
@@ -51,6 +53,7 @@ class Marking:
         edits = {label: marks.item_edits(self._all_rows, label) for label in as_written.questions}
         self.questions = {label: marks.with_edits(each, edits[label]) for label, each in as_written.questions.items()}
         self._page = MarkingPage(inputs.assignment, as_written, edits, out)
+        self._quoter = CodeQuoter(inputs.assignment, self.questions)
         self._markable = dict(self.questions)
         for question in inputs.manifest.questions:
             label = labels.of_zero(question.name)
@@ -79,20 +82,22 @@ class Marking:
         """How many answers wait for a mark that would count."""
         return len(self._named(MarkState.UNMARKED) + self._named(MarkState.STALE)) if self.counts else 0
 
-    def add(self, team: list[Student], work: WrittenWork) -> list[Student]:
+    def add(self, team: list[Student], work: WrittenWork, code: Submission | None) -> list[Student]:
         """Take in a team's answers, and return its students with their marks."""
         handin = team[0].handin
         for student in team:
             self._marks[handin, student.person] = []
         shown = self._page.show(work)
+        quoted = self._quoter.quote(code)
         for label, question in self.questions.items():
-            answers = [self._answer(student, question, work.digest(label)) for student in team]
+            answers = [self._answer(student, question, finding.digest_of(work, label)) for student in team]
             for student, answer in zip(team, answers, strict=True):
                 self._marks[handin, student.person].append(answer.mark)
             if handin.path:
                 # Partners can be marked apart, by their ids. The team's answer waits as long as one of them does.
                 owed = [answer for answer in answers if answer.mark.is_owed]
-                self._answers.append(replace((owed or answers)[0], html=shown.get(label, "")))
+                first = (owed or answers)[0]
+                self._answers.append(replace(first, html=shown.get(label, ""), quoted=quoted.get(label, "")))
         return [self._with_marks(student) for student in team]
 
     def add_zeros(self, team: list[Student], zeros: list[Zero]) -> list[Student]:

@@ -38,6 +38,7 @@ class WrittenAnswer:
     rows: list[SheetRow]  # The latest of each marker.
     counted: list[SheetRow]  # Those that give the mark, or the stale one.
     html: str = ""
+    quoted: str = ""  # Their code that the question names.
 
 
 @dataclass(frozen=True)
@@ -172,6 +173,7 @@ def _answer(answer: WrittenAnswer, question: WrittenQuestion) -> dict[str, Any]:
         "code": answer.code,
         "digest": answer.digest,
         "html": answer.html,
+        "quoted": answer.quoted,
         "mark": mark,
         "keys": [row.key for row in answer.counted],
         "saved": [_mark(row, marks.mark_of(row, question)) for row in answer.rows if row.is_from_page],

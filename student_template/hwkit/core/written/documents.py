@@ -34,6 +34,8 @@ class Reader:
         named = [f"W{number}" for number in LABEL_IN_NAME.findall(self.file.path.stem)]
         if len(named) == 1 and named[0] in self.handed.questions:
             return self._placed(own, first=named[0])
+        if not self._has_label(own):
+            own = placing.with_numbers_as_labels(own, self.handed.questions)
         return self._placed(own)
 
     def script(self, code: str) -> dict[str, str]:

@@ -22,6 +22,8 @@ PROMPTS = re.compile(
 )
 # A name is no answer, and the marker is not to see it.
 NAME = re.compile(r"[*_]{0,2}(?:name|student id)[*_]{0,2}:[*_]{0,2}\s*(?:\S+\s*){0,5}+", re.IGNORECASE)
+NUMBERED = re.compile(r"^(?:Q|Question )?(\d{1,2})[.):](?: +|$)", re.IGNORECASE | re.MULTILINE)
+MOST_TITLE_WORDS = 12
 FENCE = re.compile(r" {0,3}(`{3,})[^`]*")
 ONLY_RULES = re.compile(r"[\s*_#>`-]*")
 
@@ -39,6 +41,17 @@ def typed_label(line: str, labels: Collection[str]) -> tuple[str, str]:
     if is_still_bold and rest:
         rest = match["bold"] + rest
     return label, rest
+
+
+def with_numbers_as_labels(text: str, labels: Collection[str]) -> str:
+    """Make labels of "1)" and "2)", if they are the questions' numbers, each once, and only a title is above them."""
+    numbers = list(NUMBERED.finditer(text))
+    if len(labels) < 2 or [f"W{int(number[1])}" for number in numbers] != list(labels):
+        return text
+    above = text[: numbers[0].start()].strip()
+    if len(above.split()) > MOST_TITLE_WORDS or above.endswith(":") or "```" in text[: numbers[0].start()]:
+        return text
+    return NUMBERED.sub(lambda number: f"W{int(number[1])}. ", text)
 
 
 def place(text: str, labels: Collection[str], first: str = UNPLACED) -> dict[str, str]:

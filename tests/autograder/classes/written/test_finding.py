@@ -161,6 +161,20 @@ def test_an_answer_is_whole_wherever_it_was_typed(old, new, answer):
     assert texts(found({"answers.md": sheet(old, new)})) == {"W1": answer}
 
 
+@pytest.mark.parametrize("form", ["{})", "{}.", "Q{}:", "Question {}."])
+def test_answers_that_are_only_numbered(form):
+    text = "\n".join(f"{form.format(number)} Word{number}" for number in (1, 2, 3, 4))
+    expected = {"W1": "Word1", "W2": "Word2", "W3": "Word3", "W4": "Word4", "unplaced": "Homework"}
+    assert texts(found({"hw1.txt": f"Homework\n\n{text}"})) == expected
+
+
+@pytest.mark.parametrize(
+    "text", ["1. a\n2. b\n3. c", "1. a\n1. b\n2. c\n3. d\n4. e", "It zigzags because:\n1. a\n2. b\n3. c\n4. d"]
+)
+def test_a_list_is_not_taken_for_the_answers(text):
+    assert texts(found({"hw1.txt": text})) == {"unplaced": text}
+
+
 def test_a_name_is_left_out_and_text_under_no_question_is_unplaced():
     assert texts(found({"answers.md": sheet("Name:", "Name: Ada Lovelace")})) == {}
     assert texts(found({"answers.md": "It is steep.\n\nW9. No such question."})) == {

@@ -142,3 +142,12 @@ def test_marks_in_a_workbook_are_missed_until_it_is_saved_as_csv(home):
     assert "The marks in marks.xlsx do not count" in grade(home)
     fill(home, "ana", "W1", 3)
     assert "marks.xlsx" not in grade(home)
+
+
+def test_a_mark_on_see_the_pdf_goes_stale_with_the_pdf(home):
+    hand_in(home, "ana", "See the PDF.")
+    write(home, {"class/ana_1_91_work.pdf": "%PDF first"})
+    grade(home)
+    fill(home, "ana", "W1", 4)
+    write(home, {"class/ana_1_91_work.pdf": "%PDF second"})
+    assert "1 written mark(s) are stale" in grade(home)

@@ -243,6 +243,23 @@ def test_a_key_opens_the_attached_file(home, open_page):
     assert "Cy's notes." in popup.value.inner_text("body")
 
 
+def test_a_pdf_and_the_code_that_a_question_names_are_in_the_page(home, browser):
+    replace_in(home / "course/assignments/hw1_a/README.md", "Why *centre* first?", "Quote your `spread`.")
+    Image.new("RGB", (90, 30), "teal").save(home / "class/cy_3_93_work.pdf")
+    grade(home)
+    page = browser.new_page(offline=True)  # `open_page` would object to the viewer, which is the browser's own.
+    page.goto((home / "out/written.html").as_uri())
+    go_to(page, "Ana")
+    assert "return np.mean(center(x) ** 2)" in page.inner_text("#quoted") and "clip" not in page.inner_text("#quoted")
+    press(page, "]")
+    assert page.is_hidden("#quoted")
+    with page.expect_request(lambda request: request.url.startswith("chrome-extension:")):
+        go_to(page, "Attached")
+    press(page, "f")
+    assert page.is_visible("#answer iframe") and page.inner_text("#state") == "Marked 5"
+    page.close()
+
+
 def test_zeros_are_marked_once_a_group_and_one_member_apart(tmp_path, open_page):
     home = make_class_with_zeros(tmp_path)
     assert "2 answer(s) were started and earn 0. They wait in 1 group(s)" in grade(home)
