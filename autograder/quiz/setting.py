@@ -178,7 +178,7 @@ def _best_slot(suite: Suite, staged: Staged, questions: list[Question], kind: It
 
 
 def _possible_keys(subject: Subject, kind: ItemKind) -> tuple[int, list[str]]:
-    """How many of an item's choices could be its key, and the conditions that are telling. A dull item counts as 1."""
+    """How many of an item's choices could be its key, and the conditions that are telling."""
     rng = Random(0)
     if not subject.typical:
         return 0, []
@@ -188,7 +188,7 @@ def _possible_keys(subject: Subject, kind: ItemKind) -> tuple[int, list[str]]:
     if kind is ItemKind.VALUE:
         return values.possible_keys(subject), []
     if kind is ItemKind.SHAPE:
-        return len(LETTERS) if shapes.is_promising(subject) else 1, []
+        return len(LETTERS) if shapes.is_promising(subject) else 0, []
     telling = [condition for _, condition in islice(consequences.proved(subject, Effect.SOMETIMES, rng), TELLING)]
     if not telling:
         return 1, []  # "Only when" could never be the key.

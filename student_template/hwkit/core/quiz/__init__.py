@@ -6,6 +6,7 @@ changes      the edits of the one mutator that a person could have made
 tracing      runs an answer, and notes what each expression came to
 arguments    describes a traced call
 subject      one right answer, and the runs of its changes
+failures     what a change does to one call, in words
 shapes, values, consequences, symptoms      the four kinds
 making       chooses among those
 """

@@ -17,6 +17,7 @@ MOST_FORGOTTEN = 24  # Characters of a result of which only a variable is left.
 AXIS_KEYWORDS = {"axis", "dim", "start_dim", "end_dim", "diagonal", "k"}
 AXIS_FUNCTIONS = {"sum", "mean", "max", "amax", "argmax", "softmax", "log_softmax", "cumsum", "flip", "size"}
 AXIS_FUNCTIONS |= {"transpose", "swapaxes", "unsqueeze", "squeeze", "flatten", "cat", "stack", "concatenate"}
+OF_ANOTHER_LIBRARY = {"numpy": "keepdim=True", "torch": "keepdims=True"}
 FLAGS = {"keepdims", "keepdim", "descending", "reverse", "unbiased", "include_self", "norm_first"}
 ORDERED_FUNCTIONS = {"where", "reshape", "view", "permute", "zeros", "ones", "dot", "matmul", "outer"}
 FORGETTABLE = {"relu", "tanh", "sigmoid", "softmax", "sqrt", "abs", "flip", "clamp", "clip", "unsqueeze", "reversed"}
@@ -61,12 +62,14 @@ class Change:
         return f"Line {self.line} becomes:  {self.listing.line(self.line)}"
 
 
-def changes_of(listing: Listing, functions: set[str]) -> list[Change]:
+def changes_of(listing: Listing, functions: set[str], framework: str) -> list[Change]:
     """The changes of any merit, the best first. `functions` are the names of the assignment's own."""
     tree = listing.tree()
     parents = {child: parent for parent in ast.walk(tree) for child in ast.iter_child_nodes(parent)}
     found: dict[str, Change] = {}
     for edit in edits(tree, Scope(last_rank=2), range(1, LAST_RANK + 1)):
+        if edit.label == OF_ANOTHER_LIBRARY[framework]:
+            continue
         merit = _merit(edit, parents, functions)
         change = applied(listing, tree, edit, merit) if merit else None
         if change and change.listing.text not in found:
@@ -136,7 +139,9 @@ def _of_a_guess(edit: Edit, old: Any, new: Any) -> Merit:
     match edit.kind:
         case EditKind.NAME if isinstance(old, ast.Attribute) and isinstance(new, ast.Attribute):
             is_safer = (old.attr, new.attr) == ("view", "reshape")  # The other way, it depends on the memory's layout.
-            return Merit.GOOD if is_safer or _is_confused(old, new) else Merit.NONE
+            if _is_confused(old, new):
+                return Merit.GOOD
+            return Merit.FAIR if is_safer else Merit.NONE
         case EditKind.NAME if isinstance(old, ast.Name) and edit.rank == 1:
             is_value = getattr(place.parent, "func", None) is not old and not isinstance(place.parent, ast.Attribute)
             return Merit.IF_CATALOGUED if is_value else Merit.NONE

@@ -13,6 +13,7 @@ from random import Random
 from hwkit.core.model.conditions import Condition, worded
 from hwkit.core.model.result import Result
 from hwkit.core.quiz.changes import Change
+from hwkit.core.quiz.failures import what_went_wrong
 from hwkit.core.quiz.items import Item, ItemKind
 from hwkit.core.quiz.subject import Subject, has_raised, is_clear, probe_of
 
@@ -166,36 +167,12 @@ def _item(subject: Subject, finding: Finding, condition: str) -> Item:
 
 def _explanation(subject: Subject, finding: Finding, condition: str) -> str:
     results = subject.results(finding.change.listing, subject.checks)
-    failures = [result for result in results if result.has_failed and not result.is_example]
+    failed = [check for check, result in zip(subject.checks, results, strict=True) if result.has_failed]
+    failed.sort(key=lambda check: check.is_example)
     match finding.effect:
         case Effect.NOTHING:
             return f"Both forms of the line lead to the same results. All {len(results)} public checks still pass."
         case Effect.SOMETIMES:
-            return f"The change matters only when {condition}. In one such call, {what_went_wrong(failures[0])}."
-    shown = what_went_wrong(subject.result(finding.change.listing, subject.typical[0]))
-    return f"In the call that is shown, {shown}. The condition plays no part: {len(failures)} public checks fail."
-
-
-def what_went_wrong(failure: Result, tells_why: bool = True) -> str:
-    """A clause on a clear failure. With `tells_why`, it has an exception's own words."""
-    fault = failure.fault
-    if fault:
-        why = fault.text.partition("\n")[0][:120].strip(" .").replace("`", "'")
-        return f"it raises `{fault.name}`" + (f" ({why})" if tells_why else "")
-    wrong = [part for part in failure.parts if part.wrong]
-    for part in wrong:
-        shapes = [getattr(value, "shape", None) for value in (part.actual, part.expected)]
-        if part.malformed and part.is_list:
-            return f"{_named(part.name)} has the wrong length"
-        if part.malformed and None not in shapes:
-            return f"{_named(part.name)} has shape {shapes[0]} in place of {shapes[1]}"
-        if part.malformed:
-            return f"{_named(part.name)} has the wrong size"
-    names = list(dict.fromkeys(part.output for part in wrong))
-    if all(names) and len(names) < len({part.output for part in failure.parts}):
-        return f"the values of {' and '.join(map(_named, names))} are wrong, and all else is right"
-    return "the values are wrong, though nothing raises"
-
-
-def _named(name: str) -> str:
-    return name if " " in name else f"`{name}`"
+            return f"The change matters only when {condition}. In one such call, {what_went_wrong(subject, finding.change, failed[0])}."
+    shown = what_went_wrong(subject, finding.change, subject.typical[0])
+    return f"In the call that is shown, {shown}. The condition plays no part: {len(failed)} public checks fail."

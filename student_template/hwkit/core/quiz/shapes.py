@@ -19,6 +19,7 @@ MAX_EXPRESSION = 44  # Characters.
 FILLS = ("", "min", "max")  # A shape must be the same with each.
 MAKERS = ("zeros", "ones", "empty", "full")  # Their shape is written out.
 PROMISING = 3  # Of interest.
+SMALL = 10  # A larger size is a product, and is not missed by one or two.
 MAX_AXES = 6
 MAX_STEPS_SHOWN = 4
 SCOPES = (ast.FunctionDef, ast.Lambda, ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
@@ -177,7 +178,8 @@ def _wrong_shapes(right: Shape, given: set[Shape], seen: set[Shape], rng: Random
     if len(sizes) < len(LETTERS) - 1:
         sizes |= {max(right) + 1, max(right) - 1} - {0, 1}
     for worked_out in set(right).difference(*given) - {1}:
-        sizes |= {worked_out + rng.choice((-2, -1, 1, 2)), rng.choice((2 * worked_out, worked_out // 2))} - {0, 1}
+        near = rng.choice((-2, -1, 1, 2)) if worked_out <= SMALL else rng.choice(sorted(sizes))
+        sizes |= {worked_out + near, rng.choice((2 * worked_out, worked_out // 2))} - {0, 1}
     # The first axes of an argument, such as the batch's, tempt nobody to a slip.
     obvious = sum(any(shape[:end] == right[:end] for shape in given) for end in range(1, len(right) - 1))
     (more_axes,) = rng.choices((0, 1, -1), (4, 1, 1) if len(right) > 1 else (1, 1, 0))

@@ -68,7 +68,7 @@ class Subject:
 
     @cached_property
     def changes(self) -> list[Change]:
-        return changes_of(self.listing, {*self.manifest.names, *self.manifest.given})
+        return changes_of(self.listing, {*self.manifest.names, *self.manifest.given}, self.manifest.framework)
 
     def trace(self, check: Result, listing: Listing | None = None, fill: str = "") -> Trace | None:
         listing = listing or self.listing

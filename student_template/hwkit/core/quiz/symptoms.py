@@ -11,7 +11,7 @@ from hwkit.core.mending.edits import edits
 from hwkit.core.mending.scope import Scope
 from hwkit.core.model.result import Result
 from hwkit.core.quiz.changes import Change, applied
-from hwkit.core.quiz.consequences import what_went_wrong
+from hwkit.core.quiz.failures import shows_in_the_call, what_went_wrong
 from hwkit.core.quiz.items import LETTERS, WRONG_CHOICES, Item, ItemKind
 from hwkit.core.quiz.subject import Subject, is_clear, probe_of
 
@@ -33,9 +33,11 @@ def make(subject: Subject, rng: Random) -> Item | None:
     lines.sort(key=lambda line: line not in by_line)
     changes = [by_line[line][turn] for turn in (0, 1) for line in lines if turn < len(by_line.get(line, []))]
     for change in changes[:MAX_TRIED]:
+        if not shows_in_the_call(subject, change, check):
+            continue
         others = _other_lines(subject, change, check, lines)
         if len(others) == WRONG_CHOICES:
-            symptom = what_went_wrong(subject.result(change.listing, check), tells_why=False)
+            symptom = what_went_wrong(subject, change, check, tells_why=False)
             line = change.line
             return Item(
                 question=subject.question.name,

@@ -8,7 +8,7 @@ from hwkit.core.quiz.listing import Listing
 
 def offered(line):
     listing = Listing("f", f"def f(x, w, b):\n    return {line}", helpers=[], path="answers.py")
-    changes = [change for change in changes_of(listing, set()) if change.merit > Merit.IF_CATALOGUED]
+    changes = [change for change in changes_of(listing, set(), "numpy") if change.merit > Merit.IF_CATALOGUED]
     return {change.listing.line(2).removeprefix("return ") for change in changes}
 
 
