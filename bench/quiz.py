@@ -20,7 +20,7 @@ OPTIONS = ["--seed", str(SEED), "--unconfined"]  # The files are our own, so a m
 
 
 def write_class(assignment: Assignment, download: Path, size: int) -> None:
-    """Write a class whose every answer is right: one of the assignment's alternatives, where it has any."""
+    """Write a class in which each answer is one of the assignment's alternatives, or else the reference's."""
     for number in range(size):
         text = f"{_of_alternatives(assignment, Random(number))}\n# {number}\n"
         write_tree(download, {f"student{number:03}/{assignment.manifest.filename}": text.encode()})

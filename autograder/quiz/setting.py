@@ -33,7 +33,7 @@ from hwkit.core.running.trial import Trial
 
 # The scarcer kinds choose their question first.
 KINDS = (ItemKind.VALUE, ItemKind.SYMPTOM, ItemKind.CONSEQUENCE, ItemKind.SHAPE, ItemKind.SHAPE)
-FILLERS = (ItemKind.CONSEQUENCE, ItemKind.VALUE)  # For the place of a kind that no answer gave.
+FILLERS = (ItemKind.VALUE, ItemKind.CONSEQUENCE)  # For the place of a kind that no answer gave.
 VERSIONS = 5
 SHORT_ROWS = 7  # A reference that is longer leaves less room for a student's own, which is longer still.
 SHORT_CHARACTERS = 280

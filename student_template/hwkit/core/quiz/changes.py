@@ -111,9 +111,10 @@ def _merit(edit: Edit, parents: dict[ast.AST, ast.AST], functions: set[str]) -> 
 
     match edit.kind:
         case EditKind.LOST_KEYWORD | EditKind.LOST_STEP | EditKind.LOST_BOUND | EditKind.LOST_SIGN:
-            return Merit.NONE if isinstance(new, ast.Constant) and _is_axis(old, parents) else Merit.GOOD
+            return Merit.IF_CATALOGUED if isinstance(new, ast.Constant) else Merit.GOOD
         case EditKind.OPPOSITE_FUNCTION:
-            return Merit.GOOD if _is_confused(old, new) else Merit.FAIR
+            otherwise = Merit.IF_CATALOGUED if getattr(new, "attr", "").startswith("zeros") else Merit.FAIR
+            return Merit.GOOD if _is_confused(old, new) else otherwise
         case EditKind.SWAPPED_OPERANDS:
             return Merit.GOOD if isinstance(old.op, ast.MatMult) else Merit.IF_CATALOGUED
         case EditKind.FLIPPED_FLAG:

@@ -173,6 +173,7 @@ def _explanation(subject: Subject, finding: Finding, condition: str) -> str:
         case Effect.NOTHING:
             return f"Both forms of the line lead to the same results. All {len(results)} public checks still pass."
         case Effect.SOMETIMES:
-            return f"The change matters only when {condition}. In one such call, {what_went_wrong(subject, finding.change, failed[0])}."
+            what = what_went_wrong(subject, finding.change, failed[0])
+            return f"The change matters only when {condition}. In one such call, {what}."
     shown = what_went_wrong(subject, finding.change, subject.typical[0])
     return f"In the call that is shown, {shown}. The condition plays no part: {len(failed)} public checks fail."

@@ -20,6 +20,8 @@ FILLS = ("", "min", "max")  # A shape must be the same with each.
 MAKERS = ("zeros", "ones", "empty", "full")  # Their shape is written out.
 PROMISING = 3  # Of interest.
 SMALL = 10  # A larger size is a product, and is not missed by one or two.
+# By the number of axes: how often wrong shapes have as many, one more, or one fewer.
+RANK_WEIGHTS = {1: (1, 1, 0), 2: (5, 1, 1.5), 3: (4, 0, 1)}
 MAX_AXES = 6
 MAX_STEPS_SHOWN = 4
 SCOPES = (ast.FunctionDef, ast.Lambda, ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
@@ -182,7 +184,7 @@ def _wrong_shapes(right: Shape, given: set[Shape], seen: set[Shape], rng: Random
         sizes |= {worked_out + near, rng.choice((2 * worked_out, worked_out // 2))} - {0, 1}
     # The first axes of an argument, such as the batch's, tempt nobody to a slip.
     obvious = sum(any(shape[:end] == right[:end] for shape in given) for end in range(1, len(right) - 1))
-    (more_axes,) = rng.choices((0, 1, -1), (4, 1, 1) if len(right) > 1 else (1, 1, 0))
+    (more_axes,) = rng.choices((0, 1, -1), RANK_WEIGHTS.get(len(right), (1, 0, 0)))
     ranked = []
     for wrong in _squares(right, sorted(sizes)):
         if len({right, *wrong}) < len(LETTERS) or () in wrong:
@@ -192,7 +194,8 @@ def _wrong_shapes(right: Shape, given: set[Shape], seen: set[Shape], rng: Random
         standing_out = sum(_repeats(shape) > _repeats(right) or shape.count(1) > right.count(1) for shape in wrong)
         standing_out += sum(shape[:obvious] != right[:obvious] for shape in wrong)
         if lengths <= {0, 1} or lengths <= {0, -1}:
-            ranked.append((lengths | {0} == {0, more_axes}, tempting - standing_out + 2 * rng.random(), wrong))
+            is_as_drawn = lengths | {0} == {0, more_axes}
+            ranked.append((3 * is_as_drawn + tempting - standing_out + 2 * rng.random(), wrong))
     return max(ranked)[-1] if ranked else []
 
 
@@ -217,7 +220,7 @@ def _slips(shape: Shape, sizes: list[int]) -> Iterator[Slip]:
         for other in sizes:
             if other != size:
                 yield {axis: (other,)}
-    for size in sizes:
+    for size in sizes if len(shape) < 3 else []:
         yield {len(shape): (size,)}
 
 

@@ -163,12 +163,12 @@ def is_clear(result: Result) -> bool:
     return all(part.mismatch not in (Mismatch.DTYPE, Mismatch.NUMBER_KIND) for part in result.parts)
 
 
-def _oddness(check: Result) -> tuple[int, int, int]:
-    """Its edges, how few different sizes it has, and how large it is."""
+def _oddness(check: Result) -> tuple[int, int, int, int]:
+    """Its edges, how few different sizes it has, how little it asks of an answer, and how large it is."""
     edges = [condition for condition in check.special if condition.cost <= EDGE_COST]
     sizes: set[int] = set()
     for leaf in leaves([call.arguments for call in check.calls[:2]]):
         shape = np.shape(leaf) if isinstance(leaf, np.ndarray) else getattr(leaf, "shape", None)
         sizes.update(shape or ())
     is_large = max(sizes, default=0) > 16
-    return len(edges) + is_large + bool(sizes & {0, 1}), -min(len(sizes), 5), check.size
+    return len(edges) + is_large + bool(sizes & {0, 1}), -min(len(sizes), 5), -min(len(check.special), 1), check.size
