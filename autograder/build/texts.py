@@ -13,6 +13,7 @@ from autograder.errors import GradeworkError
 from autograder.files import is_hidden
 
 RUBRIC_FILE = "rubric.md"
+EARLIER_FOLDER = "earlier"
 
 
 def of(assignment: Assignment) -> Texts:
@@ -29,7 +30,8 @@ def of(assignment: Assignment) -> Texts:
     others.append(migrations.student_readme(course_readme, assignment.manifest))
     with suppress(GradeworkError):
         others.append(notices.policy(assignment.course))
-    return Texts(handout=_handout(assignment), rubric=rubric, others=others, files=files)
+    earlier = [_read(path) for path in sorted((assignment.private / EARLIER_FOLDER).glob("*.md"))]
+    return Texts(handout=_handout(assignment), rubric=rubric, others=others, files=files, earlier=earlier)
 
 
 def _handout(assignment: Assignment) -> str:

@@ -51,6 +51,7 @@ class Texts(BaseModel):
     rubric: str = ""
     others: list[str] = []  # The other texts in a student zip.
     files: list[str] = []  # Of the assignment's folder.
+    earlier: list[str] = []  # The handouts of earlier versions, which students may still hand in.
 
 
 @dataclass(frozen=True)

@@ -37,6 +37,7 @@ def handed_out(assignment: Assignment) -> HandedOut:
         other_texts=[handout.COSTS, *ours.others],
         files=frozenset(ours.files) - {f"{module}.py", f"{module}.ipynb"},
         words=frozenset(words_of(" ".join(map(_read, sources)))),
+        earlier=tuple(ours.earlier),
     )
 
 

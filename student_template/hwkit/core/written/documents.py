@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import textwrap
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from hwkit.core.loading import notebook
@@ -30,7 +30,7 @@ class Reader:
     album: Album
 
     def text(self, text: str) -> dict[str, str]:
-        own = self._own(text, self.handed.is_of_another_version([text]))
+        own = self._as_given([text])._own(text, self.handed.is_of_another_version([text]))
         named = [f"W{number}" for number in LABEL_IN_NAME.findall(self.file.path.stem)]
         if len(named) == 1 and named[0] in self.handed.questions:
             return self._placed(own, first=named[0])
@@ -44,6 +44,12 @@ class Reader:
     def notebook(self, data: bytes) -> dict[str, str]:
         """Raises Unreadable."""
         cells = notebook.cells_of(data, "This file")
+        return self._as_given([cell["source"] for cell in cells])._cells(cells)
+
+    def _as_given(self, texts: list[str]) -> Reader:
+        return replace(self, handed=self.handed.as_given(texts))
+
+    def _cells(self, cells: list[Any]) -> dict[str, str]:
         of_another_version = self.handed.is_of_another_version(cell["source"] for cell in cells)
         parts = []
         is_among_answers = False  # From the first question on, until the code of the assignment goes on.

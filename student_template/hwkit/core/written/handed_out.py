@@ -5,7 +5,7 @@ from __future__ import annotations
 import bisect
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from difflib import SequenceMatcher
 from functools import cached_property
 
@@ -78,6 +78,7 @@ class HandedOut:
     other_texts: list[str] = field(default_factory=list)
     files: frozenset[str] = frozenset()  # The other files, by their path in the assignment's folder.
     words: frozenset[str] = frozenset()  # Those that a generated line may use, beside the handout's.
+    earlier: tuple[str, ...] = ()  # The handouts of earlier versions.
 
     @classmethod
     def of_handout(cls, manifest: Manifest, handout: str) -> HandedOut:
@@ -92,6 +93,13 @@ class HandedOut:
     def is_of_another_version(self, texts: Iterable[str]) -> bool:
         versions = [version for text in texts for version in VERSION.findall(text)]
         return bool(versions) and self.manifest.version not in versions
+
+    def as_given(self, texts: Iterable[str]) -> HandedOut:
+        """With the wording of the version that these texts state, if that handout was kept."""
+        versions = [version for text in texts for version in VERSION.findall(text)]
+        if self.manifest.version in versions:
+            return self
+        return next((self._by_version[version] for version in versions if version in self._by_version), self)
 
     def subtract(self, text: str, of_another_version: bool) -> str:
         """What the student added to a text or a cell, with a line of MARK for each question and heading."""
@@ -118,6 +126,20 @@ class HandedOut:
             missing = [ours for ours in missing if not _holds(left, ours.split())]
             lines = [line for line in lines if not any(_is_rewording(line, ours) for ours in missing)]
         return "\n".join(lines)
+
+    @cached_property
+    def _by_version(self) -> dict[str, HandedOut]:
+        found = {}
+        for handout in self.earlier:
+            questions = dict(self.questions)
+            for label, asked in HandedOut.of_handout(self.manifest, handout).questions.items():
+                if _likeness(asked, questions.get(label, "")) >= REWORDED:
+                    questions[label] = asked
+                else:  # It stays in the student's text, so that the marker sees what was answered.
+                    handout = handout.replace(asked, "")
+            for version in VERSION.findall(handout):
+                found[version] = replace(self, handout=handout, questions=questions)
+        return found
 
     @cached_property
     def _figures(self) -> set[str]:
@@ -259,9 +281,13 @@ def _is_rewording(text: str, ours: str) -> bool:
     """Whether it says nearly the same as our text. Ours with something added to it is the student's doing."""
     if len(text) > 2 * len(ours):
         return False
-    if SequenceMatcher(None, text.split(), ours.split(), autojunk=False).ratio() < REWORDED:
+    if _likeness(text, ours) < REWORDED:
         return False
     return not _holds(text, "".join(ours.split()))
+
+
+def _likeness(one: str, other: str) -> float:
+    return SequenceMatcher(None, one.split(), other.split(), autojunk=False).ratio()
 
 
 def _holds(whole: Iterable[str], parts: Iterable[str]) -> bool:

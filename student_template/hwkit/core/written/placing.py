@@ -77,7 +77,8 @@ def place(text: str, labels: Collection[str], first: str = UNPLACED) -> dict[str
         label, rest = ("", line) if fence else typed_label(line, labels)
         if label:
             # W1 is also what people call a matrix, and an answer may mention another.
-            is_taken = label in answered or marks.get(label, 0) > number + 2
+            is_still_to_come = not is_typed and marks.get(label, 0) > number + 2
+            is_taken = label in answered or is_still_to_come
             stands_apart = is_typed or not previous.strip() or current not in answered
             is_plain = previous == CELL or line.startswith("#") or label == current
             if not is_plain and (is_taken or not stands_apart):

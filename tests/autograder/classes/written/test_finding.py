@@ -5,6 +5,7 @@ import functools
 import json
 import re
 import tarfile
+from dataclasses import replace
 from pathlib import PurePosixPath
 
 import pytest
@@ -95,6 +96,16 @@ def test_an_earlier_wording_is_not_an_answer():
     assert texts(found({"a.ipynb": earlier.replace("Save the notebook, and", "Save it, and")})) == {}
 
 
+def test_a_kept_handout_is_taken_away_but_for_a_question_that_was_another():
+    paragraph = "This paragraph was later dropped from the handout altogether."
+    asked = "**W1.** Which colour is the plot?"
+    old = f"# Regression\n\nVersion 0.9. About 1 hour.\n\n{paragraph}\n\n{asked}\n\n{HANDED.questions['W2']}\n"
+    handed_in = {"README.md": old.replace(asked, f"{asked}\n\nBlue.") + "\nNoise."}
+    assert paragraph in texts(found(handed_in))["unplaced"]
+    kept = replace(HANDED, earlier=(old,))
+    assert texts(found(handed_in, kept)) == {"W1": "Which colour is the plot?\n\nBlue.", "W2": "Noise."}
+
+
 def test_answers_are_found_whichever_file_holds_the_code():
     both = {"regression.py": REFERENCE, "regression.ipynb": notebook(typed=" So."), "b/answers.md": "W2: Thus."}
     assert texts(found(both)) == {"W1": "So.", "W2": "Thus."}
@@ -173,6 +184,11 @@ def test_answers_that_are_only_numbered(form):
 )
 def test_a_list_is_not_taken_for_the_answers(text):
     assert texts(found({"hw1.txt": text})) == {"unplaced": text}
+
+
+def test_labelled_answers_above_the_questions():
+    text = sheet("Name:", "Name: Ana\nW3: Flat.\nW4: It broadcasts.")
+    assert texts(found({"answers.md": text})) == {"W3": "Flat.", "W4": "It broadcasts."}
 
 
 def test_a_name_is_left_out_and_text_under_no_question_is_unplaced():
