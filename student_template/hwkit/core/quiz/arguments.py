@@ -93,7 +93,7 @@ def outline(value: Any) -> str:
     """Such as `shape (4, 3)` or `2`. Empty for a function, or anything else whose effect a reader cannot know."""
     text = ""
     if isinstance(value, float):
-        text = f"{value:.4g}"
+        text = f"{value:g}"
     elif value is None or isinstance(value, int | str):
         text = repr(value)
     elif shape_of(value) is not None:

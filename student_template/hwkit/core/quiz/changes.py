@@ -72,7 +72,7 @@ def changes_of(listing: Listing, functions: set[str], framework: str) -> list[Ch
             continue
         merit = _merit(edit, parents, functions)
         change = applied(listing, tree, edit, merit) if merit else None
-        if change and change.listing.text not in found:
+        if change and change.listing.text not in found and not _has_idle_choice(change):
             found[change.listing.text] = replace(change, takes_other_size=_is_in_a_size(edit, parents))
     return sorted(found.values(), key=lambda change: -change.merit)[:MAX_CHANGES]
 
@@ -86,6 +86,19 @@ def applied(listing: Listing, tree: ast.FunctionDef, edit: Edit, merit: Merit = 
     pairs = enumerate(zip(listing.lines, changed.lines, strict=True), 1)
     differing = [number for number, (old, new) in pairs if old != new]
     return Change(changed, differing[0], merit) if len(differing) == 1 else None
+
+
+def _has_idle_choice(change: Change) -> bool:
+    """Whether the changed line chooses between a thing and itself, which nobody would write."""
+    for node in ast.walk(change.listing.tree()):
+        branches: list[ast.expr] = []
+        if isinstance(node, ast.IfExp):
+            branches = [node.body, node.orelse]
+        elif isinstance(node, ast.Call) and _called(node) == "where":
+            branches = node.args[1:]
+        if len(branches) == 2 and ast.dump(branches[0]) == ast.dump(branches[1]):
+            return True
+    return False
 
 
 def _is_in_a_size(edit: Edit, parents: dict[ast.AST, ast.AST]) -> bool:

@@ -118,6 +118,7 @@ def _expressions(node: ast.AST, statement: ast.AST) -> Iterator[tuple[ast.AST, a
 def _unknown_names(function: ast.FunctionDef, trace: Trace) -> set[str]:
     """The inputs that have no outline, and every variable that may depend on one."""
     outlined = {argument.name for argument in trace.arguments if argument.outline}
+    outlined.discard("self")  # An object holds more than its shape tells.
     unknown = set(arguments.inputs_of(function)) - outlined
     count = -1
     while count != len(unknown):
@@ -138,7 +139,10 @@ def _set_by(statement: ast.stmt, unknown: set[str]) -> set[str]:
 
 
 def _uses(node: ast.AST, names: set[str]) -> bool:
-    return bool(names) and any(arguments.root_of(part) and ast.unparse(part) in names for part in ast.walk(node))
+    root = arguments.root_of(node)
+    if root:
+        return ast.unparse(node) in names or (root != "self" and root in names)
+    return any(_uses(child, names) for child in ast.iter_child_nodes(node))
 
 
 def _given_shapes(trace: Trace) -> set[Shape]:

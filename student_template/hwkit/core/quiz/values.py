@@ -69,16 +69,16 @@ def _items(subject: Subject, check: Result, trace: Trace, call: str, rng: Random
 
     for index, part in _parts(trace.returned, rng):
         written: dict[str, str] = {}
-        unchanged = _choice(part, written)
+        unchanged = as_choice(part, written)
         by_choice: dict[str, list[Change]] = {}
         for change, value in shown:
-            choice = _choice(_part(value, index), written)
+            choice = as_choice(_part(value, index), written)
             is_felt = subject.result(change.listing, check).has_failed
             if choice and choice != literal(_part(value, index)):
                 continue  # It would be the key in a form that it does not have.
             if choice and (choice != unchanged or (change.merit is Merit.GOOD and not is_felt)):
                 by_choice.setdefault(choice, []).append(change)
-        offered = [unchanged, *by_choice, *(_choice(_part(value, index), written) for value in tempting)]
+        offered = [unchanged, *by_choice, *(as_choice(_part(value, index), written) for value in tempting)]
         choices = [choice for choice in dict.fromkeys(offered) if choice][: len(LETTERS)]
         keys = [choice for choice in choices if choice in by_choice]
         if not unchanged or len(choices) < len(LETTERS) or set(keys) <= {unchanged}:
@@ -163,7 +163,7 @@ def _part(value: Any, index: int | None) -> Any:
     return value[index] if is_indexed and index < len(value) else None
 
 
-def _choice(value: Any, written: dict[str, str]) -> str:
+def as_choice(value: Any, written: dict[str, str]) -> str:
     """The value as a choice. Empty if it is too long, or is not all finite.
 
     `written` keeps the choices so far. One that differs only as a tuple from a list, or True from 1, is that one.

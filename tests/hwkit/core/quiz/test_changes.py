@@ -20,6 +20,7 @@ def offered(line):
         ("x.sum(axis=-1)", "x.sum(axis=-2)", "x.sum(axis=-0)"),
         ("(x - b) ** 2", "x - b", "(x - b) ** 3"),
         ("np.where(x > 0, w, b)", "np.where(x > 0, b, w)", "np.where(w, x > 0, b)"),
+        ("np.where(b, x.flip(3), x)", "np.where(b, x.flip(2), x)", "np.where(b, x, x)"),
         ("x[:, None] * w", "x[None, :] * w", "w * x[:, None]"),
     ],
 )
