@@ -91,9 +91,10 @@ def stand_ins(namespace: dict[str, Any], bans: list[Ban]) -> dict[str, Any]:
             if any(_within(str(value.__module__), package) for package in packages):
                 found[name] = _StandIn(f"{value.__module__}.{value.__name__}", packages)
         elif isinstance(value, np.ufunc):  # It does not say which module it is from.
+            function = value.__name__
             for package in packages:
-                if getattr(sys.modules.get(package), value.__name__, None) is value:
-                    found[name] = _StandIn(f"{package}.{value.__name__}", packages)
+                if getattr(sys.modules.get(package), function, None) is value:
+                    found[name] = _StandIn(f"{package}.{function}", packages)
     return found
 
 
