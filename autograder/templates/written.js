@@ -199,7 +199,11 @@ function memberSection(someMember) {
     element("a", { href: team.page, target: "_blank", textContent: "Whole file, with name" }),
     button,
   );
-  return element("section", { className: "member" }, heading, element("pre", { textContent: someMember.source }));
+  const source = element("pre", { textContent: someMember.source });
+  if (!someMember.method) return element("section", { className: "member" }, heading, source);
+  const method = element("pre", { textContent: someMember.method });
+  const rest = element("details", {}, element("summary", { textContent: "The whole class, and what it uses" }), source);
+  return element("section", { className: "member" }, heading, method, rest);
 }
 
 function showGroupMark(points) {

@@ -15,7 +15,7 @@ from autograder.build.rubric import Rubric, WrittenQuestion
 from autograder.classes.grades import Grade, names_of
 from autograder.classes.output.folder import WRITTEN_FILES, OutputFolder
 from autograder.classes.roster import by_handin
-from autograder.classes.written import labels, marks, rendering
+from autograder.classes.written import labels, marks, quoting, rendering
 from autograder.classes.written.marks import Mark, MarkState
 from autograder.classes.written.sheet import SheetRow
 from autograder.classes.zeros import Zero
@@ -149,7 +149,8 @@ def _question_with_zeros(question: Question, zeros: list[ZeroAnswer]) -> dict[st
     for each in sorted(zeros, key=lambda each: (-sizes[each.zero.group], each.zero.group, each.answer.code)):
         zero = each.zero
         groups.setdefault(zero.group, {"failure": zero.failure, "banned": zero.banned})
-        answers.append(_answer(each.answer, markable) | {"group": zero.group, "source": zero.code})
+        code = {"source": zero.code, "method": quoting.method_alone(zero.code, question.target)}
+        answers.append(_answer(each.answer, markable) | {"group": zero.group} | code)
     return {
         "label": label,
         "title": question.name,

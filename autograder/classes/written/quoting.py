@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import ast
 import re
+import textwrap
+import warnings
 
 from autograder.build.rubric import WrittenQuestion
 from autograder.classes.excerpts import AnswerFile
@@ -11,6 +14,7 @@ from autograder.course.course import Assignment
 from autograder.judge.headlines import UNPRINTABLE
 from hwkit.core.loading.submissions import Submission
 from hwkit.core.model.manifest import Question
+from hwkit.core.model.target import Target
 
 IN_BACKTICKS = re.compile(r"`([\w.]+)`")
 
@@ -40,6 +44,26 @@ class CodeQuoter:
                 code = code[:MAX_CHARACTERS] + "\n[cut]"
             quoted[label] = code.strip()
         return quoted
+
+
+def method_alone(code: str, target: Target) -> str:
+    """A method out of its class, which may fill many screens. It is empty for a function, or if it is not found."""
+    if not target.method:
+        return ""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            statements = ast.parse(code).body
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return ""
+    lines = code.split("\n")
+    found = []
+    for statement in statements:
+        if not isinstance(statement, ast.ClassDef) or statement.name != target.holder:
+            continue
+        for method in statement.body:
+            if isinstance(method, ast.FunctionDef) and method.name == target.method:
+                found.append(textwrap.dedent("\n".join(lines[method.lineno - 1 : method.end_lineno])))
+    return "\n\n".join(found)
 
 
 def _names_of(question: Question) -> set[str]:
