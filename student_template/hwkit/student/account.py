@@ -16,15 +16,14 @@ MAX_PRINTED = 30  # Lines.
 Line = summary.Line
 
 
-def failures(workspace: Workspace, pictures: bool, asked: bool) -> Iterator[Line | Path]:
-    """Lines with their colours, and the files of pictures. `asked` says that the student named the questions."""
+def failures(workspace: Workspace, pictures: bool) -> Iterator[Line | Path]:
+    """Lines with their colours, and the files of pictures."""
     report = workspace.report
-    wrong_throughout = {verdict.question for verdict in report.verdicts if not verdict.when}
     for verdict in report.verdicts:
         if not verdict.has_failed and verdict.state is not State.KIT_FAULT:
             continue
-        if not asked and verdict.calls_wrong in wrong_throughout:
-            continue  # One bug gets one message.
+        if verdict.question in workspace.unasked:
+            continue  # It has its row in the table.
         yield from summary.failure(report, verdict)
         if verdict.has_failed:
             shown = first_shown(workspace.trials[verdict.question])

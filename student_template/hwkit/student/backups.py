@@ -1,4 +1,4 @@
-"""Keeps the last few versions of a student's work, which unpacking the zip again would replace with the stubs."""
+"""Keeps the last few versions of a student's work, which a slip or unpacking the zip again could destroy."""
 
 from __future__ import annotations
 
@@ -13,16 +13,19 @@ FOLDER = ".backups"  # The grader passes over a folder whose name starts with a 
 VERSIONS = 10  # Of each file.
 
 
-def keep(folder: Path, manifest: Manifest) -> None:
-    """Copy each file of the zip that a student writes in, if it has changed since its last copy."""
-    for name in (manifest.filename, f"{manifest.module}.ipynb", written.FILE):
+def keep(folder: Path, manifest: Manifest, work: Path | None = None) -> None:
+    """Copy each file that a student writes in, if it has changed. `work` is the one under test, wherever it lies."""
+    paths = [folder / manifest.filename, folder / written.FILE, *folder.glob("*.ipynb")]
+    if work:  # Copies go by name, so it takes the place of a namesake.
+        paths = [work, *(path for path in paths if path.name != work.name)]
+    for path in paths:
         with suppress(OSError):  # A missing file, or a full disk, must not stop the tests.
-            _keep(folder / name, folder / FOLDER)
+            _keep(path, folder / FOLDER)
 
 
 def _keep(path: Path, backups: Path) -> None:
     content = path.read_bytes()
-    copies = sorted(backups.glob(f"{path.name}.*.bak"))
+    copies = sorted(copy for copy in backups.glob("*.bak") if copy.name.rsplit(".", 3)[0] == path.name)
     if copies and copies[-1].read_bytes() == content:
         return
     number = _number(copies[-1]) + 1 if copies else 1

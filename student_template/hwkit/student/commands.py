@@ -7,6 +7,7 @@ import argparse
 import os
 import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
 from random import Random
 
@@ -14,6 +15,8 @@ from hwkit.core.model.manifest import MANIFEST_FILE, PUBLIC_SUITE, Manifest
 from hwkit.core.model.outcome import KitError
 from hwkit.student import packages
 from hwkit.student.watching import watch
+
+LAST_WORDS_SECONDS = 15  # How long an interrupted pytest gets to say where it was.
 
 
 def main() -> None:
@@ -49,7 +52,7 @@ def main() -> None:
 def status(folders: list[Path]) -> None:
     suites = [str(folder / PUBLIC_SUITE) for folder in folders]
     options = ["-qq", "--tb=no", "--summary-only", "-oconsole_output_style=classic"]
-    subprocess.run([sys.executable, "-m", "pytest", *suites, *options], check=False)
+    _pytest([*suites, *options])
 
 
 def check(words: list[str]) -> int:
@@ -58,18 +61,37 @@ def check(words: list[str]) -> int:
     arguments = [str(folder) for folder in find(assignment)]
     if question:
         arguments.append(f"--question={question}")
-    return subprocess.run([sys.executable, "-m", "pytest", *arguments], check=False).returncode
+    return _pytest(arguments)
+
+
+def _pytest(arguments: list[str]) -> int:
+    """Run pytest, and return its exit status."""
+    with subprocess.Popen([sys.executable, "-m", "pytest", *arguments]) as process:
+        try:
+            return process.wait()
+        except KeyboardInterrupt:  # Ctrl-C reaches that process too, and only it knows the line.
+            with suppress(subprocess.TimeoutExpired):
+                return process.wait(LAST_WORDS_SECONDS)
+            raise
+        finally:
+            process.kill()
 
 
 def hint(words: list[str], everything: bool) -> None:
-    """`words` name a question, an assignment or both, in either order. The first unfinished question is the default."""
+    """`words` name a question, an assignment or both, in either order."""
     from hwkit.student import hints
     from hwkit.student.session import Session, resolve
 
     question, assignment = question_and_assignment(words)
     folders = find(assignment)
     if question is None:
-        workspace = Session().run(latest(folders), "--first-unfinished", "--summary-only")
+        folder = latest(folders)
+        last = hints.remembered(folder)
+        if last and hints.give_if_unfinished(
+            Session().run(folder, f"--question={last}", "--summary-only"), last, everything
+        ):
+            return
+        workspace = Session().run(folder, "--first-unfinished", "--summary-only")
         hints.give_after_run(workspace, None, everything)
         return
     manifests = {folder: Manifest.read(folder) for folder in folders}
@@ -193,7 +215,7 @@ def _parser() -> argparse.ArgumentParser:
     checking.add_argument("question", nargs="?", help="its name or number; else all")
 
     hinting = commands.add_parser("hint", help="give a hint; run it again for a stronger one")
-    hinting.add_argument("question", nargs="?", help="its name or number; else the first that does not pass")
+    hinting.add_argument("question", nargs="?", help="its name or number; else the one that you are at")
     hinting.add_argument("--all", action="store_true", help="show every hint at once")
 
     quizzing = commands.add_parser("quiz", help="practise questions about your own code")

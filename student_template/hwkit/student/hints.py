@@ -10,6 +10,34 @@ from hwkit.core.model.manifest import MANIFEST_FILE, Manifest
 from hwkit.core.model.report import State, Verdict
 from hwkit.student.workspace import Workspace
 
+LAST = "last-question"  # A file beside the manifest.
+
+
+def remember(folder: Path, name: str) -> None:
+    """Note the question at which a run of the tests has left the student."""
+    with contextlib.suppress(OSError):
+        (folder / MANIFEST_FILE).with_name(LAST).write_text(name, encoding="utf-8")
+
+
+def remembered(folder: Path) -> str:
+    """The question that was noted last, or nothing."""
+    try:
+        name = (folder / MANIFEST_FILE).with_name(LAST).read_text(encoding="utf-8", errors="replace")
+    except OSError:
+        return ""
+    return name if name in Manifest.read(folder).names else ""
+
+
+def give_if_unfinished(workspace: Workspace | None, name: str, everything: bool) -> bool:
+    """Give a hint for this question if it was tested and does not pass. Returns whether it did."""
+    if workspace is None:
+        return False
+    states = {verdict.question: verdict.state for verdict in workspace.report.verdicts}
+    if states.get(name, State.PASSED) is State.PASSED:
+        return False
+    give_after_run(workspace, name, everything)
+    return True
+
 
 def give(folder: Path, name: str, everything: bool) -> None:
     """Print the hints that were given before, and the next one."""

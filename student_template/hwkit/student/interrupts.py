@@ -1,4 +1,4 @@
-"""Stop in a notebook, and Ctrl-C during `submit`: the run ends at once, and says where in the student's code it was."""
+"""Stop in a notebook, and Ctrl-C in a terminal: the run ends at once, and says where in the student's code it was."""
 
 from __future__ import annotations
 
@@ -55,8 +55,11 @@ class Interrupts:
             if previous is not None:
                 signal.signal(signal.SIGINT, previous)
         if self.has_come:
-            advice = " If it seemed to hang, look there for a loop that never ends." if self.where else ""
-            raise Interrupted(f"Interrupted{self.where or '.'}\nThere is no result.{advice}\nNext: {again}")
+            raise Interrupted(self.message(again))
+
+    def message(self, again: str) -> str:
+        advice = " If it seemed to hang, look there for a loop that never ends." if self.where else ""
+        return f"Interrupted{self.where or '.'}\nThere is no result.{advice}\nNext: {again}"
 
     def note(self, error: BaseException) -> None:
         self._note(list(traceback.walk_tb(error.__traceback__)))

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Literal
 
 import pytest
 
 from hwkit.core.feedback.verdicts import state_of
 from hwkit.core.model.manifest import Question
+from hwkit.core.model.outcome import Kind
 from hwkit.core.model.report import State
 from hwkit.core.running.case import Case
 from hwkit.core.running.checker import Checker
@@ -19,8 +20,8 @@ UNSTARTED = (State.NOT_STARTED, State.WAITING)
 PHASES: tuple[Literal["setup", "call", "teardown"], ...] = ("setup", "call", "teardown")
 
 
-def run_reporting(workspace: Workspace, question: Question, cases: list[Case]) -> None:
-    """Run a question's cases, and report each to pytest."""
+def run_reporting(workspace: Workspace, question: Question, cases: list[Case], say: Callable[[str], None]) -> None:
+    """Run a question's cases, and report each to pytest. One that times out is told at once, through `say`."""
     started: list[pytest.Item] = []
 
     def announced() -> Iterator[Case]:
@@ -31,6 +32,10 @@ def run_reporting(workspace: Workspace, question: Question, cases: list[Case]) -
 
     def after(checker: Checker) -> bool:
         _report(checker, workspace)
+        for result in checker.results:
+            if result.fault and result.fault.kind is Kind.TIMEOUT:
+                where = workspace.writer.last_line(result.fault)
+                say(f"A test of {question.name} ran out of time{' at' if where else '.'}{where}\nStill running ...")
         session = checker.case.item.session
         return bool(session.shouldfail or session.shouldstop)
 

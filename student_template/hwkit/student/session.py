@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import io
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TextIO
 
 import pytest
 from pytest_timeout import is_debugging
@@ -18,6 +21,7 @@ from hwkit.student.progress import run_reporting
 from hwkit.student.workspace import Workspace
 
 PLUGIN_NAME = "hwkit-session"
+NO_TESTS = "None of an assignment's tests is there. Run pytest in the assignment's folder, and name no file."
 Place = tuple[Path, str]  # An assignment's folder, and the name of one of its questions.
 
 
@@ -36,6 +40,7 @@ class Session:
     left_out: set[Place] = field(default_factory=set)  # By --question.
     settled: set[Place] = field(default_factory=set)  # Questions whose trials a workspace has already.
     error: KitError | None = None  # Why nothing could be run.
+    screen: TextIO | None = None  # Where the student is looking, if pytest's own output is not shown.
 
     @classmethod
     def of(cls, config: pytest.Config) -> Session:
@@ -48,8 +53,9 @@ class Session:
         return session
 
     def run(self, folder: Path, *options: str) -> Workspace:
-        """Run an assignment's public tests in this process, printing nothing. Raises KitError."""
+        """Run an assignment's public tests in this process, printing only why it takes long. Raises KitError."""
         output = io.StringIO()
+        self.screen = sys.stdout
         quiet = ["-qq", "--tb=line", "--capture=sys", "-pno:cacheprovider", "-pno:faulthandler"]
         with contextlib.redirect_stdout(output), contextlib.redirect_stderr(output):
             pytest.main([str(folder / PUBLIC_SUITE), *quiet, *options], [self])
@@ -99,7 +105,8 @@ class Session:
                 break
             waiting.difference_update(case.item for case in selected)
             failed_before = run.testsfailed
-            run_reporting(self._workspace(selected[0].item), self._question(place), selected)
+            say = functools.partial(self._say, run.config)
+            run_reporting(self._workspace(selected[0].item), self._question(place), selected, say)
             is_unfinished = run.testsfailed > failed_before
             if run.shouldfail or run.shouldstop:
                 return
@@ -108,7 +115,7 @@ class Session:
             return
         _run_own_tests(run, [item for item in run.items if item in waiting])
 
-    def explain_failures(self, lines: bool) -> None:
+    def explain_failures(self, config: pytest.Config, lines: bool) -> None:
         """Run, without reporting them, the further cases that decide a failed answer's points or find its line."""
         for folder, workspace in self.workspaces.items():
             if not lines and not workspace.manifest.pays_for_slips:
@@ -122,7 +129,16 @@ class Session:
                 if question.name in called and place in self.left_out:
                     workspace.unasked.add(question.name)
                     workspace.run(question, self.cases[place])
-                workspace.mend(question, self.cases.get(place, []), lines)
+                workspace.mend(question, self.cases.get(place, []), lines, functools.partial(self._say, config))
+
+    def _say(self, config: pytest.Config, text: str) -> None:
+        """Tell the student something while the run goes on."""
+        if self.screen:
+            print(text, file=self.screen, flush=True)
+        elif config.pluginmanager.has_plugin("terminalreporter"):
+            terminal = config.get_terminal_writer()
+            terminal.line(f"\n{text}" if terminal.width_of_current_line else text)
+            terminal.flush()
 
     def _is_assignment(self, folder: Path) -> bool:
         if folder not in self.manifests and (folder / MANIFEST_FILE).exists():
@@ -156,6 +172,8 @@ def _run_own_tests(run: pytest.Session, items: list[pytest.Item]) -> None:
 
 def resolve(word: str, manifests: dict[Path, Manifest]) -> list[Place]:
     """The questions that a name, a method's own name or a number from the handout stands for. Raises KitError."""
+    if not manifests:
+        raise KitError(NO_TESTS)
     known = []
     found = []
     for folder, manifest in manifests.items():

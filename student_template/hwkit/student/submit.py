@@ -21,8 +21,6 @@ from hwkit.student import imports, preview
 from hwkit.student.interrupts import INTERRUPTED, Interrupted, Interrupts, StoppableSession
 from hwkit.student.workspace import Workspace
 
-MAX_EXPLAINED = 3  # How many wrong answers get their reason.
-
 
 def is_ready(folder: Path, file: Path | None, passing: list[str]) -> bool:
     """Check the work, and print what was found and what to upload. Returns whether there was no problem.
@@ -37,11 +35,7 @@ def is_ready(folder: Path, file: Path | None, passing: list[str]) -> bool:
         return opened[0]
 
     def place(filename: str, line: int) -> str:
-        if not opened or not opened[0].homework.is_own(filename):
-            return ""
-        if Path(filename) == opened[0].path:
-            return opened[0].loaded.work.cells.where(line)
-        return f"line {line} of {Path(filename).name}"
+        return opened[0].place(filename, line) if opened else ""
 
     interrupts = Interrupts(place)
     try:
@@ -94,12 +88,11 @@ def _notes(workspace: Workspace, passing: list[str]) -> Iterator[str]:
     if not loaded.work.cells:
         yield from _top_level_work(workspace)
     verdicts = workspace.report.verdicts
-    explained = [verdict for verdict in verdicts if verdict.has_failed and not verdict.calls_wrong][:MAX_EXPLAINED]
     for verdict in verdicts:
         if verdict.state is State.PASSED:
             continue
         note = f"{verdict.question}: {wording.label(verdict)}. {wording.what_it_costs(verdict)}".strip()
-        if verdict in explained and verdict.question not in passing:  # One that passes there is a problem, below.
+        if verdict.has_failed and verdict.question not in passing:  # One that passes there is a problem, below.
             note += "\n" + textwrap.indent(wording.message(verdict, with_cost=False), "  ")
         yield note
 

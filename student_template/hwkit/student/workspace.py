@@ -57,14 +57,15 @@ class Workspace:
     def of_folder(cls, folder: Path, paused: Callable[[], bool] = bool, file: Path | None = None) -> Workspace:
         """The work in the assignment's folder, or else that in `file`. Raises KitError."""
         manifest = Manifest.read(folder)
-        backups.keep(folder, manifest)
         try:
             work = submissions.in_place(file, manifest) if file else submissions.in_folder(folder, manifest)
         except (submissions.Refused, source.Unreadable, OSError) as reason:
+            backups.keep(folder, manifest)
             raise KitError(
                 f"{reason}\nKeep your answers in {folder.name}/{manifest.filename}, or in the notebook."
             ) from None
         path = file or folder / work.name
+        backups.keep(folder, manifest, path)
         with rules.for_loading(manifest, folder):
             homework, loaded = load_here(work, manifest, path, paused, folder)
         return cls(folder, path, homework, loaded)
@@ -85,7 +86,7 @@ class Workspace:
         except MemoryError:
             self.kit_faults[question.name] = "The tests themselves ran out of memory."
 
-    def mend(self, question: Question, cases: list[Case], lines: bool) -> None:
+    def mend(self, question: Question, cases: list[Case], lines: bool, say: Callable[[str], None]) -> None:
         """Search a wrong answer for a mend, if that could raise its points. With `lines`, also just for its line."""
         name = question.name
         trial = self.trials.get(name)
@@ -96,6 +97,8 @@ class Workspace:
         points = lines and self.manifest.point_at_lines
         if found.calls_wrong or not (is_gaining or (points and self._pointing_seconds > 0)):
             return
+        if lines or any(fault.kind is Kind.TIMEOUT for fault in trial.faults):
+            say(f"Searching for the line at fault in {name} ...")
 
         def run_cases(runner: Runner, until_wrong: bool) -> Trial:
             def should_stop(checker: Checker) -> bool:
@@ -124,6 +127,14 @@ class Workspace:
         for reached in self.reached_by[name]:
             used |= {reached, reached.partition(".")[0]}
         return [earlier for earlier in self.manifest.before(name) if earlier in used]
+
+    def place(self, filename: str, line: int) -> str:
+        """A line as a message names it, or nothing if the file is not the student's."""
+        if not self.homework.is_own(filename):
+            return ""
+        if Path(filename) == self.path and self.loaded.work.cells:
+            return self.loaded.work.cells.where(line)
+        return f"line {line} of {Path(filename).name}"
 
     def adopt(self, name: str, earlier: Workspace) -> None:
         """Take a trial that passed from an earlier run, in place of running it again."""

@@ -90,3 +90,8 @@ def test_given_code_follows_the_answer_that_it_needs_to_load(tmp_path, monkeypat
         file.write(given)
     assignment = Course(root).assignment("tiny")
     assert run_the_cells(stubs_of(assignment), assignment, monkeypatch).keys() >= {"TABLE", "use"}
+
+
+def test_only_the_first_cell_is_collapsed():
+    code = [cell for cell in stubs_of(COURSE.assignment("hw01")).cells if cell.cell_type == "code"]
+    assert [cell for cell in code if cell.metadata.get("jupyter", {}).get("source_hidden")] == code[:1]

@@ -36,3 +36,11 @@ def test_a_folder_that_cannot_be_written_stops_nothing(tmp_path):
     write(tmp_path, {"regression.py": REFERENCE, backups.FOLDER: "a file in its way"})
     backups.keep(tmp_path, HW01.manifest)
     assert (tmp_path / "regression.py").read_text() == REFERENCE
+
+
+def test_renamed_work_is_kept_under_its_own_name(tmp_path):
+    folder = write(tmp_path / "hw", {"Ana [final].ipynb": "cells", "Ana [final].ipynb.old.ipynb": "old"})
+    write(tmp_path, {"beside.ipynb": "moved"})
+    for _ in range(2):
+        backups.keep(folder, HW01.manifest, tmp_path / "beside.ipynb")
+    assert sorted(copies(folder, "*")) == ["cells", "moved", "old"]

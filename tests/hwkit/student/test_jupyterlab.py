@@ -80,7 +80,11 @@ class Notebook:
     def start(self, text, code=None):
         cell = self.cell(text)
         cell.scroll_into_view_if_needed()
-        cell.locator(".cm-content").click()
+        editor = cell.locator(".cm-content")
+        if editor.is_visible():
+            editor.click()
+        else:  # It is collapsed, and a click on its text would open it.
+            cell.click(position={"x": 40, "y": 10})
         if code is not None:
             self.page.keyboard.press("Control+a")
             self.page.keyboard.insert_text(code)
@@ -154,7 +158,9 @@ def test_a_function(browser, dist_of, tmp_path):
         notebook.run("def add_bias", "def add_bias(X):\n" + hanging(flag, "    "))
         printed = notebook.stop_once(flag, notebook.start(check))
         notebook.photograph("interrupted")
-        assert printed.startswith("Interrupted in add_bias, at line 3 of its cell:\n    while True: pass")
+        assert printed.startswith(
+            "Interrupted in add_bias, at line 3 of the cell that holds add_bias:\n    while True: pass"
+        )
         assert "hwkit/" not in printed and "points" not in printed
 
         notebook.save()

@@ -27,7 +27,7 @@ def student(home):
 
 def test_a_wrong_answer_is_diagnosed_from_the_recording(student):
     output = student(SUMMED, "pytest").stdout
-    assert output.count("\n  mse_loss(X") == 1 and "\n    the result is" in output and "gaussian_nll(X" not in output
+    assert output.count("\n  mse_loss(X") == 1 and "\n    the result is" in output
     assert "Likely cause: the squared errors are summed" in output
     assert "Next: pytest hw01_regression --question mse_loss" in output and "only once" in output
 
@@ -50,6 +50,7 @@ def test_an_endless_loop_is_named_and_the_rest_runs(home, system):
     replace_in(home / HW01.name / "_kit/manifest.json", '"slip_cost": 0.3', '"slip_cost": 1')  # Or it is mended.
     output = run(sys.executable, "-c", f"{system}\nimport pytest; pytest.main([])", cwd=home).stdout
     assert "Timed out" in output and "while True: pass" in output and "Public points: 28.5 of 30" in output
+    assert output.index("A test of add_bias ran out of time at") < output.index("Searching for") < output.index("Timed")
 
 
 def test_top_level_trouble_and_a_syntax_error_cost_as_on_the_grader(student):
@@ -202,10 +203,15 @@ def test_an_old_python_and_an_old_kit_say_so(home, student):
     assert all("Update the kit" in student(None, *command).stdout for command in (["pytest"], ["hwkit", "hint", "1"]))
 
 
-def test_one_question_points_at_the_earlier_answer_that_is_at_fault(student):
-    output = student(SUMMED, "pytest", "--question", "3").stdout
-    assert "It calls mse_loss, which fails its own tests" in output and "--question mse_loss" in output
-    assert "add_bias" not in output and "mse_loss(X, y, w)" in student(None, "hwkit", "hint").stdout
+def test_an_answer_is_told_its_own_failure_and_a_wrong_callee_is_not_blamed(student):
+    text = starting_with("gaussian_nll", "raise KeyError('mine')", text=SUMMED)
+    output = student(text, "pytest", "--question", "3").stdout
+    assert output.index("KeyError: 'mine'") < output.index("It calls mse_loss") and "may or may not" in output
+    assert "--question gaussian_nll" in output and "mend that" not in output and "add_bias" not in output
+    assert ": gaussian_nll(" in student(None, "hwkit", "hint").stdout
+    for command in (["pytest"], ["hwkit", "submit"]):
+        assert "KeyError: 'mine'" in student(None, *command).stdout
+    assert ": mse_loss(" in student(None, "hwkit", "hint").stdout
 
 
 def test_the_laptop_tests_the_file_that_the_grader_would(home, student):

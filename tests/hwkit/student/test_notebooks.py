@@ -74,10 +74,12 @@ def test_a_wrong_cell_a_ban_and_a_name_that_only_the_kernel_has(dist, tmp_path):
     notebook.cells = [cell for cell in notebook.cells if not cell.source.startswith("hwkit.check")]
     notebook.cells[-1:-1] = map(v4.new_code_cell, cells)
     printed = executed(notebook, unpack(dist / f"{HW01.name}-student.zip", tmp_path) / HW01.name)
-    assert "A small change to line 3 of its cell" in printed[cells[1]]
+    assert "A small change to line 3 of the cell that holds add_bias" in printed[cells[1]]
     assert 'Stuck? hwkit.hint("add_bias")' in printed[cells[1]]
     assert any("image/png" in output.get("data", {}) for output in notebook.cells[-8].outputs)
-    assert "line 2 of its cell, in add_bias" in printed[cells[3]] and "Hint 1 of" in printed[cells[4]]
+    assert (
+        "line 2 of the cell that holds add_bias, in add_bias" in printed[cells[3]] and "Hint 1 of" in printed[cells[4]]
+    )
     assert "is banned" in printed[cells[6]]
     assert "add_bias passes in the running notebook, and not in the saved one" in printed["hwkit.submit()"]
 

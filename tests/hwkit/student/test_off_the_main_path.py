@@ -25,6 +25,14 @@ for cell in sys.argv[1:]:
     print("raised" if shell.run_cell(cell, store_history=True).error_in_exec else "", "=====")
 """
 STOP = "    import signal\n    try: signal.raise_signal(signal.SIGINT)\n    except {}: pass\n    calls.append(1)"
+RIGHT = "def add_bias(X):\n    return np.insert(X, 0, 1.0, axis=1)"
+
+
+def saving(cell):
+    text = notebook_of(f"start({HW01.name!r})", cell)
+    return f"import pathlib, time; time.sleep(0.05); pathlib.Path('mine.ipynb').write_text({text!r}); time.sleep(0.05)"
+
+
 CELLS = {
     "restarted": "hwkit.status()",
     "no experiment": "hwkit.experiment()",
@@ -35,6 +43,16 @@ CELLS = {
     "scratch": "print(1)\nadd_bias = add_bias(np.ones((1, 1)))",
     "after scratch": "hwkit.check(1)",
     "still scratch": "print(add_bias)",
+    "helper": "def helper():\n    def go():\n        return 1 / 0\n    go()",
+    "caller": "def add_bias(X):\n    helper()",
+    "two cells": "hwkit.check(1)",
+    "right": RIGHT,
+    "save": saving(RIGHT),
+    "saved as run": "hwkit.check(1)",
+    "save an edit": saving(RIGHT + " + 1"),
+    "saved since": "hwkit.check(1)",
+    "run an edit": RIGHT + " + 0",
+    "run since": "hwkit.check(1)",
     "syntax error": "def add_bias(X):\n    return (",
     "stale": "hwkit.check(1)",
     "hangs": "calls = []\ndef add_bias(X):\n" + STOP.format("ValueError"),
@@ -77,6 +95,19 @@ def test_scratch_work_is_named_and_costs_nothing(printed):
 def test_a_cell_with_a_syntax_error_is_named_until_it_runs(printed):
     assert "The cell that holds add_bias has a syntax error" in printed["stale"]
     assert "syntax error" not in printed["stopped"]
+    assert "passed (the earlier version)" in printed["stale"] and "Next: hwkit" not in printed["stale"]
+
+
+def test_a_line_is_named_with_its_own_cell(printed):
+    assert "line 2 of the cell that holds add_bias, in add_bias" in printed["two cells"]
+    assert "line 3 of the cell that holds helper, in go" in printed["two cells"]
+
+
+def test_a_cell_that_was_saved_and_not_run_is_named(printed):
+    assert "The saved cell that holds add_bias differs" in printed["saved since"]
+    assert "(the earlier version)" in printed["saved since"]
+    for name in ("saved as run", "run since"):
+        assert "passed" in printed[name] and "differs" not in printed[name] and "earlier" not in printed[name]
 
 
 def test_a_part_without_its_mark_is_named_until_the_class_is_back(monkeypatch):

@@ -50,3 +50,28 @@ def test_a_test_that_a_right_answer_fails_too_is_the_kits_fault(home):
     done = pytest_on(home, REFERENCE, "--question", "add_bias")
     assert "fault in the kit, not in your answer" in done.stdout and "wrong" not in done.stdout
     assert done.returncode == 1
+
+
+def test_a_subfolder_and_the_answer_file_stand_for_the_tests(home):
+    folder = write(home / HW01.name, {"regression.py": REFERENCE, "figures/note.txt": ""})
+    inside = run(sys.executable, "-m", "pytest", "--question", "1", cwd=folder / "figures").stdout
+    assert "1.5 of 1.5" in inside and "cd .." in inside
+    assert "1.5 of 1.5" in run(sys.executable, "-m", "pytest", "regression.py", "--question=1", cwd=folder).stdout
+    write(folder, {"other.py": ""})
+    for options in ([], ["--question=1"]):
+        assert "name no file" in run(sys.executable, "-m", "pytest", "other.py", *options, cwd=folder).stdout
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="It has no process groups to signal.")
+@pytest.mark.parametrize("command", [["pytest", "--question=1"], ["hwkit", "check", "1"]])
+def test_ctrl_c_names_the_students_line(home, command):
+    pressed = "import os, signal, time; os.killpg(0, signal.SIGINT); time.sleep(3)"
+    write(home / HW01.name, {"regression.py": starting_with("add_bias", pressed)})
+    done = run(sys.executable, "-m", *command, cwd=home, start_new_session=True)  # The group is its own.
+    assert "Interrupted in add_bias, at line" in done.stdout and pressed in done.stdout
+    assert "points" not in done.stdout and done.returncode == 2
+
+
+def test_a_missing_line_is_placed_after_the_last_one(home):
+    text = REFERENCE + "\ndef add_bias(X):\n    ones = np.ones((len(X), 1))\n    both = np.hstack([ones, X])\n"
+    assert f"just after line {text.count(chr(10))}:" in pytest_on(home, text, "--question=1").stdout

@@ -27,14 +27,19 @@ def differences(parts: list[Comparison], values: bool) -> list[str]:
     if len(wrong) > MAX_PARTS:
         more = len(wrong) - MAX_PARTS
         lines.append("1 more output is wrong." if more == 1 else f"{more} more outputs are wrong.")
-    names = dict.fromkeys(part.name for part in parts)
+    names = dict.fromkeys(part.name for part in parts if not _is_zero_gradient(part))
     right = [name for name in names if name not in wrong]
     if wrong and 0 < len(right) <= MAX_PARTS:
         verb = "is" if len(right) == 1 else "are"
         lines.append(f"{listing(right)} {verb} right.")
     elif wrong and right:
-        lines.append(f"The other {len(right)} parts are right.")
+        lines.append(f"{len(right)} other parts are right.")
     return lines
+
+
+def _is_zero_gradient(part: Comparison) -> bool:
+    """A gradient that could not be taken counts as zero, so a zero one is not known to be right."""
+    return part.is_gradient and isinstance(part.expected, np.ndarray) and not part.expected.any()
 
 
 def difference(part: Comparison, values: bool) -> str:

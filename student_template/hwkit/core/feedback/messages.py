@@ -88,6 +88,10 @@ class Writer:
                 return f"Python was killed, probably for using too much memory, before {subject} returned."
         return self._exception(fault, hidden) + where + self._advice(fault, hidden)
 
+    def last_line(self, fault: Fault) -> str:
+        """The student's innermost line on the way to a fault. It starts on a new line, or is empty."""
+        return self._trace(replace(fault, frames=fault.frames[-1:]), hidden=False)
+
     def raising_line(self, fault: Fault | None) -> int | None:
         """The last line of the answer file on the way to an exception. A notebook has cells, and no such lines."""
         if fault is None or fault.kind is not Kind.RAISED or self.loaded.work.cells:

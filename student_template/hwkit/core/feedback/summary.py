@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -53,15 +53,21 @@ def failure(report: Report, verdict: Verdict) -> Iterator[Line]:
     yield textwrap.indent(wording.message(verdict, with_cost=False), "  "), ""
 
 
-def summary(report: Report, commands: Commands) -> Iterator[Line]:
-    """The notes, the table of points, and the next command."""
+def summary(report: Report, commands: Commands, unasked: Collection[str] = ()) -> Iterator[Line]:
+    """The table, and the next command. The `unasked` questions were run only because another calls them."""
+    yield from table(report)
+    yield from _next(report, commands, unasked)
+
+
+def table(report: Report, outdated: Collection[str] = ()) -> Iterator[Line]:
+    """The notes and the points. The `outdated` answers have changed since the version that was tested."""
     manifest = report.manifest
     verdicts = report.verdicts
     for note in report.notes:
         yield note, "yellow"
     width = max(len(verdict.question) for verdict in verdicts)
     for verdict in verdicts:
-        yield from _row(manifest, verdict, width)
+        yield from _row(manifest, verdict, width, verdict.question in outdated)
 
     possible = sum(out_of(manifest, verdict) for verdict in verdicts)
     scope = "" if len(verdicts) == len(manifest.questions) else ", in the questions that ran"
@@ -70,15 +76,24 @@ def summary(report: Report, commands: Commands) -> Iterator[Line]:
     yield f"Public points: {score(report):g} of {possible:g}{scope}.", "bold"
     yield f"Hidden tests remain: on the grader they give the other {hidden:g} points of this assignment.", ""
     if any(verdict.calls_wrong for verdict in verdicts):
-        yield "Here a bug also fails the questions that call it. On the grader it costs points only once.", ""
-    yield from _next(report, commands)
+        yield "If an answer fails only because it calls a wrong one, on the grader that costs points only once.", ""
 
 
-def _row(manifest: Manifest, verdict: Verdict, width: int) -> Iterator[Line]:
+def next_question(report: Report, unasked: Collection[str] = ()) -> str:
+    """A failed question, else an unfinished one, else the one that follows. Empty if there is none."""
+    names = report.manifest.names
+    asked = [verdict for verdict in report.verdicts if verdict.question not in unasked]
+    failed = [verdict.question for verdict in asked if verdict.has_failed]
+    unfinished = [verdict.question for verdict in asked if verdict.state is not State.PASSED]
+    following = names[names.index(report.verdicts[-1].question) + 1 :]
+    return [*failed, *unfinished, *following, ""][0]
+
+
+def _row(manifest: Manifest, verdict: Verdict, width: int, is_outdated: bool) -> Iterator[Line]:
     earned = f"{points(manifest, verdict):4g} / {worth(manifest, verdict):<4g}"
     row = f"{verdict.question:{width}}  {earned}  {wording.label(verdict)}"
-    if verdict.calls_wrong:
-        row += f"; it calls {verdict.calls_wrong}, so mend that first"
+    if is_outdated:
+        row += " (the earlier version)"
     if worth(manifest, verdict) and not out_of(manifest, verdict):
         row += " (extra credit)"
     if verdict.measure and verdict.metric is not None:
@@ -90,18 +105,12 @@ def _row(manifest: Manifest, verdict: Verdict, width: int) -> Iterator[Line]:
             yield f"    {sentence}", ""
 
 
-def _next(report: Report, commands: Commands) -> Iterator[Line]:
-    """The command to type next: for a failed question, else for an unfinished one, else for the one that follows."""
-    names = report.manifest.names
-    ran = [verdict.question for verdict in report.verdicts]
-    failed = [verdict.question for verdict in report.verdicts if verdict.has_failed]
-    unfinished = [verdict.question for verdict in report.verdicts if verdict.state is not State.PASSED]
-    following = names[names.index(ran[-1]) + 1 :]
-    to_do = failed or unfinished or following
-    if to_do:
-        yield f"Next: {commands.one.replace('QUESTION', to_do[0])}", "bold"
-        yield f"Stuck? {commands.hint.replace('QUESTION', to_do[0])}", ""
-    elif ran == names:
+def _next(report: Report, commands: Commands, unasked: Collection[str]) -> Iterator[Line]:
+    question = next_question(report, unasked)
+    if question:
+        yield f"Next: {commands.one.replace('QUESTION', question)}", "bold"
+        yield f"Stuck? {commands.hint.replace('QUESTION', question)}", ""
+    elif len(report.verdicts) == len(report.manifest.names):
         yield f"Next: {commands.submit}", "bold"
     else:
         yield f"Next: {commands.every}", "bold"

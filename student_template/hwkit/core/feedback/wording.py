@@ -37,8 +37,6 @@ def message(verdict: Verdict, with_cost: bool = True) -> str:
         return f"Passed the {visibility} tests ({verdict.tests}). {_measured(verdict)}".strip()
 
     lines = []
-    if verdict.calls_wrong:
-        lines.append(f"It calls {verdict.calls_wrong}, which fails its own tests: mend that first.")
     if verdict.lent:
         lines.append(f"Graded {_with_the_reference(verdict)}")
     if with_cost:
@@ -48,6 +46,8 @@ def message(verdict: Verdict, with_cost: bool = True) -> str:
     lines.append(_measured(verdict))
     lines.append(pointer(verdict) or _look_at(verdict))
     lines += [f"    {code}" for _, code in verdict.mended]
+    if verdict.calls_wrong:
+        lines.append(f"It calls {verdict.calls_wrong}, which fails tests of its own. That may or may not matter here.")
     return "\n".join(line for line in lines if line)
 
 

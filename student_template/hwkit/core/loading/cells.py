@@ -12,6 +12,7 @@ class Cells:
 
     starts: tuple[int, ...] = ()  # The first line of each.
     numbers: tuple[int, ...] = ()  # Their numbers among all the cells. A running kernel does not know them.
+    holds: tuple[str, ...] = ()  # In a running kernel, the name that each is known by.
 
     def __bool__(self) -> bool:
         return bool(self.starts)
@@ -31,11 +32,12 @@ class Cells:
 
     def where(self, line: int) -> str:
         """The line as a message names it."""
-        if self._index(line) is None:
+        index = self._index(line)
+        if index is None:
             return f"line {line}"
         if self.numbers:
             return f"cell {self.number(line)}, line {self.line_in_cell(line)}"
-        return f"line {self.line_in_cell(line)} of its cell"
+        return in_the_cell_of(self.holds[index] if self.holds else "", self.line_in_cell(line))
 
     def _index(self, line: int) -> int | None:
         begun = bisect.bisect(self.starts, line)
@@ -43,3 +45,8 @@ class Cells:
 
 
 NO_CELLS = Cells()
+
+
+def in_the_cell_of(name: str, line: int) -> str:
+    """A line of a running notebook, whose cells have no numbers. `name` is what its cell defines, if anything."""
+    return f"line {line} of the cell that holds {name}" if name else f"line {line} of its cell"

@@ -75,6 +75,21 @@ class Edit:
         """Whether it adds a term, a factor or a power."""
         return self.kind is EditKind.ADDITION and isinstance(self.replacements[0].new, ast.BinOp)
 
+    @property
+    def side(self) -> str:
+        """If it only adds a statement, whether "before" or "after" its line. Ask while the edit is not made."""
+        old = self.replacements[0].old
+        new = self.replacements[0].new
+        if self.kind is not EditKind.STATEMENT or not isinstance(old, list) or not isinstance(new, list):
+            return ""
+        if new[1:] == old:
+            return "before"
+        bodies = [(old, new)]
+        for one, other in zip(old, new, strict=False):
+            if isinstance(one, ast.For | ast.While) and isinstance(other, ast.For | ast.While):
+                bodies.append((one.body, other.body))
+        return "after" if any(longer[:-1] == body for body, longer in bodies) else ""
+
     @contextmanager
     def applied(self) -> Iterator[None]:
         """Make the edit in the tree itself, and then undo it. To copy the tree each time would take far longer."""

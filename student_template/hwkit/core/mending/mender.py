@@ -50,7 +50,7 @@ class Mender:
 
     def paid(self, verdict: Verdict, found: Found, when: list[Condition]) -> Verdict:
         """The verdict with the mend, if that raises its points. Mended, it is wrong only `when` these hold."""
-        places = [self.loaded.work.cells.where(line) for line in found.lines]
+        places = [self._place(found, line) for line in found.lines]
         mend = Mend(
             places=places if self.manifest.point_at_lines else [],
             cost=found.cost,
@@ -63,12 +63,12 @@ class Mender:
             return verdict
         if verdict.hidden or not self.manifest.point_at_lines:
             return with_mend
-        return self._at_lines(with_mend, found.lines)
+        return self._at_lines(with_mend, found)
 
     def pointed(self, verdict: Verdict, found: Found | None, step: WrongStep | None) -> Verdict:
         """A public verdict without a mend, with the lines whose edits pass every public case, or else with the step."""
         if found and not found.when:
-            return self._at_lines(verdict, found.lines)
+            return self._at_lines(verdict, found)
         return replace(verdict, step=step)
 
     def wrong_step(self, bench: Bench, right_steps: dict[str, steps.Steps]) -> WrongStep | None:
@@ -90,11 +90,15 @@ class Mender:
             return None
         return WrongStep(step.function, step.number, step.of, [parameters[index] for index in step.parameters])
 
-    def _at_lines(self, verdict: Verdict, lines: list[int]) -> Verdict:
+    def _place(self, found: Found, line: int) -> str:
+        where = self.loaded.work.cells.where(line)
+        return f"what comes just {found.sides[line]} {where}" if line in found.sides else where
+
+    def _at_lines(self, verdict: Verdict, found: Found) -> Verdict:
         work = self.loaded.work
         code = work.text.split("\n")
-        mended = [(work.cells.where(line), code[line - 1].strip()[:200]) for line in lines]
-        return replace(verdict, mended=mended, line=None if work.cells else lines[0])
+        mended = [(self._place(found, line), code[line - 1].strip()[:200]) for line in found.lines]
+        return replace(verdict, mended=mended, line=None if work.cells else found.lines[0])
 
     def _parameters(self, function: str) -> list[str]:
         """A function's parameters, as the student has named them."""

@@ -47,6 +47,7 @@ class Found:
     edits: int
     cost: float  # Of the edits.
     when: list[Condition]  # Under which it is still wrong.
+    sides: dict[int, str] = field(default_factory=dict)  # Of lines that stay as they are, where a statement is added.
 
     @property
     def loss(self) -> float:
@@ -60,6 +61,7 @@ class _Made:
     function: str
     lines: list[int]
     supplied: int
+    side: str = ""  # As `Edit.side`.
 
 
 @dataclass(frozen=True)
@@ -267,10 +269,11 @@ class Search:
     def _in_force(self, function: str, edit: Edit) -> Iterator[None]:
         """Within this block the edit is made, and is paid for."""
         before = self.answer.words([function])
+        side = edit.side
         with edit.applied():
             new: Counter[str] = self.answer.words([function]) - before
             supplied = max(1, new.total() // len(edit.replacements))
-            self._made.append(_Made(function, edit.lines, supplied))
+            self._made.append(_Made(function, edit.lines, supplied, side))
             try:
                 yield
             finally:
@@ -294,7 +297,9 @@ class Search:
         for made in self._made:
             lines.update(made.lines)
         cost = sum(max(self.answer.manifest.slip_cost, round(share, 1)) for share in shares)
-        found = Found(patches=patches, lines=sorted(lines), edits=len(shares), cost=round(cost, 6), when=when)
+        changed = {line for made in self._made if not made.side for line in made.lines}
+        sides = {line: made.side for made in self._made for line in made.lines if line not in changed}
+        found = Found(patches, sorted(lines), edits=len(shares), cost=round(cost, 6), when=when, sides=sides)
         if self.best is None or found.loss < self.best.loss or (not when and self.best.loss >= 1):
             self.best = found
         if not when:

@@ -18,11 +18,11 @@ from random import Random
 from typing import ParamSpec
 
 from hwkit import lab
-from hwkit.core.feedback.summary import IN_NOTEBOOK, summary
+from hwkit.core.feedback.summary import IN_NOTEBOOK, summary, table
 from hwkit.core.feedback.wording import listing
 from hwkit.core.model.manifest import Manifest
 from hwkit.core.model.outcome import KitError
-from hwkit.core.model.report import State
+from hwkit.core.model.report import Report, State
 from hwkit.student import account, hints
 from hwkit.student.interrupts import INTERRUPTED, Interrupted, Interrupts, StoppableSession
 from hwkit.student.notebook import kernel, live, saved
@@ -33,6 +33,7 @@ from hwkit.student.workspace import Workspace
 
 ANSI = {"red": "31", "green": "32", "yellow": "38;5;166", "bold": "1"}  # Jupyter's yellow is faint on white.
 RUN_ABOVE = 'After a restart, choose "Run All Above Selected Cell" in the menu Run, or on Colab "Run before".'
+EDITED = "The saved cell that holds {} differs from the one that last ran. Run that cell."
 # How long an interrupted `submit` gets to say where it was. On Windows the interrupt does not reach it.
 LAST_WORDS_SECONDS = 15 if os.name == "posix" else 0
 P = ParamSpec("P")
@@ -51,6 +52,7 @@ def _command(function: Callable[P, None]) -> Callable[P, None]:
             print(f"{error} {RUN_ABOVE}")
             return
         with _interrupts.watched(again="run this cell again."), kernel.with_own_answers() as notes:
+            notes += [EDITED.format(name) for name in saved.edited(started())]
             _show((note, "yellow") for note in notes)
             try:
                 function(*arguments, **options)
@@ -66,7 +68,7 @@ def check(*questions: object, pictures: bool = True) -> None:
     names = [_named(question) for question in questions]
     workspace = _tested(names)
     if workspace:
-        _show(account.failures(workspace, pictures, bool(questions)))
+        _show(account.failures(workspace, pictures))
     _show(_standing(workspace, names))
 
 
@@ -78,7 +80,7 @@ def status() -> None:
 
 @_command
 def hint(question: object = None, everything: bool = False) -> None:
-    """Give a hint, and a stronger one the next time. Without a question, for the first that does not pass."""
+    """Give a hint, and a stronger one the next time. Without a question, for the one that you are at."""
     folder = started()
     if question is not None:
         name = _named(question)
@@ -87,6 +89,9 @@ def hint(question: object = None, everything: bool = False) -> None:
             hints.give_after_run(workspace, name, everything)
         else:
             hints.give(folder, name, everything)
+        return
+    last = hints.remembered(folder)
+    if last and hints.give_if_unfinished(_tested([last], "--summary-only"), last, everything):
         return
     workspace = _tested([], "--first-unfinished", "--summary-only")
     if workspace and (_is_unfinished(workspace) or not kernel.not_run(workspace.manifest)):
@@ -218,13 +223,25 @@ def _standing(workspace: Workspace | None, asked: list[str]) -> Iterator[account
         to_run = [name for name in missing if name in to_run or name in manifest.before(last)]
     if workspace:
         verdicts = [verdict for verdict in workspace.report.verdicts if verdict.question not in missing]
-        yield from summary(replace(workspace.report, verdicts=verdicts), IN_NOTEBOOK)
+        yield from _points(replace(workspace.report, verdicts=verdicts), workspace)
     if to_run:
         yield f"Not run since the kernel started, and so not tested: {listing(to_run)}.", "yellow"
         yield f"Run the cell that holds {to_run[0]}. {RUN_ABOVE}", "bold"
     elif undefined:
         yield f"No cell that has run defines {listing(undefined)}.", "yellow"
         yield f"If the given code or a cell of yours does, run that cell. {RUN_ABOVE}", "bold"
+
+
+def _points(report: Report, workspace: Workspace) -> Iterator[account.Line]:
+    """The table and the next step, which is to run a cell if what was tested is no longer what that cell holds."""
+    changed = {*kernel.memory_of(workspace.folder).unreadable, *saved.edited(workspace.folder)}
+    outdated = [verdict.question for verdict in report.verdicts if verdict.question in changed]
+    if not outdated:
+        yield from summary(report, IN_NOTEBOOK, workspace.unasked)
+        return
+    yield from table(report, outdated)
+    yield f"This tested the earlier version of {listing(outdated)}, and not what the notebook now holds.", "yellow"
+    yield f"Next: get the cell that holds {outdated[0]} to run, and then run this one again.", "bold"
 
 
 def _undefined_names(workspace: Workspace) -> list[str]:

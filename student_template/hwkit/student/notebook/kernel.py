@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import sys
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -23,9 +24,10 @@ class Memory:
         self.taken_by: dict[str, str] = {}  # The line of scratch work that has an answer's name now.
         self.replaced: set[str] = set()  # Classes that lost their `__init__` to a part without its mark.
         self.unreadable: set[str] = set()  # Questions whose cell had a syntax error when it last ran.
+        self.last_run: dict[str, tuple[str, float]] = {}  # The text of each question's cell as it last ran, and when.
 
     def after_cell(self, result: Any) -> None:
-        self._note_syntax_error(result)
+        self._note_run(result)
         names = namespace()
         for name in [*self.manifest.holders, *self.manifest.given]:
             if name not in names:
@@ -45,9 +47,10 @@ class Memory:
         for name in sorted(self.unreadable):
             yield f"The cell that holds {name} has a syntax error, so it did not run. Mend it, and run it again."
 
-    def _note_syntax_error(self, result: Any) -> None:
+    def _note_run(self, result: Any) -> None:
         for name in self.manifest.names:
-            if all(re.search(rf"^ *(def|class) {word}\b", _text_of(result), re.MULTILINE) for word in name.split(".")):
+            if holds(_text_of(result), name):
+                self.last_run[name] = _text_of(result).strip(), time.time()
                 if result.error_before_exec:
                     self.unreadable.add(name)
                 else:
@@ -121,6 +124,16 @@ def with_own_answers() -> Iterator[list[str]]:
         yield notes
     finally:
         names.update(scratch_values)
+
+
+def holds(cell: str, question: str) -> bool:
+    """Whether the text of a cell, which need not compile, defines this question."""
+    return all(re.search(rf"^ *(def|class) {word}\b", cell, re.MULTILINE) for word in question.split("."))
+
+
+def memory_of(folder: Path) -> Memory:
+    """What is known of the cells that have run. Outside IPython, that is nothing."""
+    return _memory.get(folder) or Memory(Manifest.read(folder))
 
 
 def not_run(manifest: Manifest) -> list[str]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 import functools
 import inspect
 import linecache
@@ -13,14 +14,18 @@ from types import FunctionType
 from typing import Any
 
 from hwkit.core.loading import source
-from hwkit.core.loading.cells import Cells
+from hwkit.core.loading.cells import Cells, in_the_cell_of
 from hwkit.core.loading.loader import Loaded
+from hwkit.core.loading.names import Definition
+from hwkit.core.loading.statements import CONTINUED
 from hwkit.core.loading.submissions import Submission
 from hwkit.core.model.manifest import Manifest
 from hwkit.core.running import bans
 from hwkit.core.running.homework import Homework
 from hwkit.student import backups
-from hwkit.student.notebook.kernel import namespace
+from hwkit.student.notebook import saved
+from hwkit.student.notebook.kernel import memory_of, namespace
+from hwkit.student.notebook.setup import started
 from hwkit.student.workspace import Workspace
 
 CELL_FILE = re.compile(r"ipykernel_\d+|ipython-input-")
@@ -85,16 +90,33 @@ def _rebuilt(manifest: Manifest, path: Path, own: dict[str, Any]) -> Homework:
 
 
 def place_in_a_cell(filename: str, line: int) -> str:
-    return f"line {line} of its cell" if CELL_FILE.search(filename) else ""
+    return in_the_cell_of(_held_by(filename), line) if CELL_FILE.search(filename) else ""
+
+
+def _held_by(cell: str) -> str:
+    """The name by which a student knows a cell: its first question, or else the first thing that it defines."""
+    try:
+        statements = ast.parse("".join(linecache.getlines(cell))).body
+    except SyntaxError:
+        return ""
+    defined = []
+    for node in statements:
+        if isinstance(node, ast.ClassDef) and CONTINUED in map(ast.unparse, node.decorator_list):
+            defined += [f"{node.name}.{part.name}" for part in node.body if isinstance(part, Definition)]
+        elif isinstance(node, Definition):
+            defined.append(node.name)
+    manifest = memory_of(started()).manifest  # An interrupt asks this during a test, when files cannot be read.
+    questions = [name for name in defined if name in manifest.names or name in manifest.holders]
+    return [*questions, *defined, ""][0]
 
 
 def workspace(folder: Path) -> Workspace:
     """A workspace for what the cells now define."""
     manifest = Manifest.read(folder)
-    backups.keep(folder, manifest)
+    backups.keep(folder, manifest, saved.on_disk(folder))
     path = folder / manifest.filename
     homework = KernelHomework(manifest, path)
-    cells = Cells(tuple(homework.starts.values()))
+    cells = Cells(tuple(homework.starts.values()), holds=tuple(map(_held_by, homework.starts)))
     work = Submission(name=NAME, text=homework.text, helpers={}, cells=cells)
     latest = {}
     for statement in source.split(work.text, str(path), cells):

@@ -13,7 +13,7 @@ from hwkit.core.loading.source import Unreadable
 from hwkit.core.loading.submissions import UNTOUCHED
 from hwkit.core.model.manifest import Manifest
 from hwkit.core.model.outcome import KitError
-from hwkit.student.notebook.kernel import namespace
+from hwkit.student.notebook.kernel import holds, memory_of, namespace
 from hwkit.student.notebook.setup import FIRST_FOLDER
 
 COLAB_SECONDS = 20
@@ -24,6 +24,34 @@ def find(folder: Path, scratch: Path) -> Path:
     """The notebook's file. On Colab it is a copy in `scratch`. Raises KitError, which asks for the name."""
     if "google.colab" in sys.modules:
         return _from_colab(scratch / f"{Manifest.read(folder).module}.ipynb")
+    return _file(folder)
+
+
+def on_disk(folder: Path) -> Path | None:
+    """The notebook's file, if it has one that can be told without asking."""
+    if "google.colab" in sys.modules:
+        return None
+    try:
+        return _file(folder)
+    except (KitError, OSError):
+        return None
+
+
+def edited(folder: Path) -> list[str]:
+    """The questions whose cells were changed and saved after they last ran."""
+    path = on_disk(folder)
+    if path is None:
+        return []
+    cells = _code_cells(path)
+    saved_at = path.stat().st_mtime
+    names = []
+    for name, (text, ran_at) in memory_of(folder).last_run.items():
+        if saved_at > ran_at and text not in cells and any(holds(cell, name) for cell in cells):
+            names.append(name)
+    return names
+
+
+def _file(folder: Path) -> Path:
     in_vs_code = namespace().get("__vsc_ipynb_file__")
     if in_vs_code and Path(in_vs_code).is_file():
         return Path(in_vs_code).resolve()

@@ -65,3 +65,9 @@ def test_the_picture_shows_the_slice_that_the_message_names():
     drawn = figure(part)
     assert drawn.get_suptitle() == "the result, at [0, :, :]"
     assert drawn.axes[2].images[0].get_array().tolist() == [[0, 0], [1, 0]]
+
+
+def test_a_gradient_that_may_never_have_been_taken_is_not_called_right():
+    for gradient, is_named in ((np.zeros(2), False), (np.ones(2), True)):
+        text = told({"loss": 0.0, "gradient of x": gradient}, {"loss": 1.0, "gradient of x": gradient})
+        assert ("gradient of x is right" in text) == is_named

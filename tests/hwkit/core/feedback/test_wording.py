@@ -103,7 +103,7 @@ def test_the_share_the_label_and_the_sentence_agree(facts, earned, sentence):
 def test_after_an_earlier_failure_only_a_catalogued_cause_is_told():
     earlier = [Verdict("right", False, State.PASSED), Verdict("g", False, State.WRONG)]
     guessed = wording.message(after_earlier(WRONG, earlier))
-    assert guessed.startswith("It calls g, which fails") and "it is scaled" not in guessed
+    assert guessed.splitlines()[-1].startswith("It calls g, which fails") and "it is scaled" not in guessed
     assert "Likely cause" in wording.message(after_earlier(replace(WRONG, known=True), earlier))
 
 
