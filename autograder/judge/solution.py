@@ -120,7 +120,7 @@ class Solution:
 
     def lines_of_answer(self, name: str) -> list[str]:
         """The lines between an answer's markers."""
-        found = []
+        found: list[str] = []
         for region in self.regions:
             if region.owner == name:
                 found += region.code
