@@ -34,6 +34,8 @@ class _Commands(click.Group):
     def invoke(self, context: click.Context) -> Any:
         try:
             return super().invoke(context)
+        except BrokenPipeError:  # As in `gradework list | head`. Click ends quietly.
+            raise
         except (GradeworkError, OSError) as error:
             raise click.ClickException(str(error)) from None
 

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hwkit import mnist, stand_in
-from hwkit.lab import COLOURS, Lab, run
+from hwkit.lab import COLOURS, Lab, LabError, run
 
 Array = NDArray[np.float64]
 Loss = Callable[[Array, Any], tuple[float, Array]]
@@ -151,8 +151,14 @@ def separate_xor(lab: Lab) -> None:
     map_classes(lab, "xor", x, models)
 
 
-def squared_error(out: Array, y: Array) -> tuple[float, Array]:
-    return float(np.square(out - y).mean()), (out - y) * (2 / y.size)
+def errors(outputs: list[Array], y: Array) -> list[float]:
+    """The mean squared error of each of these predictions of y."""
+    from sklearn.metrics import mean_squared_error
+
+    columns = np.hstack(outputs)
+    if not np.isfinite(columns).all():
+        raise LabError("The network's output is no longer finite. Test your answers first.")
+    return list(mean_squared_error(np.tile(y, len(outputs)), columns, multioutput="raw_values"))
 
 
 def hinges(seed: int) -> Network:
@@ -173,13 +179,14 @@ class CurveTraining(NamedTuple):
     hw: Any
 
     def fit_curve(self, net: Network, x: Array, y: Array, steps: int, lr: float) -> tuple[Network, list[float]]:
-        losses, previous = [], net
+        outputs, previous = [], net
         for _ in range(steps):
             ahead = Network(coast(net.weights, previous.weights), coast(net.biases, previous.biases))
             previous = net
-            net, value = train_step(self.hw, ahead, x, y, squared_error, lr)
-            losses.append(value)
-        return net, losses
+            outputs.append(predict(self.hw, ahead, x))
+            _, dweights, dbiases = self.hw.mlp_backward((outputs[-1] - y) * (2 / y.size), x, *ahead)
+            net = descend(self.hw, ahead, dweights, dbiases, lr)
+        return net, errors(outputs, y)
 
 
 def learn_basis(lab: Lab) -> None:
@@ -214,7 +221,7 @@ def learn_basis(lab: Lab) -> None:
 
     figure, rows = lab.figure(2, 3, figsize=(12, 6.4), sharex=True, sharey="col")
     for (left, middle, right), name, net in zip(rows, ("Fixed", "Learned"), (fixed, runs[best][0]), strict=True):
-        basis, error = units(net, grid), squared_error(predict(hw, net, x), y)[0]
+        basis, error = units(net, grid), errors([predict(hw, net, x)], y)[0]
         left.plot(grid, basis, label=[f"unit {j + 1}" for j in range(UNITS)])
         middle.plot(grid, basis * net.weights[1][:, 0])
         right.plot(x, y, "o", color="gray", markersize=4, label="data")

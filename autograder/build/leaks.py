@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from autograder.build import markdown
-from autograder.course import dropping, lines, reading
+from autograder.course import dropping, lines, numbers, reading
 from autograder.course.course import Assignment, Course
 from autograder.errors import GradeworkError
 from autograder.files import Tree
@@ -31,7 +31,7 @@ def require_none(course: Course, zips: dict[str, Tree]) -> None:
     for zip_name, tree in zips.items():
         held = {name.partition("/")[0] for name in tree}.intersection(course.names)
         for assignment in assignments:
-            if assignment.name < min(held):
+            if numbers.place(assignment.name) < min(map(numbers.place, held)):
                 continue
             least = 1 if assignment.name in held else LINES_OF_A_LATER_ASSIGNMENT
             for leak in leaks(assignment, tree, least):

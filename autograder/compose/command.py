@@ -58,6 +58,7 @@ def compose(course: Course, name: str, chosen: list[Pick], title: str | None) ->
     module = scaffold.module_of(name)
 
     notes = list(picks.add_prerequisites(course, chosen))
+    notes += picks.repeats(course, chosen)
     codes = [files.cut(pick) for pick in chosen]
     public, private = files.joined(codes, module, label, heading)
 

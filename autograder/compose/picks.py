@@ -92,6 +92,16 @@ def add_prerequisites(course: Course, picks: list[Pick]) -> Iterator[str]:
                 yield f"{users[name]} needs {name}, which students get with its answer."
 
 
+def repeats(course: Course, picks: list[Pick]) -> Iterator[str]:
+    """A sentence for each other assignment that grades some of the picked questions too. A source plainly does."""
+    for other in _readable(course):
+        if any(pick.source.public == other.public for pick in picks):
+            continue
+        twice = [name for pick in picks for name in pick.questions if name in pick.graded & set(other.manifest.names)]
+        if twice:
+            yield f"{other.name} also grades {', '.join(twice)}."
+
+
 def _questions_called(name: str, pick: Pick) -> set[str]:
     """A class's name stands for all its methods."""
     found = {question for question in pick.needs.questions if name in (question, question.partition(".")[0])}

@@ -161,13 +161,15 @@ class Script:
 
     @property
     def packages(self) -> set[str]:
-        """What it imports, also inside its functions."""
+        """What it imports or looks for with `find_spec`, also inside its functions."""
         found = {each.package for each in self.imports}
         for node in ast.walk(self.tree):
             if isinstance(node, ast.Import):
                 found |= {alias.name.partition(".")[0] for alias in node.names}
             elif isinstance(node, ast.ImportFrom) and node.module:
                 found.add(node.module.partition(".")[0])
+            elif isinstance(node, ast.Call) and ast.unparse(node.func).rpartition(".")[2] == "find_spec":
+                found |= scopes.texts(node)
         return found
 
     @property

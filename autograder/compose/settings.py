@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import itertools
-import sys
 from typing import Any
 
 import tomlkit
@@ -144,25 +143,13 @@ def _bans(picks: list[Pick], framework: str) -> list[BanConfig]:
         if source.framework != framework and not any("torch" in ban.packages and not ban.questions for ban in own):
             own.append(BanConfig(packages=["torch"], instead=NO_TORCH))
         for ban in own:
-            if not ban.questions and not any(_would_hit(ban, other) for other in others):
+            if not ban.questions and all(ban in other.bans for other in others):
                 bans.append(ban)
                 continue
             questions = [name for name in pick.questions if name in ban.questions or not ban.questions]
             if questions:
                 bans.append(ban.model_copy(update={"questions": questions}))
     return [ban for number, ban in enumerate(bans) if ban not in bans[:number]]
-
-
-def _would_hit(ban: BanConfig, other: Config) -> bool:
-    """Whether a ban names anything that the questions of another source may use."""
-    if ban in other.bans:
-        return False
-    offered = {*sys.stdlib_module_names, "numpy", other.framework}
-    named = {name.partition(".")[0] for name in [*ban.packages, *ban.functions]}
-    banned_there = {name for each in other.bans if not each.questions for name in each.packages}
-    if other.packages and set(ban.packages) - banned_there:  # What a distribution is imported as cannot be read here.
-        return True
-    return bool(ban.torch or (named - banned_there) & offered or ban.functions)
 
 
 def _union(lists: list[list[str]]) -> list[str]:

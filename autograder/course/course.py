@@ -125,7 +125,8 @@ class Course:
     @property
     def names(self) -> list[str]:
         folders = (self.root / "assignments").iterdir()
-        return sorted(folder.name for folder in folders if folder.is_dir() and folder.name[0] not in "._")
+        names = [folder.name for folder in folders if folder.is_dir() and folder.name[0] not in "._"]
+        return sorted(names, key=numbers.place)
 
     @property
     def plans(self) -> dict[str, AssignmentPolicy]:

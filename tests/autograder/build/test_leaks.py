@@ -7,6 +7,7 @@ import io
 import json
 import lzma
 import re
+import shutil
 import tarfile
 
 import pytest
@@ -86,6 +87,17 @@ def test_an_assignments_own_zip_may_give_earlier_answers_but_not_later_ones():
     later = COURSE.assignment("hw02").solution.text.encode()
     with pytest.raises(GradeworkError, match="of hw02_backprop"):
         leaks.require_none(COURSE, {"a.zip": {f"{HW01.name}/backprop.py": later}})
+
+
+def test_week_10_is_later_than_week_9(tmp_path):
+    for part in ("assignments", "solutions"):
+        shutil.copytree(COURSE.root / part / "hw01_regression", tmp_path / part / "week9_a")
+        shutil.copytree(COURSE.root / part / "hw02_backprop", tmp_path / part / "week10_b")
+    course = Course(tmp_path)
+    assert course.names == ["week9_a", "week10_b"]
+    leaks.require_none(course, {"a.zip": {"week10_b/last_week.py": HW01.solution.text.encode()}})
+    with pytest.raises(GradeworkError, match="of week10_b"):
+        leaks.require_none(course, {"a.zip": {"week9_a/next.py": COURSE.assignment("hw02").solution.text.encode()}})
 
 
 @pytest.mark.parametrize("options", [[], ["--update"]])

@@ -135,6 +135,22 @@ def test_the_experiment_keeps_what_can_run_and_only_the_options_and_packages_of_
     assert "transformers" not in str(assignment.config.experiment_packages)
 
 
+def test_a_package_that_only_the_kit_looks_for_goes_with_the_part_that_needs_it(course):
+    assignment, _ = new(course, "week1_x", "hw02:linear_forward,linear_backward,mlp_forward,mlp_backward,sgd_step")
+    assert "def learn_basis(" in (assignment.public / "experiment.py").read_text()
+    assert assignment.config.experiment_packages == ["scikit-learn>=1.4"]
+
+
+def test_a_question_that_is_graded_twice_is_named(course):
+    assert "also grades" not in new(course, "week1_x", "hw01:add_bias")[1]
+    assert "week1_x also grades add_bias." in new(course, "week2_x", "hw01:add_bias,mse_loss")[1]
+
+
+def test_the_advice_of_a_ban_is_given_only_for_its_own_sources_questions(course):
+    assignment, _ = new(course, "week1_x", "hw06:causal_mask", "hw08:greedy_decode")
+    assert [ban.questions for ban in assignment.config.bans if ban.packages] == [["greedy_decode"]]
+
+
 def test_a_primer_stands_once_in_a_course_before_the_first_question_that_needs_it(course):
     first, _ = new(course, "week1_x", "hw06:softmax", "hw04:gcn_layer")
     text = handout.render(first, {})
