@@ -129,7 +129,8 @@ class Session:
                 if question.name in called and place in self.left_out:
                     workspace.unasked.add(question.name)
                     workspace.run(question, self.cases[place])
-                workspace.mend(question, self.cases.get(place, []), lines, functools.partial(self._say, config))
+                is_shown = lines and question.name not in workspace.unasked
+                workspace.mend(question, self.cases.get(place, []), is_shown, functools.partial(self._say, config))
 
     def _say(self, config: pytest.Config, text: str) -> None:
         """Tell the student something while the run goes on."""

@@ -38,9 +38,9 @@ MEANINGS = {
         "function that has no return statement."
     ),
     "does not support ufuncs|loop of ufunc does not support": (
-        "A function of numpy was given an object that is not an array of numbers. If it is one of your own, use its "
-        "method or operator instead: x.exp() for np.exp(x). Inside that method itself, give numpy the array that the "
-        "object holds."
+        "A function of numpy was given an object that is not an array of numbers. If you are writing this "
+        "operation itself, give numpy the array that the object holds. If you are only using it, call the object's "
+        "own method or operator: x.exp() for np.exp(x)."
     ),
     "does not have enough dimensions|arguments to matmul need to be": "A single number has no matrix product: use *.",
     "matmul: |shapes cannot be multiplied|not aligned|size mismatch, got|batch2 tensor": (

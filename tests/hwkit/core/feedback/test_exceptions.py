@@ -48,3 +48,8 @@ def test_meanings(function, words):
 def test_a_test_that_is_handed_none_asks_for_the_return():
     fault = fault_of(lambda: None.data, Kind.UNUSABLE)
     assert "Is a return statement missing?" in Writer(Manifest.bare("hw")).fault(fault)
+
+
+def test_a_method_that_hands_itself_to_numpy_is_first_told_to_hand_over_its_array():
+    words = meaning(Fault(Kind.RAISED, "TypeError", "operand 'Tensor' does not support ufuncs (__array_ufunc__=None)"))
+    assert words.index("the array that the object holds") < words.index("method or operator")
