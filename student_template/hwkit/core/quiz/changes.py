@@ -118,9 +118,10 @@ def _merit(edit: Edit, parents: dict[ast.AST, ast.AST], functions: set[str]) -> 
         old = old[place.index]
     if isinstance(old, list):  # A block of statements.
         return {EditKind.LOST_UPDATE: Merit.GOOD, EditKind.MISTYPED_OPERATOR: Merit.FAIR}.get(edit.kind, Merit.NONE)
-    if isinstance(getattr(old, "ctx", None), ast.Store):
-        return Merit.NONE
     new = place.new
+    bares_a_set = _called(new) == "set" or isinstance(new, ast.Set | ast.SetComp)  # Whose order nobody can foresee.
+    if bares_a_set or isinstance(getattr(old, "ctx", None), ast.Store):
+        return Merit.NONE
 
     match edit.kind:
         case EditKind.LOST_KEYWORD | EditKind.LOST_STEP | EditKind.LOST_BOUND | EditKind.LOST_SIGN:

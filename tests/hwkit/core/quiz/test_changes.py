@@ -21,6 +21,7 @@ def offered(line):
         ("(x - b) ** 2", "x - b", "(x - b) ** 3"),
         ("np.where(x > 0, w, b)", "np.where(x > 0, b, w)", "np.where(w, x > 0, b)"),
         ("np.where(b, x.flip(3), x)", "np.where(b, x.flip(2), x)", "np.where(b, x, x)"),
+        ("sorted(set(x))[1:]", "sorted(set(x))[:]", "set(x)[1:]"),
         ("x[:, None] * w", "x[None, :] * w", "w * x[:, None]"),
     ],
 )
