@@ -88,16 +88,16 @@ def hint(words: list[str], everything: bool) -> None:
         folder = latest(folders)
         last = hints.remembered(folder)
         if last and hints.give_if_unfinished(
-            Session().run(folder, f"--question={last}", "--summary-only"), last, everything
+            Session(screen=sys.stdout).run(folder, f"--question={last}", "--summary-only"), last, everything
         ):
             return
-        workspace = Session().run(folder, "--first-unfinished", "--summary-only")
+        workspace = Session(screen=sys.stdout).run(folder, "--first-unfinished", "--summary-only")
         hints.give_after_run(workspace, None, everything)
         return
     manifests = {folder: Manifest.read(folder) for folder in folders}
     for folder, name in resolve(question, manifests):
         try:
-            workspace = Session().run(folder, f"--question={name}", "--summary-only")
+            workspace = Session(screen=sys.stdout).run(folder, f"--question={name}", "--summary-only")
         except KitError as error:  # The hints are worth having even so.
             print(error, end="\n\n")
             hints.give(folder, name, everything)
@@ -112,7 +112,7 @@ def quiz(words: list[str]) -> None:
 
     question, assignment = question_and_assignment(words)
     options = [f"--question={question}"] if question else []
-    workspace = Session().run(latest(find(assignment)), "--summary-only", *options)
+    workspace = Session(screen=sys.stdout).run(latest(find(assignment)), "--summary-only", *options)
     practise(items_about(workspace, Random()), Random())
 
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 import contextlib
 import functools
 import io
-import sys
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -53,9 +52,8 @@ class Session:
         return session
 
     def run(self, folder: Path, *options: str) -> Workspace:
-        """Run an assignment's public tests in this process, printing only why it takes long. Raises KitError."""
+        """Run an assignment's public tests in this process, printing only to `screen`. Raises KitError."""
         output = io.StringIO()
-        self.screen = sys.stdout
         quiet = ["-qq", "--tb=line", "--capture=sys", "-pno:cacheprovider", "-pno:faulthandler"]
         with contextlib.redirect_stdout(output), contextlib.redirect_stderr(output):
             pytest.main([str(folder / PUBLIC_SUITE), *quiet, *options], [self])

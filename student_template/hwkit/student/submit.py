@@ -40,7 +40,9 @@ def is_ready(folder: Path, file: Path | None, passing: list[str]) -> bool:
     interrupts = Interrupts(place)
     try:
         with interrupts.watched(again="check your work again before you upload it."):
-            workspace = StoppableSession(open_work, interrupts=interrupts).run(folder, "--summary-only")
+            workspace = StoppableSession(open_work, screen=sys.stdout, interrupts=interrupts).run(
+                folder, "--summary-only"
+            )
             return _tell(workspace, passing)
     except Interrupted as interrupt:
         print(interrupt)

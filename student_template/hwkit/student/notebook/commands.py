@@ -202,7 +202,7 @@ def _tested(names: list[str], *options: str) -> Workspace | None:
     if names or missing:
         options += tuple(f"--question={name}" for name in ready)
     with live.as_on_the_grader(manifest):
-        workspace = StoppableSession(live.workspace, interrupts=_interrupts).run(folder, *options)
+        workspace = StoppableSession(live.workspace, screen=sys.stdout, interrupts=_interrupts).run(folder, *options)
         assert workspace.report  # It is worked out on first use, which must be under the bans.
     if _interrupts.has_come:  # The student's code swallowed it in the very last case.
         raise KeyboardInterrupt
