@@ -12,6 +12,7 @@ import tomlkit
 import hwkit
 from autograder.build import markdown
 from autograder.build.references import EXPERIMENT_FILE, read
+from autograder.build.texts import EARLIER_FOLDER
 from autograder.compose import experiment, imports, reference, scopes, suites
 from autograder.compose.experiment import Experiment
 from autograder.compose.picks import Pick
@@ -224,7 +225,7 @@ def _private_files(code: Code) -> Tree:
     made = (*TITLES, EQUIVALENTS, source.manifest.filename, "rubric.md")
     imported = set[str]().union(*(script.packages for script in [code.reference, *code.scripts.values()]))
     found = {}
-    for name, content in read_tree(source.private, leave_out=("results/",)).items():
+    for name, content in read_tree(source.private, leave_out=("results/", f"{EARLIER_FOLDER}/")).items():
         is_script = re.fullmatch(r"[^/]+\.py", name)
         if name not in made and (not is_script or name.removesuffix(".py") in imported):
             found[name] = content

@@ -106,6 +106,12 @@ class Handout:
                 )
         self._add_primers(voice, sections, start)
         self._add_rubric(voice, labels)
+        if voice.code.pick.absent and not source.config.divided:
+            kept_written = f", and check that students can answer {', '.join(labels.values())}" if labels else ""
+            self.notes.append(
+                f"The handout of {source.name} has no markers, so text about what is left out may have come along. "
+                f"Read it{kept_written}."
+            )
 
     def text(self, title: str) -> str:
         text = references.joined(f"# {title}\n\n", _typed(self.intro))
@@ -129,6 +135,8 @@ class Handout:
                     kept.append(replace(stretch, text=f"<!-- {stretch.region} -->\n<!-- end -->\n"))
                 continue
             text = self._with_written(stretch, voice, labels)
+            if clause is True and not voice.is_alone and not _serves_all(section, stretch):
+                clause = " or ".join(voice.code.pick.questions)
             if clause:
                 text = self._with_figures(voice.said(text), voice.source)
                 kept.append(Stretch(stretch.line, ALWAYS if clause is True else clause, text=text))
@@ -257,6 +265,13 @@ def _role(section: Section) -> str:
     if _is_written(section):
         return "written"
     return {EXPERIMENT: "experiment", FURTHER_READING: "reading"}.get(section.title, "")
+
+
+def _serves_all(section: Section, stretch: Stretch) -> bool:
+    """Whether the questions of other sources may need a stretch too: a primer, or the line above written questions."""
+    if PRIMER.search(_typed(section)):
+        return True
+    return _is_written(section) and not markdown.written_questions(stretch.text)
 
 
 def _is_written(section: Section) -> bool:

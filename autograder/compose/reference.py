@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import ast
 import itertools
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from autograder.compose import scopes
@@ -13,6 +14,8 @@ from autograder.compose.script import Script, Statement, clashes, merged, suffix
 from autograder.errors import GradeworkError
 from autograder.judge import markers
 from hwkit.core.loading import names
+
+SCOPE = re.compile(r"^(?:From ``([\w.]+)`` to|In) ``([\w.]+)``:\n", re.MULTILINE)
 
 
 def cut(pick: Pick, for_students: Iterable[str], for_variants: Iterable[str]) -> Script:
@@ -112,10 +115,24 @@ def _users(name: str, pick: Pick, script: Script) -> str:
 def _docstring(title: str, picks: list[Pick], scripts: list[Script]) -> str:
     """What a source says of all its questions is a part of their contracts, so it stays, under their names."""
     paragraphs = [f"{title}."]
+    everything = [name for pick in picks for name in pick.questions]
     for pick, script in zip(picks, scripts, strict=True):
-        conventions = script.docstring.partition("\n")[2].strip()
-        first, *others = pick.questions
-        scope = f"From ``{first}`` to ``{others[-1]}``:" if others else f"In ``{first}``:"
-        if conventions:
-            paragraphs.append(f"{scope}\n{conventions}" if len(picks) > 1 else conventions)
+        for questions, text in _conventions(pick, script):
+            first, *others = questions
+            scope = f"From ``{first}`` to ``{others[-1]}``:" if others else f"In ``{first}``:"
+            paragraphs.append(text if questions == everything else f"{scope}\n{text}")
     return "\n\n".join(paragraphs) + ("\n" if len(paragraphs) > 1 else "")
+
+
+def _conventions(pick: Pick, script: Script) -> Iterator[tuple[list[str], str]]:
+    """What a source's docstring says of the picked questions. If it was composed itself, it has several scopes."""
+    general, *scoped = SCOPE.split(script.docstring.partition("\n")[2])
+    if general.strip():
+        yield pick.questions, general.strip()
+    order = list(pick.needs.questions)
+    for first, last, text in zip(scoped[::3], scoped[1::3], scoped[2::3], strict=True):
+        start = order.index(first or last) if (first or last) in order else 0
+        stop = order.index(last) + 1 if last in order else len(order)
+        questions = [name for name in pick.questions if name in order[start:stop]]
+        if questions:
+            yield questions, text.strip()

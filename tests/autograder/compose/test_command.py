@@ -105,6 +105,7 @@ def test_an_own_assignment_without_markers_is_a_source_with_its_data_and_setting
     write(tmp_path / "solutions/tiny", {"rubric.md": "# Tiny\n\n## W1\n\nOne.\n\n## W2 (4 points)\n\nTwo.\n"})
     assignment, report = new(Course(tmp_path), "week2_own", "hw01:add_bias", "tiny:second")
     assert "slip_cost is 0.3 in hw01_regression, 0.5 in tiny. It is now 0.3" in report
+    assert "tiny has no markers" in report and "check that students can answer W1." in report
     question = assignment.manifest.question("second")
     assert question.costs == {"some numbers are negative": 0.2} and question.cpu_seconds == 2
     assert "data/table.csv" in assignment.manifest.files
@@ -149,6 +150,19 @@ def test_a_question_that_is_graded_twice_is_named(course):
 def test_the_advice_of_a_ban_is_given_only_for_its_own_sources_questions(course):
     assignment, _ = new(course, "week1_x", "hw06:causal_mask", "hw08:greedy_decode")
     assert [ban.questions for ban in assignment.config.bans if ban.packages] == [["greedy_decode"]]
+
+
+def test_a_composed_source_leaves_behind_what_it_says_of_other_questions(course):
+    first, _ = new(course, "week1_x", "hw01:mse_loss,mse_gradient", "hw02:relu_backward")
+    assert "Linear regression is" in handout.render(first, {}) and "From ``mse_loss``" in first.solution.text
+    assert (COURSE.assignment("hw01").private / "earlier").is_dir() and not (first.private / "earlier").exists()
+    second, report = new(course, "week2_y", "week1:relu_backward")
+    text = handout.render(second, {})
+    assert "Linear regression" not in text and "design matrix" not in text and "computation graph" in text
+    assert "mse_" not in second.solution.text and "each example is a row" in second.solution.text
+    assert "it names" not in report
+    third, _ = new(course, "week3_z", "week1:mse_gradient,relu_backward")
+    assert "In ``mse_gradient``:" in third.solution.text and "In ``relu_backward``:" in third.solution.text
 
 
 def test_a_primer_stands_once_in_a_course_before_the_first_question_that_needs_it(course):
