@@ -284,7 +284,7 @@ def experiment(lab: Lab) -> None:
     critic = critic_if_asked(args)
     if (args.no_training or args.model_dir) and not (bert or vit or critic):
         raise LabError("--no-training and --model-dir need one of --pretrained, --text, --image and --review.")
-    if not args.pretrained:
+    if not (bert or vit or critic):
         print("Published models run only if an option asks for them: see the handout.")
     if not args.no_training:
         train(lab)

@@ -94,8 +94,15 @@ def _loose_ends(assignment: Assignment, chosen: list[Pick]) -> Iterator[str]:
 
 
 def _prerequisites(voices: list[Voice]) -> str:
-    texts = [voice.said(voice.source.config.prerequisites).strip() for voice in voices]
-    return " ".join(dict.fromkeys(filter(None, texts))) or "Python."
+    """Those of each source hold for its own questions."""
+    questions_of = dict[str, list[str]]()
+    for voice in voices:
+        text = voice.said(voice.source.config.prerequisites).strip()
+        if text:
+            questions_of.setdefault(text, []).extend(voice.code.pick.questions)
+    if len(questions_of) < 2:
+        return next(iter(questions_of), "Python.")
+    return " ".join(f"<!-- if {' or '.join(names)} -->{text}<!-- endif -->" for text, names in questions_of.items())
 
 
 def _account(code: Code, course: Course) -> list[str]:

@@ -148,7 +148,14 @@ def _inputs_of(node: ast.stmt) -> set[str]:
 
 
 def _is_check(node: ast.stmt) -> bool:
-    return isinstance(node, ast.If) and not node.orelse and all(isinstance(inner, ast.Raise) for inner in node.body)
+    """An `if` that only stops the run, or only prints a remark."""
+    if not isinstance(node, ast.If) or node.orelse:
+        return False
+    return all(isinstance(inner, ast.Raise) or _is_remark(inner) for inner in node.body)
+
+
+def _is_remark(node: ast.stmt) -> bool:
+    return isinstance(node, ast.Expr) and _loaded(node) == {"print"}
 
 
 def _loaded(node: ast.AST) -> set[str]:

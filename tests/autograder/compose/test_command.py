@@ -136,6 +136,12 @@ def test_the_experiment_keeps_what_can_run_and_only_the_options_and_packages_of_
     assert "transformers" not in str(assignment.config.experiment_packages)
 
 
+def test_a_remark_about_an_option_does_not_keep_a_part_that_is_gone(course):
+    assignment, _ = new(course, "week1_x", "hw10:patchify,vit_embed,encoder_block,classify_cls,vit_classify")
+    experiment = (assignment.public / "experiment.py").read_text()
+    assert "run_vit(lab" in experiment and "bert_if_asked" not in experiment and "--review" not in experiment
+
+
 def test_a_package_that_only_the_kit_looks_for_goes_with_the_part_that_needs_it(course):
     assignment, _ = new(course, "week1_x", "hw02:linear_forward,linear_backward,mlp_forward,mlp_backward,sgd_step")
     assert "def learn_basis(" in (assignment.public / "experiment.py").read_text()
@@ -160,7 +166,7 @@ def test_a_composed_source_leaves_behind_what_it_says_of_other_questions(course)
     text = handout.render(second, {})
     assert "Linear regression" not in text and "design matrix" not in text and "computation graph" in text
     assert "mse_" not in second.solution.text and "each example is a row" in second.solution.text
-    assert "it names" not in report
+    assert "it names" not in report and "partial derivatives" not in text and "and the chain rule." in text
     third, _ = new(course, "week3_z", "week1:mse_gradient,relu_backward")
     assert "In ``mse_gradient``:" in third.solution.text and "In ``relu_backward``:" in third.solution.text
 
