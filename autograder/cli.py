@@ -260,7 +260,7 @@ def grade_class(hw: str, course: Course, **options: Any) -> None:
 @click.option("--groups", type=EXISTING, metavar="CSV", help="Who is in which group. Each member gets a paper.")
 @click.option("--gradebook", type=EXISTING, help="Your gradebook's export. Everyone in it gets a paper.")
 @click.option("--jobs", type=click.IntRange(1), help="How many papers to write at once. Default: one for each core.")
-@click.option("--forget", is_flag=True, help="Mark without the answers of students that the last marking had.")
+@click.option("--forget", is_flag=True, help="Drop papers or answers that the folder's last run had.")
 @unconfined_option
 @seed_option
 @course_option

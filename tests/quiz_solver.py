@@ -126,7 +126,7 @@ def consequence(printed):
     generated = [result for result in results if not result.is_example]
     truths = []
     for choice in printed.choices:
-        claim, condition = re.fullmatch(r"(.*), (?:whether or not|but only when) (.*)\.", choice).groups()
+        claim, condition = re.fullmatch(r"(.*?), (?:even|but only|and not only) when (.*)\.", choice).groups()
         inside = [result for result in generated if condition in {each.text for each in result.conditions}]
         outside = [result for result in generated if result not in inside]
         truths.append(

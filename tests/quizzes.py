@@ -20,7 +20,7 @@ PEOPLE = [
 def item(rows=5, name="x"):
     """As full as an item can be, but for its rows of code."""
     lines = [f"{number:>2}      {name} = f({'argument, ' * 8}last)" for number in range(1, rows)]
-    choice = "It runs but is usually wrong, whether or not the table of positions is longer than the text"
+    choice = "It runs but is usually wrong, and not only when the table of positions is longer than the text"
     return Item(
         question="center",
         kind=ItemKind.CONSEQUENCE,

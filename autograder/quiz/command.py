@@ -110,6 +110,8 @@ def _make(assignment: Assignment, options: Options, last: Quiz | None, console: 
             papers=made,
         )
         replaced = replaced_papers(last, new, options.out)
+        if not options.forget:
+            require_papers_kept(last, new, options.out)
         out.stage(record.QUIZ, new.dumped())
         out.stage(record.PAPERS_PAGE, pages.papers(new))
         out.stage(record.KEY_PAGE, pages.key(new))
@@ -183,6 +185,17 @@ def replaced_papers(last: Quiz | None, new: Quiz, out: Path) -> list[str]:
             f"{some_of(replaced, MAX_NAMED)}. For another quiz, choose another --out."
         )
     return replaced
+
+
+def require_papers_kept(last: Quiz | None, new: Quiz, out: Path) -> None:
+    """A paper may have been sat already, and cannot be marked once it is dropped."""
+    now = {paper.id for paper in new.papers}
+    lost = [paper.person.label for paper in last.papers if paper.id not in now] if last else []
+    if lost:
+        raise GradeworkError(
+            f"Nothing was changed. {out} holds papers of {some_of(lost, MAX_NAMED)}, which this run would drop. "
+            "Give the whole download, or --responses to mark them, or --forget to drop them."
+        )
 
 
 def _about_papers(made: Quiz, replaced: list[str], out: Path) -> Iterator[str]:

@@ -35,7 +35,8 @@ def paper_ids(students: list[Student]) -> list[str]:
         person = student.person
         values = [person.id, person.email, *(value for _, value in student.keys), person.name]
         own = [value for value in values if value and roster.holders("", value) == {seat}]
-        ids.append(own[0] if own else f"{person.name} #{seat + 1}")
+        namesakes = sum(other.person.name == person.name for other in students[:seat])
+        ids.append(own[0] if own else f"{person.name} #{namesakes + 1}")  # Not the seat, which a late hand-in moves.
     return ids
 
 

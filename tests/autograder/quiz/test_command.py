@@ -5,7 +5,7 @@ import json
 import pytest
 
 from autograder.errors import GradeworkError
-from autograder.quiz.command import replaced_papers
+from autograder.quiz.command import replaced_papers, require_papers_kept
 from quizzes import PEOPLE, stored_quiz
 from support import REFERENCE, gradework, write
 
@@ -40,6 +40,14 @@ def test_a_marked_paper_is_never_replaced(tmp_path):
     assert replaced_papers(last, longer, tmp_path) == []
     with pytest.raises(GradeworkError, match="have been marked"):
         replaced_papers(last, other, tmp_path)
+
+
+def test_a_paper_that_may_have_been_sat_is_not_dropped(tmp_path):
+    last = stored_quiz(tmp_path, people=PEOPLE[:2])
+    require_papers_kept(last, stored_quiz(tmp_path), tmp_path)
+    for people in (PEOPLE[1:], []):  # The late hand-ins alone, or no download at all.
+        with pytest.raises(GradeworkError, match="Ana Ruiz"):
+            require_papers_kept(last, stored_quiz(tmp_path, people=people), tmp_path)
 
 
 @pytest.mark.full

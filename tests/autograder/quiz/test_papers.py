@@ -42,7 +42,8 @@ def test_the_longest_answers_give_way_when_the_sheet_is_full():
 
 def test_students_who_typed_one_id_get_papers_that_can_be_told_apart():
     twins = [Person("Ana", "7", "ana@example.edu"), Person("Bo", "7"), Person("Bo", "7")]
-    assert papers.paper_ids([student(person) for person in twins]) == ["ana@example.edu", "Bo #2", "Bo #3"]
+    assert papers.paper_ids([student(person) for person in twins]) == ["ana@example.edu", "Bo #1", "Bo #2"]
+    assert papers.paper_ids([student(person) for person in [PEOPLE[1], *twins]])[2:] == ["Bo #1", "Bo #2"]
 
 
 @pytest.mark.parametrize("total", [29, 50])

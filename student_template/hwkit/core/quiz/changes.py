@@ -14,6 +14,7 @@ from hwkit.core.quiz.listing import Listing, written
 
 MAX_CHANGES = 120  # Of one answer.
 MOST_FORGOTTEN = 24  # Characters of a result of which only a variable is left.
+LONGEST_COMPARED = 100  # Characters of a line that is printed both before and after its change.
 AXIS_KEYWORDS = {"axis", "dim", "start_dim", "end_dim", "diagonal", "k"}
 AXIS_FUNCTIONS = {"sum", "mean", "max", "amax", "argmax", "softmax", "log_softmax", "cumsum", "flip", "size"}
 AXIS_FUNCTIONS |= {"transpose", "swapaxes", "unsqueeze", "squeeze", "flatten", "cat", "stack", "concatenate"}
@@ -56,6 +57,11 @@ class Change:
     line: int
     merit: Merit
     takes_other_size: bool = False  # As `x.shape[0]` for `x.shape[1]`. What that does depends on the sizes at hand.
+    may_stay_right: bool = True  # Whether passing every test would show that, and make an item worth asking.
+
+    @property
+    def is_easy_to_spot(self) -> bool:
+        return len(self.listing.line(self.line)) <= LONGEST_COMPARED
 
     @property
     def note(self) -> str:
@@ -73,7 +79,9 @@ def changes_of(listing: Listing, functions: set[str], framework: str) -> list[Ch
         merit = _merit(edit, parents, functions)
         change = applied(listing, tree, edit, merit) if merit else None
         if change and change.listing.text not in found and not _has_idle_choice(change):
-            found[change.listing.text] = replace(change, takes_other_size=_is_in_a_size(edit, parents))
+            found[change.listing.text] = replace(
+                change, takes_other_size=_is_in_a_size(edit, parents), may_stay_right=_may_stay_right(edit)
+            )
     return sorted(found.values(), key=lambda change: -change.merit)[:MAX_CHANGES]
 
 
@@ -107,6 +115,14 @@ def _is_in_a_size(edit: Edit, parents: dict[ast.AST, ast.AST]) -> bool:
         parent = parents[parent]
     is_in_shape = isinstance(parent, ast.Subscript) and getattr(parent.value, "attr", "") == "shape"
     return is_in_shape or _called(parent) == "size"
+
+
+def _may_stay_right(edit: Edit) -> bool:
+    """Another comparison or a lost step may matter only at a tie or an extreme, which tests often leave out."""
+    new = edit.replacements[0].new
+    if edit.kind is EditKind.BRACKETS and isinstance(getattr(new, "op", None), ast.Mult):
+        return False  # As `rate * (a @ b)`, which is no change to a reader.
+    return edit.kind not in (EditKind.REMOVAL, EditKind.LOST_BOUND) and not isinstance(new, ast.Compare)
 
 
 def _merit(edit: Edit, parents: dict[ast.AST, ast.AST], functions: set[str]) -> Merit:

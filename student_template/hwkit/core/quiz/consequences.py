@@ -17,7 +17,7 @@ from hwkit.core.quiz.failures import what_went_wrong
 from hwkit.core.quiz.items import Item, ItemKind
 from hwkit.core.quiz.subject import Subject, has_raised, is_clear, probe_of
 
-MOST = 0.75  # Of the cases, for "whether or not".
+MOST = 0.75  # Of the cases, for "usually".
 HALF = 0.5  # Of the cases with a condition, for "can fail".
 MAX_TRIED = 16  # Changes that are run on every check, for one effect.
 MAX_CONDITION = 48  # Characters.
@@ -26,10 +26,10 @@ MAX_CONDITION = 48  # Characters.
 class Effect(Enum):
     """What a change does, as a choice words it."""
 
-    NOTHING = "It stays right, whether or not {}."
+    NOTHING = "It stays right, even when {}."
     SOMETIMES = "It can fail, but only when {}."
-    RAISES = "It usually raises, whether or not {}."
-    WRONG = "It runs but is usually wrong, whether or not {}."
+    RAISES = "It usually raises, and not only when {}."
+    WRONG = "It runs but is usually wrong, and not only when {}."
 
 
 # Of being drawn first. An effect that fewer answers can be given weighs more.
@@ -73,7 +73,12 @@ def _findings(subject: Subject, effect: Effect, rng: Random) -> Iterator[Finding
     firsts = [subject.typical[0]]
     if effect in (Effect.NOTHING, Effect.SOMETIMES):
         firsts = [ordinary[0], ordinary[-1]]  # Where every case lies on one of two sides, one of each.
-    changes = [change for change in subject.changes if _may_have(effect, subject.results(change.listing, firsts))]
+    if effect is Effect.RAISES and not subject.call_note(subject.typical[0]):
+        return  # Whether shapes fit cannot be told without any sizes.
+    changes = [change for change in subject.changes if change.is_easy_to_spot]
+    if effect is Effect.NOTHING:
+        changes = [change for change in changes if change.may_stay_right]
+    changes = [change for change in changes if _may_have(effect, subject.results(change.listing, firsts))]
     if effect is Effect.SOMETIMES:  # The cases without the condition might pass only by the luck of their sizes.
         changes = [change for change in changes if not change.takes_other_size]
     changes = changes[:MAX_TRIED]
@@ -176,4 +181,5 @@ def _explanation(subject: Subject, finding: Finding, condition: str) -> str:
             what = what_went_wrong(subject, finding.change, failed[0])
             return f"The change matters only when {condition}. In one such call, {what}."
     shown = what_went_wrong(subject, finding.change, subject.typical[0])
-    return f"In the call that is shown, {shown}. The condition plays no part: {len(failed)} public checks fail."
+    call = "the call that is shown" if subject.call_note(subject.typical[0]) else "a typical call"
+    return f"In {call}, {shown}. The condition plays no part: {len(failed)} public checks fail."

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import textwrap
+
 from hwkit.core.model.result import Result
 from hwkit.core.quiz.changes import Change
 from hwkit.core.quiz.subject import Subject, probe_of
 from hwkit.core.values.compare import Comparison, compare
 from hwkit.core.values.plain import Opaque, leaves
 
-MAX_WHY = 120  # Characters of an exception's message.
+MAX_WHY = 160  # Characters of an exception's message.
 
 
 def shows_in_the_call(subject: Subject, change: Change, check: Result) -> bool:
@@ -26,7 +28,7 @@ def what_went_wrong(subject: Subject, change: Change, check: Result, tells_why: 
     """A clause on a case that the change fails. With `tells_why`, it has an exception's own words."""
     fault = subject.result(change.listing, check).fault
     if fault:
-        why = fault.text.partition("\n")[0][:MAX_WHY].strip(" .").replace("`", "'")
+        why = textwrap.shorten(fault.text.partition("\n")[0].strip(" ."), MAX_WHY).replace("`", "'")
         return f"it raises `{fault.name}`" + (f" ({why})" if tells_why else "")
     parts = _parts(subject, change, check)
     wrong = [part for part in parts if part.wrong]

@@ -62,7 +62,7 @@ def _items(subject: Subject, check: Result, trace: Trace, call: str, rng: Random
     changes = [change for change in changes if not subject.result(change.listing, check).fault]
     shown: list[tuple[Change, Any]] = []
     for change in subject.best_first(changes, [check], rng):
-        changed = subject.trace(check, change.listing)
+        changed = subject.trace(check, change.listing) if change.is_easy_to_spot else None
         if changed and _is_for_a_pencil(changed) and _is_flat(changed.returned) <= _is_flat(trace.returned):
             shown.append((change, changed.returned))
     tempting = _tempting(subject, check, trace, changes)

@@ -28,3 +28,30 @@ def offered(line):
 def test_a_slip_is_offered_and_nonsense_is_not(line, slip, nonsense):
     assert slip in offered(line)
     assert nonsense not in offered(line)
+
+
+def change_to(line, new):
+    listing = Listing("f", f"def f(x, w, b):\n    return {line}", helpers=[], path="answers.py")
+    (change,) = [change for change in changes_of(listing, set(), "numpy") if change.listing.line(2) == f"return {new}"]
+    return change
+
+
+@pytest.mark.parametrize(
+    ("line", "new", "may_stay_right"),
+    [
+        ("x.sum(axis=1)", "x.sum(axis=-1)", True),
+        ("x @ w @ b", "x @ (w @ b)", True),
+        ("b * x @ w", "b * (x @ w)", False),
+        ("(x >= b).sum()", "(x > b).sum()", False),
+        ("np.exp(np.clip(x, -50, 50))", "np.exp(x)", False),
+        ("x / (w + 1e-09)", "x / w", False),
+    ],
+)
+def test_passing_the_tests_does_not_show_that_a_tie_or_a_guard_plays_no_part(line, new, may_stay_right):
+    assert change_to(line, new).may_stay_right == may_stay_right
+
+
+def test_nobody_must_compare_two_very_long_lines():
+    assert change_to("x.sum(axis=1)", "x.sum(axis=0)").is_easy_to_spot
+    name = "x" * 100
+    assert not change_to(f"{name}.sum(axis=1)", f"{name}.sum(axis=0)").is_easy_to_spot
