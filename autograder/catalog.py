@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 import runpy
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from types import ModuleType
 from typing import Any, Literal, TypeVar
@@ -32,6 +32,7 @@ class Variant:
     edits: Mapping[str, str] = field(default_factory=dict)
     where: str = ""
     cost: float | None = None  # The share of the points that a mistake loses, in place of `slip_cost`.
+    is_priced: bool = True  # If not, it is left to the conditions and the mend.
 
     def __post_init__(self) -> None:
         if self.cost is None:
@@ -52,11 +53,21 @@ def mistake(question: str, sentence: str, *, cost: float | None = None) -> Calla
 
 
 def edit(
-    question: str, name: str, edits: Mapping[str, str], sentence: str, where: str = "", *, cost: float | None = None
+    question: str,
+    name: str,
+    edits: Mapping[str, str],
+    sentence: str,
+    where: str = "",
+    *,
+    cost: float | None = None,
+    is_priced: bool = True,
 ) -> None:
-    """Declare a mistake as replacements in the text of the reference, or of its helper `where`."""
-    variant = Variant("mistake", question, name, sentence=sentence, edits=edits, where=where or question, cost=cost)
-    _declared.append(variant)
+    """Declare a mistake as replacements in the text of the reference, or of its helper `where`.
+
+    A slip that gives the results of doing nothing takes `is_priced=False`, so that only a mend can pay for it.
+    """
+    variant = Variant("mistake", question, name, sentence, edits=edits, where=where or question, cost=cost)
+    _declared.append(replace(variant, is_priced=is_priced))
 
 
 def banned(question: str) -> Callable[[Answer], Answer]:

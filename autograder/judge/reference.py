@@ -81,7 +81,7 @@ class Reference:
             return {}
         prices = {}
         for variant, _ in self._known_mistakes:
-            if variant.question == question:
+            if variant.question == question and variant.is_priced:
                 prices[variant.sentence] = manifest.slip_cost if variant.cost is None else float(variant.cost)
         return prices
 

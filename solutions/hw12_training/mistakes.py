@@ -98,7 +98,7 @@ edit(
     "not_in_place",
     {"param -= ": "param = param - "},
     "the parameters never move. Change them in place: a new tensor under the same name leaves the model's as it was.",
-    cost=1,
+    is_priced=False,
 )
 edit(
     "Momentum",

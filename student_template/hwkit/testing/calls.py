@@ -69,7 +69,14 @@ class Invocation:
         if method:
             answer = getattr(answer, method)
         result = answer(*self.args, **self.kwargs)
-        return self.view(result) if self.view else result
+        if not self.view:
+            return result
+        try:
+            return self.view(result)
+        except Exception as error:
+            if result is None:  # What a library makes of None seldom names it.
+                raise TypeError(f"{name} returned a 'NoneType' object") from error
+            raise
 
 
 def call(*args: Any, **kwargs: Any) -> Invocation:

@@ -27,13 +27,15 @@ def differences(parts: list[Comparison], values: bool) -> list[str]:
     if len(wrong) > MAX_PARTS:
         more = len(wrong) - MAX_PARTS
         lines.append("1 more output is wrong." if more == 1 else f"{more} more outputs are wrong.")
+    if all(part.mismatch in (Mismatch.DTYPE, Mismatch.NUMBER_KIND) for part in wrong.values()):
+        return lines  # A test may show one output's dtype and its values as two parts.
     names = dict.fromkeys(part.name for part in parts if not _is_zero_gradient(part))
     right = [name for name in names if name not in wrong]
-    if wrong and 0 < len(right) <= MAX_PARTS:
+    if 0 < len(right) <= MAX_PARTS:
         verb = "is" if len(right) == 1 else "are"
-        lines.append(f"{listing(right)} {verb} right.")
-    elif wrong and right:
-        lines.append(f"{len(right)} other parts are right.")
+        lines.append(f"{listing(right)} {verb} right in this case.")
+    elif right:
+        lines.append(f"{len(right)} other parts are right in this case.")
     return lines
 
 

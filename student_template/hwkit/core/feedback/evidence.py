@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from hwkit.core.model.conditions import Condition
+from hwkit.core.model.conditions import Condition, can_be_a_cause
 from hwkit.core.model.result import Result
 
 ENOUGH = 2  # Failing cases. One by itself has many traits, and any of them may be the cause.
@@ -18,11 +18,16 @@ def only_seen(results: Sequence[Result], when: Sequence[Condition]) -> dict[str,
             continue
         under = [result for result in results if condition in result.conditions]
         failures = [result for result in under if _needs_an_excuse(result, when)]
-        failed = len({failure.case for failure in failures})
-        tried = len({result.case for result in under})
-        if failed < tried or not _is_shown(condition, failures, results, when):
-            seen[condition.text] = [failed, tried]
+        all_fail = {failure.case for failure in failures} == {result.case for result in under}
+        if not (all_fail and can_be_a_cause(condition.text) and _is_shown(condition, failures, results, when)):
+            seen[condition.text] = [len(failures), len(under)]  # Results, as the rest of the message counts them.
     return seen
+
+
+def failed_examples(results: Sequence[Result], when: Sequence[Condition]) -> int:
+    """How many worked examples fail in a way that none of the paid conditions counts."""
+    outside = [result for result in results if result.is_example and result.conditions.isdisjoint(when)]
+    return sum(_needs_an_excuse(result, when) for result in outside)
 
 
 def _needs_an_excuse(result: Result, when: Sequence[Condition]) -> bool:

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from hwkit.core.feedback import behaviour
 from hwkit.core.feedback.diagnose import Diagnosis, diagnose
-from hwkit.core.feedback.evidence import only_seen
+from hwkit.core.feedback.evidence import failed_examples, only_seen
 from hwkit.core.feedback.messages import Writer
 from hwkit.core.feedback.prices import price
 from hwkit.core.model.conditions import Condition
@@ -58,6 +58,7 @@ def verdict(trial: Trial, hidden: bool, writer: Writer, quoting: bool = True, is
         of_result=[condition.text for condition in when if condition.of_result],
         price=price(trial) if is_whole else None,
         seen=only_seen(trial.results, when),
+        failed_examples=failed_examples(trial.results, when),
         shown=described,
         more_failures=len(trial.failures) - len(shown) if is_counted else 0,
         banned=_banned(trial, writer.manifest),

@@ -44,7 +44,7 @@ def message(verdict: Verdict, with_cost: bool = True) -> str:
     lines += [failing_case(case, verdict.cause, verdict.known) for case in verdict.shown]
     lines.append(_more_failures(verdict))
     lines.append(_measured(verdict))
-    lines.append(pointer(verdict) or _look_at(verdict))
+    lines.append(pointer(verdict) or _changed_lines(verdict))
     lines += [f"    {code}" for _, code in verdict.mended]
     if verdict.calls_wrong:
         lines.append(f"It calls {verdict.calls_wrong}, which fails tests of its own. That may or may not matter here.")
@@ -75,7 +75,7 @@ def right_except(verdict: Verdict) -> str:
     if not cases:
         return f"Right except that {listing(results)}."
     opening = "Fails" if verdict.seen else "Right except"  # Without a cause, nothing is claimed of the other cases.
-    return f"{opening} {listing(cases)}.{_also(results)}"
+    return f"{opening} {listing(cases)}.{_examples_too(verdict.failed_examples)}{_also(results)}"
 
 
 def _mend(verdict: Verdict) -> str:
@@ -123,6 +123,12 @@ def _cases(failed: int, tried: int) -> str:
     if failed == tried:
         return "both cases" if tried == 2 else f"all {tried} cases"
     return f"{failed} of the {tried} cases"
+
+
+def _examples_too(count: int) -> str:
+    if not count:
+        return ""
+    return " A worked example fails too." if count == 1 else f" {count} worked examples fail too."
 
 
 def _also(results: list[str]) -> str:
@@ -177,10 +183,12 @@ def _with_the_reference(verdict: Verdict) -> str:
     return f"with the reference's {listing(verdict.lent)} in place of yours: one mistake costs points once."
 
 
-def _look_at(verdict: Verdict) -> str:
-    """What stands above the quoted lines of a mend, whose cost was told further up."""
+def _changed_lines(verdict: Verdict) -> str:
+    """What stands above the quoted lines of a mend, whose cost was told further up. A right line may be one."""
     places = [place for place, _ in verdict.mended]
-    return f"Look at {listing(places)}:" if places else ""
+    if not places:
+        return ""
+    return f"The fault is in {listing(places)}, or in code that a change there makes up for:"
 
 
 def _more_failures(verdict: Verdict) -> str:

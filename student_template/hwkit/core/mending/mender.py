@@ -67,9 +67,11 @@ class Mender:
 
     def pointed(self, verdict: Verdict, found: Found | None, step: WrongStep | None) -> Verdict:
         """A public verdict without a mend, with the lines whose edits pass every public case, or else with the step."""
-        if found and not found.when:
-            return self._at_lines(verdict, found)
-        return replace(verdict, step=step)
+        if not found or found.when:
+            return replace(verdict, step=step)
+        if verdict.known and any(map(self._sets_a_name, found.lines)):
+            return verdict  # The edit may only cancel the bug of a later line, and so lead away from the cause.
+        return self._at_lines(verdict, found)
 
     def wrong_step(self, bench: Bench, right_steps: dict[str, steps.Steps]) -> WrongStep | None:
         """The call at which several wrong cases all first part from the calls that right answers make."""
@@ -89,6 +91,16 @@ class Mender:
         if max(step.parameters) >= len(parameters):
             return None
         return WrongStep(step.function, step.number, step.of, [parameters[index] for index in step.parameters])
+
+    def _sets_a_name(self, line: int) -> bool:
+        """Whether the line is part of an assignment to a name, or of the head of a `for`."""
+        trees = [statement.node for statement in self.loaded.statements if statement.node]
+        for node in (node for tree in trees for node in ast.walk(tree)):
+            if isinstance(node, ast.For) and node.lineno <= line < node.body[0].lineno:
+                return True
+            if isinstance(node, ast.Assign) and node.lineno <= line <= (node.end_lineno or node.lineno):
+                return any(isinstance(target, ast.Name | ast.Tuple) for target in node.targets)
+        return False
 
     def _place(self, found: Found, line: int) -> str:
         where = self.loaded.work.cells.where(line)

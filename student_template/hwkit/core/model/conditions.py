@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
+from hwkit.core.model.rewordings import OF_THE_TEST, STAGED, WIDER
+
 LEAST_COST = 0.05  # Of any condition, so that wrong work is always visibly short of full marks.
 
 
@@ -53,15 +55,26 @@ FREE = (SIZE_ONE, EMPTY, OPTION, CHANGED, EXTRA_AXIS, OTHER_DTYPE, OTHER_ORDER, 
 REWORDED = {
     OTHER_DTYPE.text: "the result has the wrong dtype",
     OTHER_ORDER.text: "the outputs are in the wrong order",
+    **WIDER,
 }
 
 
 def worded(text: str) -> str:
     """The condition of this text, as a student reads it."""
-    method = text.removesuffix(" is called")  # As `method_called` names it.
-    if method != text and method.isidentifier():
+    if method := _method_of(text):
         return f"the test uses your method {method}"
     return REWORDED.get(text, text)
+
+
+def can_be_a_cause(text: str) -> bool:
+    """Whether an answer that fails only the cases of this condition can be called right wherever it does not hold."""
+    return text not in OF_THE_TEST and text not in STAGED and not _method_of(text)
+
+
+def _method_of(text: str) -> str:
+    """The method, if `method_called` made the condition of this text."""
+    method = text.removesuffix(" is called")
+    return method if method != text and method.isidentifier() else ""
 
 
 def method_called(name: str) -> Condition:

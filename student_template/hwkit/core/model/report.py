@@ -92,6 +92,7 @@ class Verdict:
 
     # Those of `when` that only cover the failures, and are not shown to cause them: how many cases fail, of how many.
     seen: dict[str, list[int]] = field(default_factory=dict)
+    failed_examples: int = 0  # Worked examples that fail beside the cases of `when`.
 
     # What was run, and what failed.
     tests: int = 0

@@ -51,7 +51,7 @@ def test_the_sizes_of_an_empty_array_smuggle_nothing_out():
 
 def test_the_right_outputs_are_named():
     text = told((1.0, 2.0, 0.0), (1.0, 2.0, 3.0), names=["dx", "dw", "db"])
-    assert text == "db is 0; expected 3.\ndx and dw are right."
+    assert text == "db is 0; expected 3.\ndx and dw are right in this case."
 
 
 def test_the_picture_shows_the_slice_that_the_message_names():

@@ -2,8 +2,8 @@
 
 import itertools
 
-from hwkit.core.feedback.evidence import only_seen
-from hwkit.core.model.conditions import CHANGED, Condition
+from hwkit.core.feedback.evidence import failed_examples, only_seen
+from hwkit.core.model.conditions import CHANGED, Condition, method_called
 from hwkit.core.model.outcome import Fault, Kind, Outcome
 from hwkit.core.model.result import Result
 
@@ -42,3 +42,15 @@ def test_nor_is_one_whose_cases_raise_or_beside_which_an_example_fails():
 def test_a_flaw_of_every_result_is_no_failure_under_a_condition():
     changed = [passing(EDGE, claim="It is changed.", flaws=[frozenset({CHANGED})])]
     assert only_seen([*changed, failing(EDGE), failing(EDGE)], [CHANGED, EDGE]) == {EDGE.text: [2, 3]}
+
+
+def test_a_condition_that_describes_the_test_is_never_the_cause():
+    for condition in (Condition("the trainable parameters are listed", 0.25), method_called("step")):
+        assert only_seen([passing(), failing(condition), failing(condition)], [condition]) == {condition.text: [2, 2]}
+
+
+def test_every_failure_is_counted_once_under_its_condition_or_as_an_example():
+    twice = [Result(case="one", conditions=frozenset({EDGE}), claim="No.", flaws=[frozenset()]) for _ in range(2)]
+    results = [passing(is_example=True), failing(is_example=True), failing(EDGE, is_example=True), *twice]
+    assert only_seen(results, [EDGE]) == {EDGE.text: [3, 3]}
+    assert failed_examples(results, [EDGE]) == 1

@@ -65,4 +65,4 @@ def test_a_pattern_is_claimed_only_of_the_items_that_show_it():
     wrong = failure([right[0] + 1, *right[1:]], right)
     assert recognise([wrong]).sentence == "in each part that is wrong, every value is off by one."
     lines = differences(wrong.parts, values=False)
-    assert lines[0].startswith("result[0] ") and lines[1] == "6 other parts are right."
+    assert lines[0].startswith("result[0] ") and lines[1] == "6 other parts are right in this case."

@@ -78,3 +78,11 @@ def test_the_step_is_named_where_no_line_is(explained):
     assert (
         "your call of mse_loss, which gets a different value for y." in entry(explained(text), "gaussian_nll")["output"]
     )
+
+
+def test_beside_a_known_cause_a_line_that_sets_a_variable_is_not_named(explained):
+    direct = starting_with("add_bias", "ones = np.ones((len(X), 1))\nreturn np.hstack([X, ones])")
+    assert "A small change to line" in entry(explained(direct), "add_bias")["output"]
+    named = starting_with("add_bias", "ones = np.ones((len(X), 1))\nboth = np.hstack([X, ones])\nreturn both")
+    output = entry(explained(named), "add_bias")["output"]
+    assert "Likely cause" in output and "small change" not in output

@@ -98,7 +98,9 @@ def test_the_message_gives_the_line_and_the_cost_but_not_the_edit(report):
     public, _ = verdicts_on("operator", report)
     message = wording.message(public)
     assert "line 4" in message and "30%" in message and "+ 7" not in message
-    assert message.endswith("Look at line 4:\n    return np.sqrt(size * 7) * x.sum() / len(x)")
+    assert message.endswith(
+        "line 4, or in code that a change there makes up for:\n    return np.sqrt(size * 7) * x.sum() / len(x)"
+    )
 
 
 def test_two_slips_on_one_line_are_not_called_one(report):
