@@ -27,6 +27,8 @@ def last_run(out: Path, assignment: Assignment) -> RunRecord | None:
     """The record of the folder's last run, if it had one. Stops if the folder is not this assignment's."""
     if (out / folder.TERM_SHEET).exists() or (out / folder.TERM_PAGE).exists():
         raise GradeworkError(f"{out} holds the term's totals. Give {assignment.name} a folder of its own with --out.")
+    if (out / folder.QUIZ).exists():
+        raise GradeworkError(f"{out} holds a quiz. Give the grades a folder of their own with --out.")
     last = migration.read(out, assignment.course)
     if last and last.assignment != assignment.name:
         raise GradeworkError(

@@ -9,10 +9,11 @@ from typing import Literal, TypeVar
 from pydantic import BaseModel, Field
 
 from autograder.classes.identity.person import Key, Person
+from autograder.classes.output import folder
 from autograder.errors import GradeworkError
 from hwkit.core.quiz.items import ItemKind
 
-QUIZ = "quiz.json"
+QUIZ = folder.QUIZ
 MARKED = "marked.json"
 SCORES = "scores.csv"
 PAPERS_PAGE = "papers.html"

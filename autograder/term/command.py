@@ -23,6 +23,8 @@ def term(course: Course, folders: Sequence[Path], out: Path, export: Path | None
     """Add up the folders into `out`, and fill in the gradebook `export`. Returns what the console says."""
     if (out / folder.GRADES).exists() or (out / folder.RECORD).exists():
         raise GradeworkError(f"{out} holds the grades of one assignment. Give the term a folder of its own.")
+    if (out / folder.QUIZ).exists():
+        raise GradeworkError(f"{out} holds a quiz. Give the term a folder of its own.")
     if export and export.resolve() == (out / folder.GRADEBOOK).resolve():
         raise GradeworkError(f"{export} would be overwritten. Rename it, or choose another --out.")
     assignments = read_all(course, folders, out)

@@ -29,6 +29,7 @@ FEEDBACK_ZIP = "feedback.zip"
 WRITTEN_FILES = "written"  # What written.html shows and links to.
 TERM_SHEET = "term.csv"
 TERM_PAGE = "term.html"
+QUIZ = "quiz.json"
 CACHE = ".results"
 LEDGER = ".written.json"
 SCRATCH = ".unpacked-"

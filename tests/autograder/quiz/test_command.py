@@ -98,3 +98,10 @@ def test_without_a_download_there_are_five_versions_and_a_rerun_says_what_it_rep
 def test_a_run_that_cannot_be_meant_stops_at_once(files, options, said, tmp_path):
     write(tmp_path, files)
     assert said in quiz(tmp_path, *options).output
+
+
+def test_no_other_command_writes_into_the_folder_of_a_quiz(tmp_path):
+    stored_quiz(tmp_path / "quiz")
+    download = write(tmp_path / "class", {"ana/regression.py": OWN})
+    for command in (["grade-class", "hw01", download], ["term", download]):
+        assert "holds a quiz" in gradework(*command, "--out", tmp_path / "quiz").output
