@@ -2,6 +2,7 @@
 
 import functools
 import os
+import signal
 import sys
 
 import hypothesis
@@ -29,6 +30,9 @@ IN_DIST = ("hw01", "hw02", "hw06")
 # Two test processes fill two cores, so further threads of numpy or torch would only wait for each other.
 for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"):
     os.environ[variable] = "1"
+
+# A shell's background job ignores Ctrl-C, and so would every process that the tests start and then interrupt.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 # A property test gives the same result on every run, however loaded the machine is.
 hypothesis.settings.register_profile(

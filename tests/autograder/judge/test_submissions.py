@@ -15,8 +15,9 @@ def test_reference_and_stubs(grade):
     assert grade(REFERENCE)["score"] == 100
     stubs = grade(HW01.solution.stubs())
     assert stubs["score"] == 0
-    assert all("not started" in test["output"] for test in stubs["tests"][1:])
-    assert sum(test["max_score"] for test in stubs["tests"][1:]) == 100
+    questions = [test for test in stubs["tests"] if "tags" in test]  # A gap in the confinement has an entry too.
+    assert all("not started" in test["output"] for test in questions)
+    assert sum(test["max_score"] for test in questions) == 100
 
 
 @pytest.mark.parametrize(
