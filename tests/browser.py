@@ -5,6 +5,7 @@ import shutil
 import pytest
 
 NAMES = ("chromium", "chromium-browser", "google-chrome")
+LOCAL = ("file:", "data:", "blob:", "chrome:", "chrome-extension:")  # The last two are the viewer of PDFs.
 ALSO_SERIOUS = ("empty-table-header", "landmark-one-main", "heading-order")
 
 
@@ -33,7 +34,7 @@ def open_page(browser):
     faults = []
 
     def note_request(request):
-        if not request.url.startswith(("file:", "data:", "blob:")):
+        if not request.url.startswith(LOCAL):
             faults.append(f"asked for {request.url}")
 
     def note_dialog(dialog):
@@ -53,7 +54,7 @@ def open_page(browser):
     yield opened
     for context in contexts:
         context.close()
-    assert not faults
+    assert not faults, faults
 
 
 def scrolls_sideways(page):

@@ -142,7 +142,7 @@ def test_a_page_prints_dark_on_white_with_headers_that_repeat(kind, pages, open_
     styles = "tables => tables.map(table => table.tHead && getComputedStyle(table.tHead).display)"
     if kind != "written":  # Its only table is the list of keys.
         expected = set() if kind in ("solutions", "papers") else {"table-header-group"}  # Those have no table.
-    assert set(page.locator("table").evaluate_all(styles)) == expected
+        assert set(page.locator("table").evaluate_all(styles)) == expected
 
 
 def test_a_long_name_breaks_no_id_and_a_right_to_left_one_moves_no_figure(pages, open_page):
