@@ -614,7 +614,7 @@ edit(
     "dpo_loss",
     "no_frozen_model",
     {"(chosen - frozen_chosen)": "chosen", "(rejected - frozen_rejected)": "rejected"},
-    "the frozen model's log-probabilities are not used.",
+    "the frozen model's log-probabilities have no effect on the result.",
     cost=0.5,
 )
 edit(

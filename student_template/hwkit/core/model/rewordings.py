@@ -70,5 +70,6 @@ STAGED = {
     "every beam is needed after one finishes",
     "the end token just misses being chosen",
     "the optimizer has taken only a few steps",
+    "several axes were stretched",
     "the batch is so small that n and n - 1 differ",
 }
