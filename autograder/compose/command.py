@@ -18,6 +18,8 @@ from autograder.course.course import CONFIG_FILE, Assignment, Course
 from autograder.errors import GradeworkError
 from autograder.files import Tree, write_tree
 
+BANNED_NAMES = ("functions = [", "packages = [", "torch = [")  # A library's name may be that of a question too.
+
 
 @dataclass(frozen=True)
 class Composed:
@@ -88,6 +90,8 @@ def _loose_ends(assignment: Assignment, chosen: list[Pick]) -> Iterator[str]:
         assignment.public / assignment.manifest.filename,
     ):
         for number, line in enumerate(references.read(path).split("\n"), 1):
+            if path == assignment.config_file and line.startswith(BANNED_NAMES):
+                continue
             for pick in chosen:
                 for name in sorted(pick.needs.named_in(re.sub("<!--.*?-->", "", line)) & (pick.absent - here)):
                     yield f"{path}, line {number}: it names {name}, which is left out."
