@@ -18,8 +18,6 @@ from autograder.course.course import CONFIG_FILE, Assignment, Course
 from autograder.errors import GradeworkError
 from autograder.files import Tree, write_tree
 
-BANNED_NAMES = ("functions = [", "packages = [", "torch = [")  # A library's name may be that of a question too.
-
 
 @dataclass(frozen=True)
 class Composed:
@@ -84,14 +82,14 @@ def compose(course: Course, name: str, chosen: list[Pick], title: str | None) ->
 def _loose_ends(assignment: Assignment, chosen: list[Pick]) -> Iterator[str]:
     """The lines for students that name a question which did not come along."""
     here = {question.name for question in assignment.config.questions} | set(assignment.manifest.given)
+    for ban in assignment.manifest.bans:
+        here.update(ban.torch)  # One of torch's operations may have a question's name.
     for path in (
         assignment.public / "README.md",
         assignment.config_file,
         assignment.public / assignment.manifest.filename,
     ):
         for number, line in enumerate(references.read(path).split("\n"), 1):
-            if path == assignment.config_file and line.startswith(BANNED_NAMES):
-                continue
             for pick in chosen:
                 for name in sorted(pick.needs.named_in(re.sub("<!--.*?-->", "", line)) & (pick.absent - here)):
                     yield f"{path}, line {number}: it names {name}, which is left out."

@@ -74,4 +74,4 @@ def test_ctrl_c_names_the_students_line(home, command):
 
 def test_a_missing_line_is_placed_after_the_last_one(home):
     text = REFERENCE + "\ndef add_bias(X):\n    ones = np.ones((len(X), 1))\n    both = np.hstack([ones, X])\n"
-    assert f"just after line {text.count(chr(10))}:" in pytest_on(home, text, "--question=1").stdout
+    assert f"just after line {text.count(chr(10))}," in pytest_on(home, text, "--question=1").stdout
