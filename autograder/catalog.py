@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import itertools
-import runpy
+import functools
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from types import ModuleType
+from types import CodeType, ModuleType
 from typing import Any, Literal, TypeVar
 
 from autograder.errors import GradeworkError
@@ -81,28 +80,32 @@ def alternative(question: str) -> Callable[[Answer], Answer]:
 
 
 def load(path: Path, module: ModuleType) -> list[Variant]:
-    """The variants that the file at `path` declares against the reference `module`."""
+    """The variants that the file at `path` declares against the reference `module`. Each call makes them anew."""
     _declared.clear()
     for name, value in vars(module).items():
         if not name.startswith("__"):
             setattr(reference, name, value)
     if path.exists():
         try:
-            runpy.run_path(str(path))
+            exec(_compiled(path.read_bytes(), path), {"__file__": str(path)})
         except Exception as error:
             raise GradeworkError(f"{path}: {type(error).__name__}: {error}") from error
-    for first, second in itertools.combinations(_declared, 2):
-        if _are_confusable(first, second):
-            raise GradeworkError(f"{path}: {second.name} repeats the name or the sentence of {first.name}.")
+    _require_distinct(_declared, path)
     return list(_declared)
 
 
-def _are_confusable(first: Variant, second: Variant) -> bool:
-    if first.question != second.question:
-        return False
-    if first.sentence and first.sentence == second.sentence:
-        return True
-    return first.name == second.name
+@functools.cache
+def _compiled(source: bytes, path: Path) -> CodeType:
+    return compile(source, path, "exec", dont_inherit=True)
+
+
+def _require_distinct(variants: list[Variant], path: Path) -> None:
+    seen: dict[tuple[str, str], Variant] = {}
+    for variant in variants:
+        for text in filter(None, (variant.name, variant.sentence)):
+            first = seen.setdefault((variant.question, text), variant)
+            if first is not variant:
+                raise GradeworkError(f"{path}: {variant.name} repeats the name or the sentence of {first.name}.")
 
 
 def _declare(role: Role, question: str, sentence: str = "", cost: float | None = None) -> Callable[[Answer], Answer]:

@@ -27,6 +27,7 @@ from hwkit.core.values.compare import Tolerance, compare, matches
 from hwkit.core.values.plain import MAX_BYTES, Opaque, is_numeric, leaves
 
 CACHED_PROBES = 2048
+CACHED_TEXTS = 256
 
 
 class Reference:
@@ -35,6 +36,7 @@ class Reference:
     def __init__(self, job: Job) -> None:
         self.job = job
         self.solution = Solution(job.reference, [*job.manifest.names, *job.given])
+        self._compiled = functools.lru_cache(CACHED_TEXTS)(self.compile)
         self._code = self.compile(self.solution.text)
         self.homework = self.answer(banning=False)
         self.prepared: dict[Probe, Expected] = {}  # From the file that a zip keeps.
@@ -48,7 +50,7 @@ class Reference:
         """A fresh copy of the reference, with the definitions in `changed` and `functions` in place of its own."""
         manifest = self.job.manifest if banning else replace(self.job.manifest, bans=[])
         homework = Homework(manifest, self.job.reference, home=self.job.public)
-        fault = homework.execute([self._code, self.compile(changed)])
+        fault = homework.execute([self._code, self._compiled(changed)])
         if fault:
             raise GradeworkError(f"{self.job.reference} does not load: {fault.name}: {fault.text}")
         for name, function in functions.items():
@@ -80,8 +82,8 @@ class Reference:
         if not manifest.pays_for_slips:
             return {}
         prices = {}
-        for variant, _ in self._known_mistakes:
-            if variant.question == question and variant.is_priced:
+        for variant in self._known_mistakes(question):
+            if variant.is_priced:
                 prices[variant.sentence] = manifest.slip_cost if variant.cost is None else float(variant.cost)
         return prices
 
@@ -115,10 +117,9 @@ class Reference:
     def _alternatives(self) -> list[catalog.Variant]:
         return [variant for variant in self.variants("alternatives.py") if variant.role == "alternative"]
 
-    @functools.cached_property
-    def _known_mistakes(self) -> list[tuple[catalog.Variant, Homework]]:
+    def _known_mistakes(self, question: str | None) -> list[catalog.Variant]:
         mistakes = [variant for variant in self.variants("mistakes.py") if variant.role == "mistake"]
-        return [(variant, self.variant(variant)) for variant in mistakes]
+        return [variant for variant in mistakes if variant.question == question]
 
     def _expected(self, probe: Probe) -> Expected:
         if probe in self.prepared:
@@ -131,12 +132,11 @@ class Reference:
         return Expected(outcome.value, size=size, calls=outcome.calls)
 
     def _mistakes(self, probe: Probe) -> dict[str, Outcome]:
+        """Each mistake is loaded anew. One that keeps state would otherwise depend on who was graded before."""
         right = self.expected(probe).value
         outcomes = {}
-        for variant, homework in self._known_mistakes:
-            if variant.question != probe.question:
-                continue
-            outcome = self.runner(homework)(probe)
+        for variant in self._known_mistakes(probe.question):
+            outcome = self.runner(self.variant(variant))(probe)
             if not outcome.fault and matches(outcome.value, right, probe.tolerance):
                 outcomes[variant.sentence] = Outcome(right)
             else:
