@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import ast
+import builtins
 import functools
+import keyword
+import re
 import zlib
 from collections.abc import Iterable, Iterator
-
-from pygments import token
-from pygments.lexers.python import PythonLexer
 
 from autograder.judge.solution import stripped
 from hwkit.core.loading import source
@@ -21,6 +21,9 @@ WINDOW = 6  # The least of this many hashes in a row is kept.
 MAX_CHARACTERS = 100_000  # Of one submission, since tokenising is slow.
 MAX_FUNCTION_CHARACTERS = 20_000
 NAME = "answers.py"
+PYTHONS_OWN = {*keyword.kwlist, *vars(builtins), "self", "cls"}
+# A string, a name with any dot before it, or a number. `ast.unparse` wrote the code, so it has no comments.
+TOKEN = re.compile(r"""(?P<string>'(?:\\.|[^'\\])*'?|"(?:\\.|[^"\\])*"?)|(?P<name>\.?[^\W\d]\w*)|\d[\w.]*|\s+""")
 
 # What our notebooks define. It goes by name, since students keep the notebook of whichever release they were given.
 NOTEBOOKS_OWN = ("find_the_kit", "display")
@@ -86,19 +89,15 @@ def _winnowed(code: str) -> frozenset[int]:
 
 
 def _grams(code: str) -> list[int]:
-    text = "".join(_spelling(kind, word) for kind, word in PythonLexer().get_tokens(code))
-    tokens = text.encode(errors="replace")
+    tokens = TOKEN.sub(_spelling, code).encode(errors="replace")
     return [zlib.crc32(tokens[start : start + GRAM]) for start in range(len(tokens) - GRAM + 1)]
 
 
-def _spelling(kind: tuple[str, ...], word: str) -> str:
+def _spelling(token: re.Match[str]) -> str:
     """A token without what a copier would change first: names, the text of strings, and spaces."""
-    if kind is token.Name:
-        return "V"
-    if kind in token.Name.Function:
-        return "F"
-    if kind in token.Text:
-        return ""
-    if kind in token.String:
-        return '"' if word in ("'", '"') else "S"
-    return word
+    word = token[0]
+    if token["string"]:
+        return '"S"'
+    if token["name"] and word not in PYTHONS_OWN:
+        return ".V" if word.startswith(".") else "V"
+    return word.strip()

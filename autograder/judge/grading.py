@@ -7,7 +7,7 @@ from pathlib import Path
 from autograder.judge import headlines, schedule, timing, uploads
 from autograder.judge.following import Attempt, follow_through
 from autograder.judge.mending import Mending
-from autograder.judge.staging import Staged, admit
+from autograder.judge.staging import Staged, admitted
 from autograder.judge.suite import Suite
 from autograder.judge.workers import Sandbox
 from hwkit.core.feedback import notes
@@ -30,8 +30,9 @@ def grade(suite: Suite, sandbox: Sandbox, path: Path, seed: int, lines: bool) ->
 
     allowance = timing.allowance(manifest)
     started = sandbox.clock()
-    submission = admit(work, manifest, sandbox, LOADING_SHARE * allowance)
-    trials = schedule.run_all(suite, submission, seed, started + FIRST_PASS_SHARE * allowance)
+    with admitted(work, manifest, sandbox, LOADING_SHARE * allowance) as runner:
+        trials = schedule.run_all(suite, runner, seed, started + FIRST_PASS_SHARE * allowance)
+    submission = runner.submission
 
     writer = Writer(manifest, submission.loaded)
     verdicts = {}

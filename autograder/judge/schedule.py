@@ -8,7 +8,7 @@ other question, and has got them one by one.
 from __future__ import annotations
 
 from autograder.judge.ahead import RunnerAhead
-from autograder.judge.staging import ConfinedRunner, Staged
+from autograder.judge.staging import ConfinedRunner
 from autograder.judge.suite import Suite
 from autograder.judge.timing import allowance, shares
 from hwkit.core.model.manifest import Question
@@ -21,31 +21,29 @@ Trials = dict[tuple[str, bool], Trial]
 """By the question's name, and whether the tests are hidden."""
 
 
-def run_all(suite: Suite, submission: Staged, seed: int, end: float) -> Trials:
+def run_all(suite: Suite, runner: ConfinedRunner, seed: int, end: float) -> Trials:
     """Run every question's tests, until the sandbox's clock shows `end`."""
-    manifest = submission.manifest
-    sandbox = submission.sandbox
+    manifest = runner.submission.manifest
+    sandbox = runner.submission.sandbox
     sharing_ends = sandbox.clock() + SHARING_SHARE * allowance(manifest)
     order = [(question, False) for question in manifest.questions]
     order += [(question, True) for question in manifest.questions]
     trials: Trials = {}
 
-    with submission.running(0) as runner:
-        for (question, hidden), seconds in shares(order, end, sandbox.clock):
-            is_first = question.name == manifest.names[0]
-            if is_first:
-                runner.close()  # Hidden tests never share a worker with public ones.
-            is_clean = is_first or (runner.alive and sandbox.is_scratch_empty())
-            trial = None
-            shared_seconds = min(seconds, sharing_ends - sandbox.clock())
-            if is_clean and shared_seconds > 0 and _is_worth_a_try(question, hidden, trials):
-                runner.allow(shared_seconds)
-                runner.reload()
-                ahead = RunnerAhead(runner, suite.stretches(question, hidden, seed))
-                trial = suite.run(question, hidden, ahead, seed, enough=_is_wrong)
-            if trial is None or _is_wrong(trial):
-                trial = _run_fresh(suite, runner, question, hidden, seed, seconds)
-            trials[question.name, hidden] = trial
+    for (question, hidden), seconds in shares(order, end, sandbox.clock):
+        is_first = question.name == manifest.names[0]
+        if not sandbox.is_scratch_empty():
+            runner.close()
+        trial = None
+        shared_seconds = min(seconds, sharing_ends - sandbox.clock())
+        if (is_first or runner.alive) and shared_seconds > 0 and _is_worth_a_try(question, hidden, trials):
+            runner.allow(shared_seconds)
+            runner.reload()
+            ahead = RunnerAhead(runner, suite.stretches(question, hidden, seed))
+            trial = suite.run(question, hidden, ahead, seed, enough=_is_wrong)
+        if trial is None or _is_wrong(trial):
+            trial = _run_fresh(suite, runner, question, hidden, seed, seconds)
+        trials[question.name, hidden] = trial
     return trials
 
 

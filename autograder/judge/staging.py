@@ -71,6 +71,11 @@ class LoadedWorker:
         sandbox.charge(wasted)
         return outcome
 
+    def take_over(self, other: LoadedWorker) -> None:
+        """Go on in the other's process, if it has one."""
+        self._worker = other._worker
+        other._worker = None
+
     def close(self) -> None:
         if self._worker:
             self._worker.close()
@@ -108,6 +113,7 @@ class ConfinedRunner(LoadedWorker):
     def __init__(self, submission: Staged, stand_ins: bytes) -> None:
         codes = [statement.code for statement in submission.loaded.kept]
         super().__init__(submission.sandbox, submission.manifest, codes, stand_ins)
+        self.submission = submission
         self._loaded = submission.loaded
 
     def __call__(self, probe: Probe) -> Outcome:
@@ -172,9 +178,17 @@ class Staged:
 
 def admit(work: Submission, manifest: Manifest, sandbox: Sandbox, seconds: float) -> Staged:
     """Stage the files, and try the top-level statements in a worker, for at most `seconds` in all."""
+    with admitted(work, manifest, sandbox, seconds) as runner:
+        return runner.submission
+
+
+@contextmanager
+def admitted(work: Submission, manifest: Manifest, sandbox: Sandbox, seconds: float) -> Iterator[ConfinedRunner]:
+    """Like `admit`, but with a runner. That goes on in the same worker, unless a statement failed there."""
     sandbox.stage(work.files(manifest))
     deadline = sandbox.clock() + seconds
     kept: list[CodeType | None] = []
+    faults: list[Fault] = []
     worker = LoadedWorker(sandbox, manifest, kept)
     worker.allow(seconds)
 
@@ -187,10 +201,16 @@ def admit(work: Submission, manifest: Manifest, sandbox: Sandbox, seconds: float
         fault = worker.ask(message).fault
         if fault is None:
             kept.append(statement.code)
-        elif fault.kind is Kind.MEMORY:
+            return None
+        faults.append(fault)
+        if fault.kind is Kind.MEMORY:
             worker.close()
         return fault
 
     with closing(worker):
         loaded = load(work, manifest, sandbox.folder / manifest.filename, attempt, sandbox.clock)
-    return Staged(work, manifest, sandbox, loaded)
+        runner = ConfinedRunner(Staged(work, manifest, sandbox, loaded), NO_STAND_INS)
+        if not faults:
+            runner.take_over(worker)
+    with closing(runner):
+        yield runner

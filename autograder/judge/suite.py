@@ -32,6 +32,7 @@ class Suite:
         self.cases = cases
         self.gathered: dict[tuple[str, str], list[Probe]] = {}  # By the case's id and the salt.
         self.steps: dict[str, dict[str, Steps]] = {}  # Of right answers, by question and probe.
+        self._ready_cases: dict[tuple[Case, str], Case] = {}
         self._stretches: dict[tuple[str, bool, int], list[list[Probe]]] = {}
         self._called: dict[str, set[str]] = {}
 
@@ -63,8 +64,8 @@ class Suite:
             for case in self._ready(question, hidden, self._salt(hidden, seed)):
                 if case.probes is None:
                     stretches.append([])
-                for probe in case.probes or []:
-                    stretches[-1].append(replace(probe, room=self.reference.expected(probe).room))
+                else:
+                    stretches[-1] += case.probes
             self._stretches[question.name, hidden, seed] = stretches
         return self._stretches[question.name, hidden, seed]
 
@@ -90,12 +91,17 @@ class Suite:
     def _ready(self, question: Question, hidden: bool, salt: str) -> Iterator[Case]:
         """The cases, each with its probes if they can be gathered."""
         for case in self.cases[question.name, hidden]:
-            if case.observes:
-                yield case
-                continue
-            if (case.id, salt) not in self.gathered:
-                self.gathered[case.id, salt] = self._gather(question, case, salt)
-            yield replace(case, probes=self.gathered[case.id, salt])
+            if (case, salt) not in self._ready_cases:
+                self._ready_cases[case, salt] = self._with_probes(question, case, salt)
+            yield self._ready_cases[case, salt]
+
+    def _with_probes(self, question: Question, case: Case, salt: str) -> Case:
+        if case.observes:
+            return case
+        if (case.id, salt) not in self.gathered:
+            self.gathered[case.id, salt] = self._gather(question, case, salt)
+        probes = [probe.with_room_for(self.reference.expected(probe)) for probe in self.gathered[case.id, salt]]
+        return replace(case, probes=probes)
 
     def _gather(self, question: Question, case: Case, salt: str) -> list[Probe]:
         gatherer = _Gatherer(case, Trial(question, self.reference), right_answer(self.reference), salt)

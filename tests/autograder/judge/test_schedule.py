@@ -1,6 +1,5 @@
 """Which tests run when, and in which worker."""
 
-import contextlib
 import dataclasses
 from types import SimpleNamespace
 
@@ -22,7 +21,7 @@ class Rehearsal:
             for question in HW01.manifest.questions[:3]
         ]
         self.manifest = dataclasses.replace(HW01.manifest, questions=questions)
-        self.sandbox = self
+        self.submission = self.sandbox = self
         self.wrong = wrong
         self.stubs = stubs
         self.spoiled = spoiled  # These fail only in a worker that has served another question.
@@ -53,14 +52,11 @@ class Rehearsal:
     def stretches(self, question, hidden, seed):
         return []
 
-    def running(self, seconds):
-        return contextlib.nullcontext(self)
-
     def clock(self):
         return self.spent
 
     def is_scratch_empty(self):
-        return not set(self.littering).intersection(self.workers[-1])
+        return not self.alive or not set(self.littering).intersection(self.workers[-1])
 
     def allow(self, seconds):
         pass
@@ -75,14 +71,15 @@ class Rehearsal:
 @pytest.mark.parametrize(
     ("answers", "workers"),
     [
-        ({}, "abc ABC"),
-        ({"stubs": [A, B]}, "abc ABC"),
+        ({}, "abcABC"),
+        ({"stubs": [A, B]}, "abcABC"),
         ({"wrong": [A]}, "a a bc A BC"),
-        ({"wrong": [B]}, "ab b c A B C"),
+        ({"wrong": [B]}, "ab b cA B C"),
         ({"wrong": [A, B, C]}, "a a b c A B C"),
-        ({"spoiled": [B]}, "ab bc AB BC"),
-        ({"littering": [A]}, "a bc ABC"),
-        ({"measured": [C]}, "ab c AB C"),
+        ({"spoiled": [B]}, "ab bcAB BC"),
+        ({"littering": [A]}, "a bcABC"),
+        ({"littering": [C]}, "abc ABC"),
+        ({"measured": [C]}, "ab cAB C"),
         ({"seconds": 10}, "ab c A B C"),
     ],
 )
@@ -110,6 +107,13 @@ def test_a_question_gains_nothing_from_what_an_earlier_one_left(grade):
         results = grade({"regression.py": head + text, "lib/tools.py": ""})
         assert lost(results) == {"gaussian_basis"}
         assert "AssertionError" in entry(results, "gaussian_basis")["output"]
+
+
+@pytest.mark.parametrize("left", ["np.left = True; 1 / 0", "open('left', 'w').close(); 1 / 0"])
+def test_a_question_gains_nothing_from_a_top_level_statement_that_failed(grade, left):
+    need = "import os; assert hasattr(np, 'left') or os.path.exists('left')"
+    results = grade(starting_with("add_bias", need) + f"\nif np:\n    {left}\n")
+    assert lost(results) == {"add_bias"}
 
 
 def test_a_stub_among_right_answers_costs_only_its_question(grade):

@@ -175,10 +175,11 @@ class Manifest:
         return "numpy" if is_banned else self.framework
 
     def question(self, name: str) -> Question | None:
-        for question in self.questions:
-            if question.name == name:
-                return question
-        return None
+        return self._by_name.get(name)
+
+    @cached_property
+    def _by_name(self) -> dict[str, Question]:
+        return {question.name: question for question in self.questions}
 
     def steps_of(self, name: str) -> list[str]:
         """The functions that an answer may be built from."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 import io
 import sys
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Protocol
 
@@ -32,6 +32,11 @@ class Probe:
     @property
     def is_large(self) -> bool:
         return len(self.code) > USUAL_BYTES // 4
+
+    def with_room_for(self, expected: Expected) -> Probe:
+        if self.room == expected.room:
+            return self
+        return replace(self, room=expected.room)
 
 
 @dataclass(frozen=True)

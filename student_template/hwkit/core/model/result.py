@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import TYPE_CHECKING
 
 from hwkit.core.model.conditions import EXAMPLE, Condition, Conditions
@@ -48,7 +47,7 @@ class Result:
     def fault(self) -> Fault | None:
         return self.outcome.fault
 
-    @cached_property
+    @property
     def has_failed(self) -> bool:
         return bool(self.fault or self.claim or self.shortfall) or any(part.wrong for part in self.parts)
 

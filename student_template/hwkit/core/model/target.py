@@ -6,6 +6,7 @@ import inspect
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from types import FunctionType
 from typing import Any
 
@@ -25,7 +26,7 @@ class Target:
     signature: str
     parameters: list[str]
 
-    @property
+    @cached_property
     def holder(self) -> str:
         """The top-level name under which it lies."""
         return self.name.partition(".")[0]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import inspect
 from dataclasses import dataclass
+from functools import cached_property
 
 import pytest
 
@@ -24,7 +25,7 @@ class Case:
     observes: bool = False  # Whether it looks at the student's values, so that its probes may depend on them.
     probes: list[Probe] | None = None  # All its checks, if they were gathered. Its body then need not run.
 
-    @property
+    @cached_property
     def id(self) -> str:
         return self.item.nodeid
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from typing import Any
 
 from hwkit.core.model.outcome import Call, Fault, KitError, Outcome
@@ -123,7 +122,7 @@ class Checker:
 
     def _run(self, probe: Probe, expected: Expected) -> Outcome:
         try:
-            return self._runner(replace(probe, room=expected.room))
+            return self._runner(probe.with_room_for(expected))
         except Exception as error:
             self.runner_error = error
             raise

@@ -44,20 +44,20 @@ def plain(value: object, room: int = USUAL_BYTES, modules: bool = True) -> Any:
 
     Tensors become arrays, and with `modules` a torch module becomes its `state_dict`.
     """
-    if type(value) is np.ndarray and value.dtype in NAMES and value.nbytes < room // 2:
-        return value.copy()  # Most arguments and results.
-    torch = sys.modules.get("torch")
-    array = _viewed(value, torch)
+    array = viewed(value)
     if array is not None and array.dtype in NAMES and array.nbytes < room // 2:
-        return array.copy()
+        return array.copy()  # Most arguments and results.
     try:
-        return _Copier(room, modules, torch).copy(value, depth=0)
+        return _Copier(room, modules, sys.modules.get("torch")).copy(value, depth=0)
     except _TooLarge as error:
         return Opaque(str(error))
 
 
-def _viewed(value: Any, torch: Any) -> Any:
-    """An ordinary tensor as an array over the same memory, or None for anything else."""
+def viewed(value: Any) -> Any:
+    """An ordinary array or tensor as an array over the same memory, or None for anything else."""
+    if type(value) is np.ndarray:
+        return value
+    torch = sys.modules.get("torch")
     if not torch or type(value) is not torch.Tensor:
         return None
     try:
@@ -80,6 +80,8 @@ class _Copier:
         if depth > MAX_DEPTH:
             raise _TooLarge("a very deeply nested container")
         if item is None or type(item) in (bool, float):
+            return item
+        if type(item) is int and item.bit_length() < 64:
             return item
         if isinstance(item, np.ndarray):
             return self._array(item, depth)
@@ -107,7 +109,7 @@ class _Copier:
         return Opaque(f"an object of type {type(item).__name__}")
 
     def _tensor(self, tensor: Any, depth: int) -> Any:
-        array = _viewed(tensor, self._torch)
+        array = viewed(tensor)
         if array is not None:
             return self._array(array, depth)
         if tensor.numel() >= self._room:  # Before a sparse one is made dense.

@@ -10,14 +10,14 @@ from typing import Any
 
 import numpy as np
 
-from hwkit.core.values.plain import USUAL_BYTES, Opaque, identical, is_numeric, plain
+from hwkit.core.values.plain import USUAL_BYTES, Opaque, identical, is_numeric, plain, viewed
 
 Opens = Callable[[object], bool]  # Whether an object's attributes are looked at.
 UNCHANGEABLE = {type(None), bool, int, float, str}
 MAX_DEPTH = 3  # Of containers that are searched for objects and large arrays.
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Snapshot:
     """A copy of an argument. `shown` is plain data for a message, and `state` is what a later value is held to."""
 
@@ -32,10 +32,11 @@ class Snapshot:
         return cls(shown, state, opens)
 
     def differs(self, value: Any) -> bool:
-        if type(value) is np.ndarray and type(self.state) is np.ndarray and value.dtype == self.state.dtype:
-            return not identical(self.state, value)  # Most arguments, which need no second copy.
         if type(value) in UNCHANGEABLE:
             return False
+        array = viewed(value)
+        if array is not None and type(self.state) is np.ndarray and array.dtype == self.state.dtype:
+            return not identical(self.state, array)  # Most arguments, which need no second copy.
         return not _same(self.state, _state(value, self.opens, 0))
 
 
@@ -52,6 +53,9 @@ def _state(value: Any, opens: Opens, depth: int) -> Any:
     if type(value) in UNCHANGEABLE:
         is_huge = type(value) is int and value.bit_length() > 63
         return plain(value) if is_huge else value
+    array = viewed(value)
+    if array is not None and array.nbytes <= USUAL_BYTES:
+        return plain(array)
     torch = sys.modules.get("torch")
     if isinstance(value, np.ndarray) or (torch and isinstance(value, torch.Tensor)):
         if getattr(value, "is_sparse", False) or value.nbytes <= USUAL_BYTES:
