@@ -38,3 +38,5 @@ def grade(report: Report) -> None:
         if verdict.state not in (State.PASSED, State.NOT_STARTED, State.WAITING, State.NOT_RUN):
             click.echo(textwrap.indent(headlines.explanation(manifest, verdict), "    "))
     click.echo(f"\nScore: {score(report):g} / {manifest.total:g}")
+    if report.cut_short:
+        click.echo(headlines.CUT_SHORT)

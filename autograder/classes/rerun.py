@@ -292,4 +292,4 @@ def _differences(last: RunRecord, inputs: Inputs) -> Iterator[str]:
     if changes and _is_zip(last.course):
         yield f"This run differs from the earlier one, which had an autograder zip, in its {changes}."
     if last.given.lines and not inputs.options.lines:
-        yield "The last run had --lines. Without it, the feedback no longer points at lines. No score depends on that."
+        yield "The last run had --lines. Without it, only a mend that earns points names its line. No score changes."

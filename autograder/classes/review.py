@@ -163,7 +163,7 @@ def _concerns(judged: Judged) -> Iterator[Concern]:
         sentences = [f"{note.removesuffix('.')}." for note in said[-MAX_NOTES:]]
         yield Concern(Topic.DOUBT, " ".join(sentences + report.doubts))
     if report.cut_short:
-        yield Concern(Topic.DOUBT, "Time ran out in the search for a mend, so a wrong answer may deserve more points.")
+        yield Concern(Topic.DOUBT, headlines.CUT_SHORT)
     slow = [verdict for verdict in report.verdicts if verdict.state is State.TIMED_OUT]
     if slow:
         yield Concern(Topic.TIME, f"In {_questions(slow)}.")

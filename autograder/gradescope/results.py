@@ -65,9 +65,9 @@ def _entries(report: Report) -> list[dict[str, Any]]:
     }
     entries = [preface]
     entries += [_entry(report.manifest, verdict) for verdict in report.verdicts]
-    for_staff = report.for_staff or headlines.warning(report)
+    for_staff = headlines.for_staff(report)
     if for_staff:
-        entries.append({"name": "For staff", **_text(headlines.bounded(for_staff), "hidden")})
+        entries.append({"name": "For staff", **_text(for_staff, "hidden")})
     return entries
 
 

@@ -11,6 +11,7 @@ from hwkit.core.model.scoring import score
 
 MAX_TEXT = 4000
 NOT_A_GRADE = "The grader failed, through no fault of yours. This is not your grade: tell the course staff."
+CUT_SHORT = "Time ran out in the search for a mend, so a wrong answer may deserve more points."
 UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 
 
@@ -55,6 +56,14 @@ def warning(report: Report) -> str:
     if not report.gaps:
         return ""
     return f"Not confined on this system: a submission can {'; '.join(report.gaps)}."
+
+
+def for_staff(report: Report) -> str:
+    """What students are not shown. A search that was cut short may tell that a hidden test failed."""
+    lines = [report.for_staff or warning(report)]
+    if report.cut_short:
+        lines.append(CUT_SHORT)
+    return bounded("\n".join(lines).strip())
 
 
 def title(verdict: Verdict) -> str:

@@ -8,7 +8,6 @@ HW06 = COURSE.assignment("hw06")
 REFERENCE = HW06.solution.text
 
 
-@pytest.mark.full
 def test_cuda_costs_its_question(grade_torch):
     results = grade_torch(starting_with("causal_mask", "torch.ones(1).cuda()", HW06))
     assert lost(results) == {"causal_mask"}

@@ -9,10 +9,10 @@ from hwkit.core.model.outcome import Fault
 # Each sentence must hold for every exception that its pattern fits. A usual cause is offered as an example only.
 MEANINGS = {
     "The grader lets": "",  # A refusal explains itself.
-    "^AssertionError": "",  # Its text is the student's own.
     "^KeyError: tensor": "A tensor is used as a dictionary's key. It is not equal to the number that it holds.",
     "^KeyError": "A dictionary or a set has no such key.",
     r"\b(cuda|nvidia|mps)\b": "The grader has no GPU: leave tensors on the device that they came on.",
+    "^AssertionError": "",  # Its text is the student's own.
     "leaf Variable that requires grad": (
         "A tensor that requires a gradient is changed in place while autograd is recording. Make a new tensor or, "
         "if this is the update of a parameter, do it under torch.no_grad()."

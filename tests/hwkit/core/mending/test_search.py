@@ -6,7 +6,9 @@ import sys
 
 import pytest
 
+from autograder import printout
 from autograder.course.course import Course
+from autograder.gradescope import results
 from autograder.judge.client import Judge
 from hwkit.core.feedback import wording
 from hwkit.core.model.scoring import share
@@ -133,8 +135,12 @@ def test_without_a_slip_cost_nothing_is_paid_and_the_line_is_still_named(job, tm
     assert (share(public), share(hidden), public.line) == (0, 0, 4)
 
 
-def test_a_search_that_time_cuts_short_says_so(job, tmp_path):
+def test_a_search_that_time_cuts_short_says_so(job, tmp_path, capsys):
     hurried = dataclasses.replace(job, manifest=dataclasses.replace(job.manifest, deadline_seconds=1))
     text = "import time\ndef operator(x):\n    time.sleep(0.03)\n    return (x + 1) * (x - 1) + x.max()\n"
     with Judge(hurried) as judge:
-        assert judge.grade(write(tmp_path, {"tiny.py": text})).cut_short
+        report = judge.grade(write(tmp_path, {"tiny.py": text}))
+    told = [entry for entry in results.gradescope(report)["tests"] if "Time ran out in the search" in entry["output"]]
+    assert [(entry["name"], entry["visibility"]) for entry in told] == [("For staff", "hidden")]
+    printout.grade(report)
+    assert "Time ran out in the search" in capsys.readouterr().out
