@@ -49,7 +49,7 @@ class TrustedBench:
         return self._suite.reference.runner(self._homework)(probe)
 
     def run_batch(self, batch: Batch) -> Outcome:
-        return run_batch(self._homework, batch)
+        return run_batch(self._homework, batch, may_exit=False)
 
     def trial(self, patches: list[Patch], until_wrong: bool) -> Trial:
         def run(probe: Probe) -> Outcome:

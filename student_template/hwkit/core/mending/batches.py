@@ -1,15 +1,19 @@
 """The loop that runs edited answers, in a process that is thrown away, and what it says of each run.
 
 A run is ended after a count of steps, which is the same on any machine. A step is one round of a loop, or one call
-of a function, in the student's own file.
+of a function, in the student's own file. Within a library nothing is counted, so there a limit on time ends the run,
+or else the process.
 """
 
 from __future__ import annotations
 
 import builtins
 import difflib
+import faulthandler
+import signal
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass, fields
 from typing import Any
 
@@ -27,6 +31,8 @@ from hwkit.core.values.plain import is_numeric, leaves, room_for
 
 FARTHEST = 1e12  # In tolerances. A value that is further off, or is not a number, counts as this far.
 NEAR_NAMES = 4
+GRACE_SECONDS = 0.5  # Past a run's limit, until its process is ended.
+WALL_FACTOR = 4  # A limit on CPU time is this many times longer where only wall time can be told.
 
 
 @dataclass(frozen=True)
@@ -83,14 +89,17 @@ class Reading:
         return cls(*data)
 
 
-def run_batch(homework: Homework, batch: Batch) -> Outcome:
-    """An outcome whose value holds the fields of a reading for each edit."""
+def run_batch(homework: Homework, batch: Batch, may_exit: bool = True) -> Outcome:
+    """An outcome whose value holds the fields of a reading for each edit.
+
+    If it `may_exit`, a run that cannot be interrupted ends this process, and so does not use up the whole batch's time.
+    """
     readings = []
     homework.tells_shapes = False
     with installed(batch.patches, homework.namespace):
         for edit in batch.edits:
             with installed([edit], homework.namespace):
-                reading = _run(homework, batch)
+                reading = _run(homework, batch, may_exit)
             readings.append(tuple(vars(reading).values()))
     return Outcome(readings)
 
@@ -111,7 +120,24 @@ class _Counter:
         return True
 
 
-def _run(homework: Homework, batch: Batch) -> Reading:
+@contextmanager
+def _exit_after(seconds: float) -> Iterator[None]:
+    """End the process if the body takes longer. Python cannot interrupt a library, as in `lstsq` of an infinity."""
+    if hasattr(signal, "setitimer"):
+        outer_timer = signal.setitimer(signal.ITIMER_PROF, seconds)  # Nothing handles its signal.
+        try:
+            yield
+        finally:
+            signal.setitimer(signal.ITIMER_PROF, *outer_timer)
+    else:
+        faulthandler.dump_traceback_later(WALL_FACTOR * seconds, exit=True)
+        try:
+            yield
+        finally:
+            faulthandler.cancel_dump_traceback_later()
+
+
+def _run(homework: Homework, batch: Batch, may_exit: bool) -> Reading:
     probe = batch.probe
     counter = _Counter(batch.max_steps)
     setattr(builtins, TICK, counter.tick)
@@ -119,8 +145,9 @@ def _run(homework: Homework, batch: Batch) -> Reading:
     setattr(builtins, sorts.NOTE, notes.note)
     seed_generators()
     started = time.process_time()
+    last_resort = _exit_after(batch.run_seconds + GRACE_SECONDS) if may_exit else nullcontext()
     try:
-        with time_limit(batch.run_seconds, cpu=True):
+        with last_resort, time_limit(batch.run_seconds, cpu=True):
             outcome = homework.run(probe.code, probe.question, room_for(batch.expected))
     except TimeUp:
         return Reading(has_hung=True, steps=counter.steps)
