@@ -54,7 +54,13 @@ def test_mse_loss(rng, N, d, scale=1):
 @cases(
     "gaussian_nll",
     *SHAPES,
-    when("a target lies hundreds of standard deviations away", 0.2, outlier=[375, -420], alone=True),
+    when(
+        "a target lies hundreds of standard deviations away",
+        0.2,
+        outlier=[375, -420],
+        alone=True,
+        worded="a target lies many standard deviations away",
+    ),
     when("sigma is tiny", 0.1, sigma=[2e-3, 1e-5, 2e-6], alone=True),
     long_axis(N=200, d=[12, 2], sigma=[3.0, 500.0]),
     SECOND_CALL,
@@ -137,7 +143,12 @@ CREEPING_FROM_ZERO = when(
     alone=True,
 )
 MANY_STEPS = when(
-    "there are over a thousand steps", 0.1, {"N": 4, "d": 2, "steps": [1500]}, within=CREEPING_FROM_ZERO, alone=True
+    "there are over a thousand steps",
+    0.1,
+    {"N": 4, "d": 2, "steps": [1500]},
+    within=CREEPING_FROM_ZERO,
+    alone=True,
+    worded="there are very many steps",
 )
 
 
@@ -208,7 +219,9 @@ def test_gaussian_basis(rng, N, M, width, unsorted=False, repeat=False, scale=1)
     return call(scale * x, scale * centers, scale * width)
 
 
-BIASED = when("the best bias is not 0", 0.4, offset=[5, -7, 6, 5])
+BIASED = when(
+    "the best bias is not 0", 0.4, offset=[5, -7, 6, 5], worded="the features or the targets do not have mean 0"
+)
 DEPENDENT = when(
     "the columns are linearly dependent", 0.2, {"N": [3, 4], "d": [6, 7]}, {"copy": 1}, within=BIASED, alone=True
 )
@@ -286,7 +299,7 @@ def test_choose_degree(rng, degrees=(0, 1, 2, 3, 4, 5), best=[(1, 2), (3, 4), (2
     return call(*curves(rng, rng.choice(best), top=max(degrees), **data), list(degrees))
 
 
-CLOSE = when("the best candidates come close to each other", 0.25)
+CLOSE = when("the best candidates come close to each other", 0.25, is_cause=False)
 
 
 @cases("choose_degree", always=CLOSE)

@@ -34,7 +34,7 @@ EPOCHS = when("epochs is not 1", 0.4, {"epochs": [4, 3, 2, 20]}, {"epochs": [2, 
     when("the learning rate is not 1", 0.35, lr=[0.5, 2.0, 0.25, 0.125]),
     EPOCHS,
     when("epochs is 0", 0.1, epochs=0, within=EPOCHS, alone=True),
-    when("the inputs are all 0", 0.1, epochs=6, blank=True, within=EPOCHS, alone=True),
+    when("the inputs are all 0", 0.1, epochs=6, blank=True, within=EPOCHS, alone=True, is_cause=False),
     when("a score is exactly 0", 0.1, margin=0, label=[1.0, -1.0], alone=True),
     when(
         "a score is very near 0",
@@ -252,7 +252,7 @@ def test_numerical_gradient_example(check):
     check(lambda hw: hw.numerical_gradient(lambda v: float(v[0] ** 3), x, 0.1), example=[12.01], exact_dtype=True)
 
 
-COARSE = when("h is not the usual small step", 0.3, h=[0.5, 0.1, 2.0])
+COARSE = when("h is not the usual small step", 0.3, h=[0.5, 0.1, 2.0], is_cause=False)
 
 
 @cases(
@@ -282,7 +282,7 @@ def test_numerical_gradient(rng, sizes, axes, order, h=[1e-3, 5e-4, 1e-6, 1e-4],
     return call(f, np.array(x, order=order), unit * h).divided_by(scale)
 
 
-@cases("numerical_gradient", always=when("h is left out", 0.1), exact_dtype=True)
+@cases("numerical_gradient", always=when("h is left out", 0.1, is_cause=False), exact_dtype=True)
 def test_numerical_gradient_with_the_default_step(rng):
     def ripples(point):
         """So fine that the estimated slope shows which step was used."""

@@ -168,7 +168,13 @@ POOLING = (
     when("an axis has size 1", 0.1, {"N": 1}, {"C": 1}, {"out": (1, 1)}, {"size": 1}, alone=True),
     SECOND_CALL,
 )
-NEGATIVE = when("all the numbers are negative", 0.2, level=-8, alone=True)
+NEGATIVE = when(
+    "all the numbers are negative",
+    0.2,
+    level=-8,
+    alone=True,
+    worded="all the numbers of a window or a channel are negative",
+)
 FAR_BELOW = when("the numbers are hugely negative", 0.05, level=-8, scale=[1024, 2.0**100], within=NEGATIVE, alone=True)
 
 
@@ -199,7 +205,14 @@ def test_pool_backward_handout_example(check):
 
 
 TIES = when("several pixels tie for the maximum", 0.1, ties=True)
-CLOSE = when("the pixels differ only slightly", 0.1, {"scale": 2.0**-40}, {"level": 4096}, alone=True)
+CLOSE = when(
+    "the pixels differ only slightly",
+    0.1,
+    {"scale": 2.0**-40},
+    {"level": 4096},
+    alone=True,
+    worded="some pixels differ only slightly",
+)
 
 
 @cases("max_pool2d_backward", *POOLING, TIES, CLOSE, NEGATIVE, FAR_BELOW, knobs=POOL)
@@ -224,7 +237,16 @@ BORDER = when("the image is not black near its border", 0.35, frame=0)
     "gaussian_blur",
     BORDER,
     when("the filter is larger than the image", 0.15, H=[3, 2], W=[4, 7], size=[7, 9], sigma=2.5, within=BORDER),
-    when("the Gaussian is narrow beside the filter", 0.1, sigma=[0.4, 1.12], size=[3, 11], H=1, W=1, level=[1, 40]),
+    when(
+        "the Gaussian is narrow beside the filter",
+        0.1,
+        sigma=[0.4, 1.12],
+        size=[3, 11],
+        H=1,
+        W=1,
+        level=[1, 40],
+        is_cause=False,
+    ),
     when("an axis has size 1", 0.1, {"H": 1}, {"W": 1}, {"size": 1}, within=BORDER, alone=True),
     large(level=[700, -700], cost=0.1),
     SECOND_CALL,
@@ -242,7 +264,7 @@ def test_sobel_handout_example(check):
 @cases(
     "sobel_magnitude",
     when("the result has one row or one column", 0.1, {"H": 3}, {"W": 3}, alone=True),
-    when("a flat patch lies beside a strong edge", 0.15, edge=900, W=9, alone=True),
+    when("a flat patch lies beside a strong edge", 0.15, edge=900, W=9, alone=True, is_cause=False),
     SECOND_CALL,
 )
 def test_sobel(rng, H=[4, 8, 6, 14], W=[5, 4, 6, 17], edge=0):

@@ -92,7 +92,16 @@ def for_each_rule(*conditions):
     found = []
     for it in conditions:
         thrice = [setting for setting in it.settings for _ in range(3)]
-        found.append(when(it.condition.text, it.condition.cost, *thrice, within=it.within, alone=it.alone))
+        found.append(
+            when(
+                it.condition.text,
+                it.condition.cost,
+                *thrice,
+                within=it.within,
+                alone=it.alone,
+                is_cause=it.condition.is_cause,
+            )
+        )
     return found
 
 
@@ -101,7 +110,7 @@ MEAN = when('reduce is "mean"', 0.3, reduce="mean")
 RULES = either(SUM, MEAN, when('reduce is "max"', 0.35, reduce="max"))
 NEGATIVE = when("features are negative", 0.2, below=64)
 FAR_BELOW = when("features are hugely negative", 0.05, below=20_000, within=NEGATIVE, alone=True)
-STRICT = when("the test insists on float64 features", 0.25, strict=True, alone=True)
+STRICT = when("the test insists on float64 features", 0.25, strict=True, alone=True, is_cause=False)
 
 
 class Lenient(type(call())):
@@ -381,7 +390,7 @@ def check_gradients(check, rng, name, matrix, inputs):
 
 
 BIASED = when("the biases are not 0", 0.4, bias=1)
-SIGNED = when("some outputs are negative", 0.4, signed=True)
+SIGNED = when("some outputs are negative", 0.4, signed=True, is_cause=False)
 # A forgotten bias spoils its own gradient even where it is 0, so gradients are tested with biases.
 BIASED_GRADIENTS = BIASED.beside(GRADIENTS)[0]
 LAYER = {"N": [5, 6, 4, 12], "D_in": [3, 4, 4, 6], "D_out": [4, 2, 4, 5]}

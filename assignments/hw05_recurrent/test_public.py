@@ -192,7 +192,7 @@ def by_size(norms):
     return {"the norms, sorted by size,": np.sort(norms, axis=0)} if np.ndim(norms) else norms
 
 
-ORDERED = when("the order of the norms is checked", 0.3, ordered=True)
+ORDERED = when("the order of the norms is checked", 0.3, ordered=True, is_cause=False)
 NORM_EDGES = (
     *EDGES,
     when(LONG.condition.text, 0.2, *(way | {"drive": 0.3} for way in LONG.settings), within=FULL),
@@ -284,7 +284,13 @@ def test_masked_cross_entropy_example(check):
     TOKEN_ZERO,
     UNUSED,
     VOCABULARY,
-    when("logits differ by thousands", 0.2, far=["target", "target", "steps", "steps", "padding"], alone=True),
+    when(
+        "logits differ by thousands",
+        0.2,
+        far=["target", "target", "steps", "steps", "padding"],
+        alone=True,
+        worded="some logits are far from 0",
+    ),
     ZEROS,
     thin({"ids": 1}, within=TOKEN_ZERO),
     SECOND_CALL,

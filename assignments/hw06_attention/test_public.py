@@ -65,7 +65,15 @@ DIM = when("dim is not -1", 0.4, dim=1, alone=True)
 FIRST = when("dim is 0", 0.15, dim=0, within=DIM)
 BACKWARDS = when("dim is below -1", 0.15, dim=-2, within=DIM, alone=True)
 LARGE = large(level=[1000, -6000], cost=0.3)
-APART = when("scores lie thousands apart", 0.15, {"apart": "slices"}, {"apart": "scores"}, level=1000, within=LARGE)
+APART = when(
+    "scores lie thousands apart",
+    0.15,
+    {"apart": "slices"},
+    {"apart": "scores"},
+    level=1000,
+    within=LARGE,
+    worded="scores lie far apart",
+)
 HIDDEN = when("some scores are -inf", 0.15, hidden=True)
 TIES = when("scores are equal", 0.1, ties=True, alone=True)
 
@@ -173,7 +181,7 @@ EXTREME = large(extreme="both signs", d_k=4)
     EXTREME.using(extreme=["at the limits", "both signs", "at the limits"]).only_within(MASKED),
     when("there are three leading axes", 0.1, leading=[(2, 2, 3), (2, 1, 3)], alone=True),
     when("a score is exactly 0", 0.1, zeros=True, within=MASKED, alone=True),
-    when("a hidden key's weight must be exactly 0", 0.1, exact=True, within=MASKED, alone=True),
+    when("a hidden key's weight must be exactly 0", 0.1, exact=True, within=MASKED, alone=True, is_cause=False),
     GRADIENTS.only_within(MASKED.only_within(VALUES.only_within(OBLONG))),
     THIN.using({"d_k": 1}, {"Tq": 1}),
     THIN.using({"Tq": [1, 1]}, {"Tk": [1, 1]}).only_within(OBLONG),
@@ -264,7 +272,7 @@ def test_binary_encoding_worked_example(check):
     check(lambda hw: hw.binary_encoding(16, 4), example=np.array([list(code) for code in codes.split()], dtype=float))
 
 
-LAYOUT = when("the order of the columns and the number of rows are checked", 0.4, layout=True)
+LAYOUT = when("the order of the columns and the number of rows are checked", 0.4, layout=True, is_cause=False)
 ZEROS = when("there are more bits than the positions need", 0.2, spare=[1, 2, 10], within=LAYOUT)
 
 
@@ -295,7 +303,7 @@ def test_sinusoidal_encoding_worked_example(check):
     check(lambda hw: hw.sinusoidal_encoding(4, 4, 100.0), example=np.array(rows), within=0.005, atol=ANGLE_ROUNDING)
 
 
-ORDER = when("the order of the columns is checked", 0.5, ordered=[True] * 4)
+ORDER = when("the order of the columns is checked", 0.5, ordered=[True] * 4, is_cause=False)
 BASE = when("base is given", 0.3, base=True)
 
 

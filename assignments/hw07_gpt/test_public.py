@@ -115,7 +115,14 @@ TEXTS = (
     FOREIGN.using(foreign="\xa0").only_within(SPACES),
     when("the text has one character", 0.1, T=1, alone=True),
     when("the text has one character", 0.1, T=0, frame="\n", within=SPACES, alone=True),
-    when("there are more than 256 different characters", 0.1, rare=270, within=FOREIGN, alone=True),
+    when(
+        "there are more than 256 different characters",
+        0.1,
+        rare=270,
+        within=FOREIGN,
+        alone=True,
+        worded="there are very many different characters",
+    ),
 )
 VOCABULARIES = (
     when("the ids are not in the order of the characters", 0.4, renumbered=True),
@@ -211,8 +218,8 @@ def test_layer_norm_example(check):
 
 MATRIX = when("x has two axes", 0.2, leading=[(5,), (4,)])
 BATCH = when("x has three axes", 0.3, leading=[(2, 3), (5, 5)])
-PRECISE = when("the values must be exact, not within a few per cent", 0.35, D=[4, 5, 7], rtol=1e-5)
-AFFINE = when("gamma is not 1 and beta is not 0", 0.4, affine=True)
+PRECISE = when("the values must be exact, not within a few per cent", 0.35, D=[4, 5, 7], rtol=1e-5, is_cause=False)
+AFFINE = when("gamma is not 1 and beta is not 0", 0.4, affine=True, worded="gamma is not 1 or beta is not 0")
 EPSILON = when("eps is not small beside the variance", 0.25, eps=[0.5, 2.0, None], scale=[1, 1, 0.002])
 ROWS = (0, 1e-6, 1e-3, 1, 1000)
 
@@ -328,7 +335,14 @@ DOZEN = {"depth": 12, "B": 1, "T": 2, "D": 4, "H": 3, "heads": 2}
     *(STACKED, ACTIVATED, EPS, SPARE, TINY, SECOND_CALL.only_within(BLOCKS)),
     GRADIENTS.using(depth=2).only_within(SPARE.only_within(STACKED.only_within(ACTIVATED))),
     THIN.using({"B": 1}, {"T": 1}, {"heads": 1}, {"B": 1, "T": 1}).only_within(BLOCKS),
-    when("there are 12 blocks", 0.1, DOZEN, within=EPS.only_within(STACKED.only_within(ACTIVATED)), alone=True),
+    when(
+        "there are 12 blocks",
+        0.1,
+        DOZEN,
+        within=EPS.only_within(STACKED.only_within(ACTIVATED)),
+        alone=True,
+        worded="there are many blocks",
+    ),
     knobs=BLOCK,
     rtol=DEEP,
 )

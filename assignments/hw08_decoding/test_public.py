@@ -104,7 +104,8 @@ def story(rng, V, T, steps, eos, at, row=0, unused=None):
 def jointly(first, *others, **knobs):
     """Cases that have all these conditions. Of their knobs, only those of the last apply."""
     within = jointly(*others) if len(others) > 1 else others[0] if others else None
-    return edge(first.condition.text, first.condition.cost, within=within, **knobs)
+    it = first.condition
+    return edge(it.text, it.cost, within=within, worded=it.worded, is_cause=it.is_cause, **knobs)
 
 
 def given(**options):
@@ -124,7 +125,7 @@ def holds_ints(tokens, prompt):
 # A rule that only makes the answer unique costs 5%, and no question has more than two.
 TIES = when("several tokens tie", 0.05)
 THIN = when("an axis has size 1", 0.1)
-LARGE = when("the logits are in the thousands", 0.1)
+LARGE = when("the logits are in the thousands", 0.1, worded="the logits are far from 0")
 LONG = when("the prompt is long", 0.1)
 MANY_IDS = when("the vocabulary is large", 0.1)
 NO_STEPS = when("no token is to be added", 0.1)
@@ -135,7 +136,7 @@ COLD = when("the temperature is tiny", 0.1)
 ZEROS = when("some probabilities are 0", 0.1)
 UNDERFLOW = when("a probability is too small for floating point", 0.15)
 CHANGED = when("an argument is changed", 0.15, view=is_new)
-INTS = when("the result must be a list of Python ints", 0.1, view=holds_ints)
+INTS = when("the result must be a list of Python ints", 0.1, view=holds_ints, is_cause=False)
 
 
 def model_edges(*usual):
@@ -315,7 +316,7 @@ def filtered(result, floor):
 SHORT_OF_ONE = 1 - 2.0**-48  # A row's total, as rounding might leave it.
 RARE_TAIL = (1 - 2.0**-21, *[2.0**-27] * 64)  # Each is below 1e-8, but float32 can tell their total from 0.
 FEW_TIED, MANY_TIED = (3, 1, 1, 1, 1, 1, 0), (2,) * 24 + (1,) * 16
-EXACT = edge("the dropped probabilities must be exactly 0", 0.1, floor=0)
+EXACT = edge("the dropped probabilities must be exactly 0", 0.1, floor=0, is_cause=False)
 RARE = when("some probabilities are tiny", 0.1)
 
 
@@ -355,7 +356,7 @@ def test_top_p_filter_apart_from_the_last_token_needed(rng, rows=[2, 3, 4, 8]):
     return made.then(lambda result: {"the choice of the other tokens": (torch.as_tensor(result) > 1e-6) & others})
 
 
-LAST_NEEDED = when("the token that carries the total to p is checked", 0.4)
+LAST_NEEDED = when("the token that carries the total to p is checked", 0.4, is_cause=False)
 ONE_IS_ENOUGH = edge("the most probable token reaches p by itself", 0.15, p=[0.01, 0.001], within=LAST_NEEDED)
 AT_P = when("a running total is p, or very nearly", 0.05)
 WHOLE = edge("p is 1", 0.1, p=1.0, within=LAST_NEEDED)
@@ -563,10 +564,10 @@ FIFTH_WINS = {
 SEARCHES = [(FIGURE, 2, 2), (THIRD_WINS, 2, 2), (THIRD_WINS, 2, 3), (SIBLING_WINS, 3, 2), (FIGURE, 4, 2)]
 SHORT_WINNERS = [(SHORTER_WINS, 2, 2), (END_IS_THIRD, 2, 3), (EARLY_END_WINS, 3, 2), (RUNNER_UP_ENDS_BEST, 3, 2)]
 ENDLESS, ENDING = when("eos_id is None", 0.3, eos=None), when("eos_id is given", 0.35, eos=[3, 1])
-OVERTAKEN = when("the first beam to finish is not the best", 0.2)
-SHORT_WINS = when("the best beam finishes while others go on", 0.2)
-FULL_WIDTH = when("every beam is needed after one finishes", 0.1)
-JUST_MISSES = when("the end token just misses being chosen", 0.1)
+OVERTAKEN = when("the first beam to finish is not the best", 0.2, is_cause=False)
+SHORT_WINS = when("the best beam finishes while others go on", 0.2, is_cause=False)
+FULL_WIDTH = when("every beam is needed after one finishes", 0.1, is_cause=False)
+JUST_MISSES = when("the end token just misses being chosen", 0.1, is_cause=False)
 ONE_BEAM = edge("num_beams is 1", 0.1, search=(FIGURE, 4, 1))
 
 
@@ -613,7 +614,7 @@ def test_beam_search_with_a_vocabulary_of_one(rng, eos=None):
 
 SEVERAL_NEW = when("several positions are new", 0.4, T=[2, 3, 4, 5])
 CACHED = when("the cache holds earlier positions", 0.6, P=[2, 3, 5, 9])
-FAR = edge("the scores are in the tens of thousands", 0.15, far=True, H=2, d_k=16)
+FAR = edge("the scores are in the tens of thousands", 0.15, far=True, H=2, d_k=16, worded="the scores are far from 0")
 UNEQUAL = edge("d_v differs from d_k", 0.15, d_v=[6, 2])
 
 

@@ -102,7 +102,7 @@ SIZES = [(2, 5, 3, 8, 2), (3, 4, 7, 12, 3), (4, 4, 4, 8, 4), (4, 9, 8, 12, 2)]
 NETWORK = {"size": SIZES, "padding": None, "scale": 1, "float32": False}
 LAYER = NETWORK | {"activation": None, "eps": None}
 PADDED = when("there is padding", 0.35, padding="at the end")
-AT_PADDING = edge("the output at a padded position is read", everywhere=True, within=PADDED)
+AT_PADDING = edge("the output at a padded position is read", everywhere=True, within=PADDED, is_cause=False)
 ANYWHERE = edge("padding stands before a real token", padding="anywhere", size=[SIZES[2], (5, 7, 6, 8, 2)])
 ACTIVATION = edge("another activation is given", 0.2, activation=[torch.tanh, torch.sigmoid])
 EPSILON = edge("epsilon is not negligible", 0.15, eps=[0.3, 0.5])
@@ -258,6 +258,7 @@ MIXED = edge("only some rows reach max_tokens", ends=[(3, 4, 5, 8), (5, 2, 3), (
         limit=40,
         counted=True,
         within=RAGGED,
+        is_cause=False,
     ),
     edge("a translation is long", ends=(70, 3), limit=80, within=RAGGED),
     edge("there is only one row", ends=[(3,), (5,)], within=ENDS),
@@ -417,8 +418,18 @@ ONE_WAY = when("bidirectional is False", 0.5, bidirectional=False)
 FAR = edge("a distance is too large for a bucket of its own", 0.5, far=True)
 BEYOND = edge("a distance is max_distance or more", 0.2, beyond=True, within=FAR)
 LATER = edge("an offset is above 0 and bidirectional is False", 0.2, later=True, within=ONE_WAY)
-OPTIONS = edge("num_buckets and max_distance are given", 0.3, options=[(8, 21), (14, 40), (22, 75), (10, 29)])
-MORE_OPTIONS = edge(OPTIONS.condition.text, 0.3, options=[(14, 40), (8, 21), (10, 29), (22, 75), (4, 7), (4, 7)])
+OPTIONS = edge(
+    "num_buckets and max_distance are given",
+    0.3,
+    options=[(8, 21), (14, 40), (22, 75), (10, 29)],
+    worded="num_buckets or max_distance is given",
+)
+MORE_OPTIONS = edge(
+    OPTIONS.condition.text,
+    0.3,
+    options=[(14, 40), (8, 21), (10, 29), (22, 75), (4, 7), (4, 7)],
+    worded=OPTIONS.condition.worded,
+)
 WIDE = {"options": [(48, 500), (64, 1000)], "distances": [(3, 130, 200, 450, 900), (5, 17, 41, 140, 530, 950, 1500)]}
 
 

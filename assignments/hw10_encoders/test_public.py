@@ -65,7 +65,7 @@ def test_mask_tokens_example(check):
     check(lambda hw: hw.mask_tokens(ids, u_choose, u_action, others, [0, 1, 2], 3), example=expected)
 
 
-BANDS = when("a chosen token is to be replaced or kept", 0.4, bands=True)
+BANDS = when("a chosen token is to be replaced or kept", 0.4, bands=True, worded="some u_action is 0.8 or more")
 SPECIAL = when("the text holds special tokens", 0.3, with_special=True)
 RATE = when("a rate is given", 0.2, rate=[0.6, 0.4])
 EXTREME_RATE = edge("the rate is 0 or 1", rate=[0.0, 1.0], within=RATE)
@@ -179,7 +179,7 @@ def test_bert_embed(rng, positions=False, segments=False, spare=0, S=2, eps=1e-1
 BLOCK = {"width": [(8, 2), (15, 3), (12, 4), (9, 3)], "activation": F.gelu, "eps": 5e-6}
 TEXT = {"B": [2, 3, 4, 4], "T": [5, 6, 4, 7], "padding": None, "everywhere": False}
 THIN_TEXT = thin(B=[1, 1, 3, 1], T=[5, 6, 1, 1], width=[(8, 2), (6, 1), (9, 3), (8, 1)])
-AT_PADDING = edge("the output at a padded position is read", everywhere=True)
+AT_PADDING = edge("the output at a padded position is read", everywhere=True, is_cause=False)
 ANYWHERE = edge("padding stands before a real position", padding="anywhere", B=4, T=[4, 6])
 MASKED = when("real is given", 0.35, masked=True, padding=["at the end", "at the end", None])
 

@@ -46,7 +46,13 @@ def test_unbroadcast_handout_example(check):
     when("several axes were added", 0.2, shapes=[((2, 3, 4), (4,)), ((2, 3, 2, 3, 4), (3, 4))], within=ADDED),
     when("the shape is ()", 0.1, shapes=[((5,), ()), ((), ())], within=ADDED),
     when("an added axis has size 1", 0.05, shapes=[((1, 3), (3,)), ((1, 2, 3), (2, 3))], within=ADDED),
-    when("several axes were stretched", 0.2, shapes=[((2, 3, 4), (1, 3, 1)), ((3, 4), (1, 1))], within=STRETCHED),
+    when(
+        "several axes were stretched",
+        0.2,
+        shapes=[((2, 3, 4), (1, 3, 1)), ((3, 4), (1, 1))],
+        within=STRETCHED,
+        is_cause=False,
+    ),
     when(
         "axes were both added and stretched",
         0.15,
@@ -323,8 +329,15 @@ GRAPHS = (
         within=SHARED,
     ),
     when("a tensor has the same parent twice", 0.15, graph=["b(a,a)", "b(a) c(b,b) d(c,c)"], within=SHARED),
-    when("the graph has millions of paths", 0.2, {"graph": LADDER}, within=SHARED, alone=True),
-    when("the graph is 2,000 tensors deep", 0.25, graph=CHAIN, alone=True),
+    when(
+        "the graph has millions of paths",
+        0.2,
+        {"graph": LADDER},
+        within=SHARED,
+        alone=True,
+        worded="the graph has very many paths",
+    ),
+    when("the graph is 2,000 tensors deep", 0.25, graph=CHAIN, alone=True, worded="the graph is very deep"),
     when("the graph is a single leaf", 0.05, graph="a()", alone=True),
     when("different tensors hold equal data", 0.1, equal=True, alone=True),
 )
@@ -424,7 +437,7 @@ def test_backward_handout_example(check):
 @cases(
     "Tensor.backward",
     *GRAPHS,
-    when("grad is read on a tensor that is not a leaf", 0.15, inner=True, alone=True),
+    when("grad is read on a tensor that is not a leaf", 0.15, inner=True, alone=True, is_cause=False),
     when("the tensors have different shapes", 0.3, returned="reshaped", alone=True),
     when("a rule uses a method of dout, which a Python number lacks", 0.1, returned="by a method", alone=True),
     when("it is called again", 0.2, again=["on the same loss", "after another loss"], alone=True),
@@ -509,7 +522,14 @@ def step_has_one_rule(hw, arrays):
 
 
 BACKWARD = when("backward is called on the result", 0.5, backward=True)
-COMPOSED = when("the result must be built from your Tensor operations", 0.4, composed=True, within=BACKWARD, alone=True)
+COMPOSED = when(
+    "the result must be built from your Tensor operations",
+    0.4,
+    composed=True,
+    within=BACKWARD,
+    alone=True,
+    is_cause=False,
+)
 
 
 @question("cross_entropy")

@@ -70,7 +70,7 @@ def test_he(rng, d_out=[4, 7, 6, 30], d_in=[5, 4, 13, 20], kernel=(), slope=None
 
 SCHEDULED = when("lr changes between steps", 0.2, scheduled=True)
 IDLE = when("a grad is None", 0.1, idle=True)
-REUSED = edge("the gradients are read or overwritten after a step", reused=True)
+REUSED = edge("the gradients are read or overwritten after a step", reused=True, is_cause=False)
 SCALAR = edge("a parameter is a single number", shapes=((), (1,), (1, 1)))
 RUN = {"shapes": ((2, 3), (4,), (2, 3)), "scheduled": False, "idle": False, "reused": False, "scale": 1}
 
@@ -139,7 +139,7 @@ def test_adamw_example(check):
     check(probe, example=after_each_step([-0.1, -0.1], [-0.2, -0.067]), within=0.0005)
 
 
-EARLY = when("the optimizer has taken only a few steps", 0.35, unseen=0, betas=[(0.5, 0.7), (0.9, 0.6)])
+EARLY = when("the optimizer has taken only a few steps", 0.35, unseen=0, betas=[(0.5, 0.7), (0.9, 0.6)], is_cause=False)
 DECAY = when("there is weight decay", 0.3, weight_decay=[1.5, 3.0])
 
 
@@ -153,7 +153,12 @@ DECAY = when("there is weight decay", 0.3, weight_decay=[1.5, 3.0])
     SCALAR,
     edge("eps is not small beside the gradients", 0.1, {"scale": 1e-8}, {"eps": 0.5}, {"scale": 0}, within=EARLY),
     edge(
-        "the options have their defaults", betas=None, weight_decay=None, steps=[1, 9], within=DECAY.only_within(EARLY)
+        "the options have their defaults",
+        betas=None,
+        weight_decay=None,
+        steps=[1, 9],
+        within=DECAY.only_within(EARLY),
+        worded="betas or weight_decay is left out",
     ),
     knobs=RUN,
 )
@@ -216,12 +221,12 @@ def batch_of(rng, shape, scale):
 TRAINING = when("self.training is True", 0.7, training=True)
 EVALUATING = when("self.training is False, as after .eval()", 0.3, training=False)
 IMAGES = when("x has four axes", 0.25, N=[3, 2], image=[(10, 11), (12, 13)])
-AFFINE = when("weight and bias are not 1 and 0", 0.25, affine=True)
-TRACKED = when("the running statistics are read afterwards", 0.25, tracked=True)
-FEW = edge("the batch is so small that n and n - 1 differ", N=[4, 2], within=TRAINING)
+AFFINE = when("weight and bias are not 1 and 0", 0.25, affine=True, worded="weight is not 1 or bias is not 0")
+TRACKED = when("the running statistics are read afterwards", 0.25, tracked=True, is_cause=False)
+FEW = edge("the batch is so small that n and n - 1 differ", N=[4, 2], within=TRAINING, is_cause=False)
 EPS = edge("eps is not small beside the variance", 0.1, {"scale": [1e-3, 1e-3]}, {"eps": [3.0, 5.0]})
 DIFFERENTIATED = edge("gradients are taken through the layer", 0.25, differentiated=True, within=AFFINE)
-HISTORY = edge("the running statistics must not require gradients", history=True, within=TRAINING)
+HISTORY = edge("the running statistics must not require gradients", history=True, within=TRAINING, is_cause=False)
 MOMENTUM = edge("a momentum is given", momentum=[0.6, 0.3], within=TRACKED.only_within(TRAINING))
 
 
@@ -277,7 +282,12 @@ def test_batch_norm(check, rng, *, N, C, image, scale, training, affine, tracked
 
 
 PROJECTED = when("there is a projection", 0.35, {"c_out": 5}, {"stride": 2}, {"c_out": 2, "stride": 3})
-CLIPPED = when("the last ReLU has something to remove", 0.25, lift=0)
+CLIPPED = when(
+    "the last ReLU has something to remove",
+    0.25,
+    lift=0,
+    worded="norm2's output, or its sum with the shortcut, has negative numbers",
+)
 
 
 @cases("ResidualBlock.forward", PROJECTED, CLIPPED, GRADIENTS, GRADIENTS.only_within(PROJECTED), size_one("N", "W"))
@@ -337,7 +347,13 @@ def test_crop_example(check):
 @cases(
     "crop_and_flip",
     when("some windows are mirrored", 0.3, mirrored=True),
-    when("the images and windows are not square", 0.2, frame=[(7, 10), (11, 6)], size=[(2, 5), (4, 3)]),
+    when(
+        "the images and windows are not square",
+        0.2,
+        frame=[(7, 10), (11, 6)],
+        size=[(2, 5), (4, 3)],
+        worded="the images or the windows are not square",
+    ),
     when("a window touches the border", 0.1, touching=True),
     edge("an axis has size 1", 0.1, {"N": 1}, {"C": 1}, {"size": (1, 1)}),
     FLOAT32,

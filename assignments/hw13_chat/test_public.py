@@ -134,7 +134,7 @@ FOREIGN = [("aéb", b"\xc3+\xa9,a+\xc3\xa9"), ("ж語ab", b"\xe8+\xaa,a+b"), ("�
 @cases(
     "bpe_encode",
     edge("two merges want the same token", 0.5, sample=RIVALS),
-    edge("the text has several words", 0.3, sample=WORDS),
+    edge("the text has several words", 0.3, sample=WORDS, worded="the text holds whitespace, digits or signs"),
     edge("a merge applies twice in one word", 0.2, sample=RECURRING),
     edge(WIDE, 0.2, sample=FOREIGN),
     edge("no merge applies", sample=[("abc", b""), ("a", b"a+b"), ("abc", b"c+a")]),
@@ -192,7 +192,7 @@ ANOTHER_BASE = "the base is not 10,000"
     PLANES,
     MOVED,
     edge(ANOTHER_BASE, 0.2, base=[50.0, 100000], within=PLANES),
-    edge("the positions are in the thousands", reach=[3000, 8000], within=MOVED),
+    edge("the positions are in the thousands", reach=[3000, 8000], within=MOVED, worded="the positions are large"),
     size_one("B", "H", "T"),
     GRADIENTS.only_within(PLANES),
     FLOAT32,
@@ -237,8 +237,10 @@ def with_replaced_layers(name, arguments, weights, x):
 
 REPLACED = edge("the layers are replaced by other modules", replaced=True)
 BASE = edge(ANOTHER_BASE, 0.2, base=[30.0, 500.0])
-STILL = when("the test switches the rotation off with a huge base", 0.4, base=1e30, still=True, within=BASE)
-TURNING = when("queries and keys must be rotated by their positions", 0.4, still=False)
+STILL = when(
+    "the test switches the rotation off with a huge base", 0.4, base=1e30, still=True, within=BASE, is_cause=False
+)
+TURNING = when("queries and keys must be rotated by their positions", 0.4, still=False, is_cause=False)
 SHARED = when("query heads share a key head", 0.5, heads=[(2, 1), (3, 1)])
 GROUPS = edge("there are several groups of several heads", 0.3, heads=[(4, 2), (6, 2), (6, 3)], within=SHARED)
 
@@ -368,7 +370,12 @@ PROMPTED = when("add_prompt is True", 0.3, add_prompt=True)
 @cases(
     "chat_template",
     PROMPTED,
-    when("the assistant speaks several times", 0.3, roles=["uaua", "uauaua"]),
+    when(
+        "the assistant speaks several times",
+        0.3,
+        roles=["uaua", "uauaua"],
+        worded="the user or the assistant speaks several times",
+    ),
     when("there is a system message", 0.2, roles=["sua", "usua"]),
     edge("the conversation is not a question and its reply", 0.2, roles=["u", "uau", "a", "uua"]),
     edge("a content starts or ends with whitespace", form=["\n{}\n", " {} "]),
@@ -484,7 +491,7 @@ def adapter(rng, n_in, n_out, scaling, biased):
     return make, trained
 
 
-@cases("LoRALinear", SCALED, BIASED, knobs=LAYER, always=when("the starting values are read", 0.25))
+@cases("LoRALinear", SCALED, BIASED, knobs=LAYER, always=when("the starting values are read", 0.25, is_cause=False))
 def test_lora_start(check, rng, **layer):
     make, _ = adapter(rng, **layer)
 
@@ -495,7 +502,7 @@ def test_lora_start(check, rng, **layer):
     check(probe)
 
 
-@cases("LoRALinear", BIASED, knobs=LAYER, always=when("the trainable parameters are listed", 0.25))
+@cases("LoRALinear", BIASED, knobs=LAYER, always=when("the trainable parameters are listed", 0.25, is_cause=False))
 def test_lora_freezing(check, rng, **layer):
     make, _ = adapter(rng, **layer)
 
@@ -518,8 +525,8 @@ def test_lora_gradients(check, rng, **layer):
     check(with_gradients(rng, lambda hw: load(make(hw), trained).forward(x), trained | {"x": x}))
 
 
-AFTERWARDS = edge("the base is read after merging", 0.15, afterwards=True)
-SIZES = edge("the merged layer's sizes are read", 0.05, sizes=True)
+AFTERWARDS = edge("the base is read after merging", 0.15, afterwards=True, is_cause=False)
+SIZES = edge("the merged layer's sizes are read", 0.05, sizes=True, is_cause=False)
 
 
 @cases("LoRALinear", SCALED, BIASED, THIN, AFTERWARDS, SIZES, knobs=LAYER)

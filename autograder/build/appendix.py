@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from autograder.course.course import Assignment
 from hwkit.core.model import conditions
-from hwkit.core.model.conditions import Condition, worded
+from hwkit.core.model.conditions import Condition
 from hwkit.core.model.manifest import Ban
 from hwkit.core.model.scoring import dearest_first
 
@@ -93,7 +93,7 @@ def _costs(assignment: Assignment, costs: Costs) -> str:
 def _shares(listed: list[Condition]) -> str:
     items = []
     for share, alike in itertools.groupby(dearest_first(listed), key=lambda condition: f"{condition.cost:.0%}"):
-        texts = "; ".join(worded(condition.text) for condition in alike)
+        texts = "; ".join(condition.shown for condition in alike)
         items.append(f"- {share}: {plain(texts)}")
     return "\n".join(items)
 

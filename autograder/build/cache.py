@@ -30,10 +30,13 @@ class Recorded(BaseModel):
 
     digest: str
     recording: bytes
-    conditions: dict[str, list[tuple[str, float, bool]]]  # Each question's: text, cost, and whether of the result.
+    conditions: dict[str, list[tuple[str, float, str]]]  # Each question's: text, cost, and what students read.
 
     def declared(self) -> dict[str, list[Condition]]:
-        return {name: [Condition(*fields) for fields in listed] for name, listed in self.conditions.items()}
+        return {
+            name: [Condition(text, cost, worded=worded) for text, cost, worded in listed]
+            for name, listed in self.conditions.items()
+        }
 
 
 def kept(assignment: Assignment, seed: int, out: Path) -> Recorded | None:
@@ -60,7 +63,7 @@ def record(assignment: Assignment, seed: int) -> Recorded:
         public_results = judge.ask(recording.task)
         report = judge.grade(assignment.solution.path)
     _require_full_marks(assignment, report)
-    fields = {name: [(each.text, each.cost, each.of_result) for each in listed] for name, listed in declared.items()}
+    fields = {name: [(each.text, each.cost, each.worded) for each in listed] for name, listed in declared.items()}
     return Recorded(digest=made_from, recording=public_results, conditions=fields)
 
 

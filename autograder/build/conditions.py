@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from autograder.course.course import CONFIG_FILE, Assignment
 from autograder.errors import GradeworkError
 from autograder.judge.suite import Suite
@@ -18,7 +20,7 @@ def declared(suite: Suite, sandbox: Sandbox) -> dict[str, list[Condition]]:
     for name in suite.job.manifest.names:
         possible = suite.cases[name, False][0].possible
         # What recognises a condition is a function of the suite, which cannot leave the judge.
-        found[name] = [Condition(condition.text, condition.cost, condition.of_result) for condition in possible]
+        found[name] = [replace(condition, holds=None, within=None) for condition in possible]
     return found
 
 

@@ -70,6 +70,8 @@ def when(
     alone: bool = False,
     within: When | None = None,
     holds: Callable[..., object] | None = None,
+    worded: str = "",
+    is_cause: bool = True,
     **knobs: Any,
 ) -> When:
     """A condition that completes "Right except when ...", and costs this share of the points.
@@ -77,8 +79,10 @@ def when(
     `knobs` are the generator's arguments that bring it about; for several ways, give a dict for each. It is
     tried by itself and, unless `alone`, beside each other condition. `within` names one that it needs.
     `holds` recognises it in a listed case, from the arguments that it names: `lambda padding=0: padding == 0`.
+    Students read `worded` in place of the text. With `is_cause=False` they read only how many of its cases fail.
     """
-    condition = Condition(text, cost, holds=holds, within=within.condition if within else None)
+    needed = within.condition if within else None
+    condition = Condition(text, cost, holds=holds, within=needed, worded=worded, is_cause=is_cause)
     ways = tuple(knobs | setting for setting in settings) or (knobs,)
     return When(condition, settings=ways, alone=alone, within=within)
 

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from hwkit.core.model.conditions import worded
+from hwkit.core.model.conditions import OTHER_ORDER
 from support import COURSE, ROOT, entry, gradework, lost, quick_judge, replace_in, results_of, run, unpack, write
 
 HW03 = COURSE.assignment("hw03")
@@ -43,7 +43,8 @@ def test_shares(graded, text, share, conditions):
     assert lost(results) == {"conv2d_backward"}
     for test in (entry(results, "conv2d_backward", hidden) for hidden in (False, True)):
         assert test["score"] == round(share * test["max_score"], 2) and test["extra_data"]["when"] == conditions
-        assert test["status"] == "failed" and all(worded(condition) in test["output"] for condition in conditions)
+        shown = [OTHER_ORDER.worded if text == OTHER_ORDER.text else text for text in conditions]
+        assert test["status"] == "failed" and all(text in test["output"] for text in shown)
 
 
 def test_follow_through_keeps_the_higher_share_and_quotes_nothing(graded):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from hwkit.core.model.conditions import Condition, can_be_a_cause
+from hwkit.core.model.conditions import Condition
 from hwkit.core.model.result import Result
 
 ENOUGH = 2  # Failing cases. One by itself has many traits, and any of them may be the cause.
@@ -19,7 +19,7 @@ def only_seen(results: Sequence[Result], when: Sequence[Condition]) -> dict[str,
         under = [result for result in results if condition in result.conditions]
         failures = [result for result in under if _needs_an_excuse(result, when)]
         all_fail = {failure.case for failure in failures} == {result.case for result in under}
-        if not (all_fail and can_be_a_cause(condition.text) and _is_shown(condition, failures, results, when)):
+        if not (all_fail and condition.is_cause and _is_shown(condition, failures, results, when)):
             seen[condition.text] = [len(failures), len(under)]  # Results, as the rest of the message counts them.
     return seen
 

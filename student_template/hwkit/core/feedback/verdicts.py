@@ -56,6 +56,7 @@ def verdict(trial: Trial, hidden: bool, writer: Writer, quoting: bool = True, is
         state=state,
         when={condition.text: condition.cost for condition in when},
         of_result=[condition.text for condition in when if condition.of_result],
+        worded={condition.text: condition.shown for condition in when},
         price=price(trial) if is_whole else None,
         seen=only_seen(trial.results, when),
         failed_examples=failed_examples(trial.results, when),

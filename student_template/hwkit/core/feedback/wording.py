@@ -7,8 +7,7 @@ from __future__ import annotations
 
 import textwrap
 
-from hwkit.core.model.conditions import worded
-from hwkit.core.model.report import FailingCase, State, Verdict
+from hwkit.core.model.report import FailingCase, Mend, State, Verdict
 from hwkit.core.model.scoring import Credit, credit
 
 ORDINALS = "first second third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth".split()
@@ -69,7 +68,7 @@ def right_except(verdict: Verdict) -> str:
     """The sentence that names the conditions under which it is wrong. Empty unless they give it its points."""
     if credit(verdict) is not Credit.CONDITIONS:
         return ""
-    cases, results = _clauses(verdict.when, verdict.of_result, verdict.seen)
+    cases, results = _clauses(verdict, verdict.seen)
     if verdict.measure:  # Its points go by a number, so it is not "right except" for that.
         return f"It loses points because {listing(results)}."
     if not cases:
@@ -95,20 +94,20 @@ def _mend(verdict: Verdict) -> str:
     visibility = "hidden" if verdict.hidden else "public"
     if not mend.when:
         return f"{opening}, every {visibility} test passes. {cost}"
-    cases, results = _clauses(mend.when, mend.of_result, seen={})
+    cases, results = _clauses(mend, seen={})
     partly = f"{opening}, it is partly right on the {visibility} tests. {cost}"
     if not cases:
         return f"{partly} Even then, {listing(results)}."
     return f"{partly} Even then, some fail {listing(cases)}.{_also(results)}"
 
 
-def _clauses(when: dict[str, float], of_result: list[str], seen: dict[str, list[int]]) -> tuple[list[str], list[str]]:
+def _clauses(paid: Verdict | Mend, seen: dict[str, list[int]]) -> tuple[list[str], list[str]]:
     """The conditions with their costs: those that describe a case, and those that describe the result."""
     cases = []
     results = []
-    for text, cost in when.items():
-        clause = f"{worded(text)} ({cost:.0%} off)"
-        if text in of_result:
+    for text, cost in paid.when.items():
+        clause = f"{paid.worded.get(text, text)} ({cost:.0%} off)"
+        if text in paid.of_result:
             results.append(clause)
         elif text in seen:
             cases.append(f"in {_cases(*seen[text])} in which {clause}")

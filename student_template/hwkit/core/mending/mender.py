@@ -57,6 +57,7 @@ class Mender:
             edits=found.edits,
             when={condition.text: condition.cost for condition in when},
             of_result=[condition.text for condition in when if condition.of_result],
+            worded={condition.text: condition.shown for condition in when},
         )
         with_mend = replace(verdict, mend=mend)
         if share(with_mend) <= share(verdict):

@@ -5,8 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from hwkit.core.model.rewordings import OF_THE_TEST, STAGED, WIDER
-
 LEAST_COST = 0.05  # Of any condition, so that wrong work is always visibly short of full marks.
 
 
@@ -15,6 +13,7 @@ class Condition:
     """A kind of case, or a way of being wrong, for which an answer loses only a share of the points.
 
     `text` completes "Right except when ...", or "Right except that ..." if it is about the result itself.
+    It is also the name in `costs` and in results.json, and it seeds the cases, so a better wording goes into `worded`.
     `cost` is a share of the question's points. `holds` recognises it in the arguments of a call.
     """
 
@@ -23,10 +22,17 @@ class Condition:
     of_result: bool = field(default=False, compare=False)
     holds: Callable[..., object] | None = field(default=None, compare=False, repr=False)
     within: Condition | None = field(default=None, compare=False, repr=False)  # That it cannot occur without.
+    worded: str = field(default="", compare=False)  # What students read, if not the text.
+    is_cause: bool = field(default=True, compare=False)  # If not, no answer is called "right except" for it.
 
     def __post_init__(self) -> None:
         if not LEAST_COST <= self.cost <= 1:
             raise ValueError(f"The cost of {self.text!r} must be a share of the points, from {LEAST_COST} to 1.")
+
+    @property
+    def shown(self) -> str:
+        """What students read."""
+        return self.worded or self.text
 
     @property
     def implied(self) -> frozenset[Condition]:
@@ -45,41 +51,18 @@ OPTION = Condition("an optional argument is given", 0.35)
 # Seen in a result.
 CHANGED = Condition("an argument is changed", 0.15, of_result=True)
 EXTRA_AXIS = Condition("an axis of size 1 is extra or missing", 0.1, of_result=True)
-OTHER_DTYPE = Condition("the dtype is another", 0.1, of_result=True)
-OTHER_ORDER = Condition("the outputs come in another order", 0.15, of_result=True)
+OTHER_DTYPE = Condition("the dtype is another", 0.1, of_result=True, worded="the result has the wrong dtype")
+OTHER_ORDER = Condition(
+    "the outputs come in another order", 0.15, of_result=True, worded="the outputs are in the wrong order"
+)
 EXTRA_OUTPUT = Condition("more is returned than was asked for", 0.15, of_result=True)
 EXAMPLE = Condition("a worked example fails", LEAST_COST, of_result=True)
 FREE = (SIZE_ONE, EMPTY, OPTION, CHANGED, EXTRA_AXIS, OTHER_DTYPE, OTHER_ORDER, EXTRA_OUTPUT)
 
-# A condition's text is also its name in `costs` and in results.json, so it stays when its wording changes.
-REWORDED = {
-    OTHER_DTYPE.text: "the result has the wrong dtype",
-    OTHER_ORDER.text: "the outputs are in the wrong order",
-    **WIDER,
-}
-
-
-def worded(text: str) -> str:
-    """The condition of this text, as a student reads it."""
-    if method := _method_of(text):
-        return f"the test uses your method {method}"
-    return REWORDED.get(text, text)
-
-
-def can_be_a_cause(text: str) -> bool:
-    """Whether an answer that fails only the cases of this condition can be called right wherever it does not hold."""
-    return text not in OF_THE_TEST and text not in STAGED and not _method_of(text)
-
-
-def _method_of(text: str) -> str:
-    """The method, if `method_called` made the condition of this text."""
-    method = text.removesuffix(" is called")
-    return method if method != text and method.isidentifier() else ""
-
 
 def method_called(name: str) -> Condition:
     """The condition of the cases that call one method, in a class that is one question."""
-    return Condition(f"{name} is called", 0.4)
+    return Condition(f"{name} is called", 0.4, worded=f"the test uses your method {name}", is_cause=False)
 
 
 def wrong_output(name: str, outputs: int) -> Condition:

@@ -73,6 +73,7 @@ class Mend:
     when: dict[str, float] = field(default_factory=dict)  # The conditions under which it is wrong even so.
     of_result: list[str] = field(default_factory=list)  # Those of them that describe the result, and not the case.
     edits: int = 1  # Two may lie on one line.
+    worded: dict[str, str] = field(default_factory=dict)  # What students read for each of `when`.
 
 
 @dataclass(frozen=True)
@@ -93,6 +94,7 @@ class Verdict:
     # Those of `when` that only cover the failures, and are not shown to cause them: how many cases fail, of how many.
     seen: dict[str, list[int]] = field(default_factory=dict)
     failed_examples: int = 0  # Worked examples that fail beside the cases of `when`.
+    worded: dict[str, str] = field(default_factory=dict)  # What students read for each of `when`.
 
     # What was run, and what failed.
     tests: int = 0

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from enum import Enum
 from random import Random
 
-from hwkit.core.model.conditions import Condition, worded
+from hwkit.core.model.conditions import Condition
 from hwkit.core.model.result import Result
 from hwkit.core.quiz.changes import Change
 from hwkit.core.quiz.failures import what_went_wrong
@@ -134,7 +134,7 @@ def _share_failed(results: list[Result]) -> float:
 
 def _conditions(results: list[Result]) -> list[Condition]:
     found = {condition for result in results for condition in result.conditions}
-    found = {condition for condition in found if not condition.of_result and worded(condition.text) == condition.text}
+    found = {condition for condition in found if not condition.of_result and not condition.worded}
     return [condition for condition in found if len(condition.text) <= MAX_CONDITION]
 
 

@@ -45,7 +45,7 @@ def test_a_flaw_of_every_result_is_no_failure_under_a_condition():
 
 
 def test_a_condition_that_describes_the_test_is_never_the_cause():
-    for condition in (Condition("the trainable parameters are listed", 0.25), method_called("step")):
+    for condition in (Condition("the trainable parameters are listed", 0.25, is_cause=False), method_called("step")):
         assert only_seen([passing(), failing(condition), failing(condition)], [condition]) == {condition.text: [2, 2]}
 
 

@@ -78,7 +78,11 @@ ONE_EDIT = Mend(["line 7"], 0.3)
             "Fails in 2 of the 5 cases in which padding is 0 (15% off).",
         ),
         (
-            {"when": {"the dtype is another": 0.1}, "of_result": ["the dtype is another"]},
+            {
+                "when": {"the dtype is another": 0.1},
+                "of_result": ["the dtype is another"],
+                "worded": {"the dtype is another": "the result has the wrong dtype"},
+            },
             0.9,
             "Right except that the result has the wrong dtype (10% off).",
         ),
