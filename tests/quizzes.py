@@ -4,7 +4,7 @@ from autograder.classes.downloads.handin import Handin
 from autograder.classes.identity.person import Person
 from autograder.classes.roster import Student
 from autograder.quiz import pages
-from autograder.quiz.papers import Setter, paper_ids
+from autograder.quiz.papers import Setter, sitters
 from autograder.quiz.record import Quiz
 from autograder.quiz.setting import VERSIONS, OwnItems, Slot
 from hwkit.core.quiz.items import Item, ItemKind
@@ -48,7 +48,7 @@ def own_items(*rows):
 def stored_quiz(out, assignment="hw01_regression", people=PEOPLE, rows=(5,) * 5):
     """Write the papers of these people into `out`, or the versions if there are none."""
     students = [student(person) for person in people]
-    papers = [SETTER.paper(*each, own_items(*rows), 0) for each in zip(students, paper_ids(students), strict=True)]
+    papers = [SETTER.paper(each, own_items(*rows), 0) for each in sitters(students)]
     quiz = Quiz(
         assignment=assignment, title="Lines", seed=9, is_personal=bool(people), papers=papers or SETTER.versions()
     )

@@ -150,8 +150,7 @@ def _read_class(
 
 
 def _personal_papers(students: list[Student], setter: Setter, judges: Judges, console: Console) -> list[Paper]:
-    ids = {id(student): paper_id for student, paper_id in zip(students, papers.paper_ids(students), strict=True)}
-    teams = by_handin(students)
+    teams = by_handin(papers.sitters(students))
 
     def ask(judge: Judge, path: Path, seeds: list[str]) -> setting.OwnItems:
         return judge.ask(setting.ask, path.resolve(), setter.slots, seeds)
@@ -159,7 +158,7 @@ def _personal_papers(students: list[Student], setter: Setter, judges: Judges, co
     waiting = {}
     for handin, team in teams.items():
         if handin.path:
-            waiting[handin] = judges.submit(ask, handin.path, [setter.seed_of(ids[id(each)]) for each in team])
+            waiting[handin] = judges.submit(ask, handin.path, [setter.seed_of(each.paper_id) for each in team])
     made = []
     for handin, team in track(list(teams.items()), "Writing papers", console=console, refresh_per_second=2):
         try:
@@ -168,9 +167,10 @@ def _personal_papers(students: list[Student], setter: Setter, judges: Judges, co
             raise
         except GradeworkError as error:  # One odd file must not leave a class without papers.
             why = str(error).strip().rpartition("\n")[2]
-            say(console, [f"Look at: the grader failed on {team[0].person.label}, who gets the reference: {why}"])
+            who = team[0].student.person.label
+            say(console, [f"Look at: the grader failed on {who}, who gets the reference: {why}"])
             own = setting.OwnItems(items=[], right=set(), percent=None, has_failed=True)
-        made += [setter.paper(student, ids[id(student)], own, partner) for partner, student in enumerate(team)]
+        made += [setter.paper(sitter, own, partner) for partner, sitter in enumerate(team)]
     return sorted(made, key=lambda paper: (paper.name.casefold(), paper.id))
 
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from random import Random
 
+from autograder.classes.downloads.handin import Handin
 from autograder.classes.roster import Student, ids_of
 from autograder.quiz import sheet
 from autograder.quiz.record import Paper, PrintedItem
@@ -27,17 +28,30 @@ def derived(seed: int, *words: object) -> str:
     return hashlib.sha256(ascii((seed, "quiz", *words)).encode()).hexdigest()
 
 
-def paper_ids(students: list[Student]) -> list[str]:
-    """For each student an id that fits nobody else. It is their own id where that will do."""
+@dataclass(frozen=True)
+class Sitter:
+    """A student who gets a paper."""
+
+    student: Student
+    paper_id: str
+
+    @property
+    def handin(self) -> Handin:
+        return self.student.handin
+
+
+def sitters(students: list[Student]) -> list[Sitter]:
+    """Each student with an id that fits nobody else. It is their own id where that will do."""
     roster = ids_of(students)
-    ids: list[str] = []
+    found = []
     for seat, student in enumerate(students):
         person = student.person
         values = [person.id, person.email, *(value for _, value in student.keys), person.name]
         own = [value for value in values if value and roster.holders("", value) == {seat}]
         namesakes = sum(other.person.name == person.name for other in students[:seat])
-        ids.append(own[0] if own else f"{person.name} #{namesakes + 1}")  # Not the seat, which a late hand-in moves.
-    return ids
+        paper_id = own[0] if own else f"{person.name} #{namesakes + 1}"  # Not the seat, which a late hand-in moves.
+        found.append(Sitter(student, paper_id))
+    return found
 
 
 @dataclass(frozen=True)
@@ -70,9 +84,10 @@ class Setter:
             papers.append(Paper(id=f"V{version}", version=version, collect=True, items=printed))
         return papers
 
-    def paper(self, student: Student, paper_id: str, own: OwnItems | None, partner: int) -> Paper:
+    def paper(self, sitter: Sitter, own: OwnItems | None, partner: int) -> Paper:
         """`own` is what their submission gave, and `partner` their place among those who share it."""
-        rng = Random(self.seed_of(paper_id))
+        student = sitter.student
+        rng = Random(self.seed_of(sitter.paper_id))
         version = rng.randint(1, VERSIONS)
         items = []
         spares = []
@@ -84,7 +99,7 @@ class Setter:
             items.append(_printed(item, key, rng) if item else spare)
         items = _fitted(items, spares)
         return Paper(
-            id=paper_id,
+            id=sitter.paper_id,
             name=student.person.name,
             email=student.person.email,
             keys=student.keys,
