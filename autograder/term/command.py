@@ -28,7 +28,8 @@ def term(course: Course, folders: Sequence[Path], out: Path, export: Path | None
     if export and export.resolve() == (out / folder.GRADEBOOK).resolve():
         raise GradeworkError(f"{export} would be overwritten. Rename it, or choose another --out.")
     assignments = read_all(course, folders, out)
-    students = joining.join({assignment.name: assignment.record.grades for assignment in assignments})
+    grades = {assignment.name: assignment.record.grades for assignment in assignments}
+    students = joining.join(grades, quizzes=[assignment.name for assignment in assignments if assignment.is_quiz])
     excused = _excused(course, assignments, students)
     gradebook = TermGradebook.read(export, course, assignments, students) if export else None
 

@@ -17,7 +17,7 @@ from autograder.course.config import TermPolicy
 from autograder.term.assignments import GradedAssignment
 
 FALL = 20  # Points of a hundred by which the latest assignment lies below their earlier mean, to be pointed out.
-NO_KEY = "No id follows them from one assignment to the next, so there is no total. Run grade-class with --gradebook."
+NO_KEY = "No id follows them from one assignment to the next, so there is no total. Run {} with --gradebook."
 
 
 @dataclass(frozen=True)
@@ -152,7 +152,8 @@ def _obstacles(student: TermStudent, scores: list[TermScore]) -> Iterator[str]:
         elif score.score is None and not score.is_left_out:
             yield f"{score.name} has no score, so there is no total. See its report, and run grade-class again."
     if not student.keys and len(scores) > 1:
-        yield NO_KEY
+        is_of_a_quiz = any(score.grade and score.assignment.is_quiz for score in scores)
+        yield NO_KEY.format("quiz" if is_of_a_quiz else "grade-class")
 
 
 def _remarks(scores: list[TermScore]) -> Iterator[str]:

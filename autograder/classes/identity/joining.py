@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 
 from autograder.classes.concerns import some_of
@@ -56,8 +56,8 @@ class TermStudent:
         return ids[0] if ids else ""
 
 
-def join(grades: dict[str, list[StoredGrade]]) -> list[TermStudent]:
-    """The students of a term. `grades` is by assignment, and each student's grades keep that order."""
+def join(grades: dict[str, list[StoredGrade]], quizzes: Collection[str] = ()) -> list[TermStudent]:
+    """The students of a term. `grades` is by assignment or quiz, and each student's grades keep that order."""
     term = _Term(grades)
     for kind in KINDS:
         term.join_by(kind)
@@ -68,7 +68,7 @@ def join(grades: dict[str, list[StoredGrade]]) -> list[TermStudent]:
     term.point_out_shared_keys()
     _point_out_namesakes(students)
     for assignment in grades:
-        _point_out_unclaimed(assignment, students)
+        _point_out_unclaimed(assignment, students, "quiz" if assignment in quizzes else "grade-class")
     for student in students:
         student.doubts = sorted(set(student.doubts))
     return students
@@ -218,7 +218,7 @@ def _point_out_key(value: str, students: list[TermStudent], others: list[TermStu
             student.doubts.append(doubt)
 
 
-def _point_out_unclaimed(assignment: str, students: list[TermStudent]) -> None:
+def _point_out_unclaimed(assignment: str, students: list[TermStudent], command: str) -> None:
     """Work that no key ties to the rest of the term may be that of anyone whom its assignment does not list.
 
     That is so for a Moodle team's folder, and for a download from a system that has other ids. A few students with ids
@@ -234,7 +234,7 @@ def _point_out_unclaimed(assignment: str, students: list[TermStudent]) -> None:
     named = some_of([student.person.label for student in unclaimed], MAX_NAMED, "; ")
     doubt = (
         f"Their work in {assignment} may stand under another name, which no id ties to them: {named}. "
-        "Run grade-class with --gradebook."
+        f"Run {command} with --gradebook."
     )
     for student in students:
         if assignment not in student.grades:

@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from autograder.classes.identity.person import Person
 from autograder.classes.output.record import RunRecord, StoredGrade
 from autograder.errors import GradeworkError
 from autograder.quiz import responses
@@ -116,3 +117,15 @@ def test_a_marked_quiz_counts_in_the_term_with_its_own_weight(tmp_path):
 
     write(tmp_path, {"quiz/scores.csv": "id,points\n007,5\n"})
     assert "was changed after it was written" in term().output
+
+
+def test_a_quiz_on_a_moodle_download_without_its_worksheet_is_named_as_the_run_to_repeat(tmp_path):
+    tiny_course(tmp_path, "hw1_topic")
+    grades = [StoredGrade(name="Ana Ruiz", keys=[("email", "ana@example.edu")], status="graded", score=100)]
+    run = RunRecord(assignment="hw1_topic", title="Topic", total=100, grades=grades)
+    write(tmp_path, {"hw1/run.json": run.dumped()})
+    key = stored_quiz(tmp_path / "quiz", "hw1_topic", [Person("Ana Ruiz", "7", id_kind="moodle")]).papers[0].key
+    mark(tmp_path, f"id,answers\n7,{key}\n", "--course", tmp_path, hw="hw1")
+    gradework("term", tmp_path / "hw1", tmp_path / "quiz", "--out", tmp_path / "term", "--course", tmp_path)
+    reviews = [row["review"] for row in table(tmp_path / "term/term.csv")]
+    assert len(reviews) == 2 and all("Run quiz with --gradebook" in review for review in reviews)
