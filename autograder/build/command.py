@@ -18,6 +18,7 @@ from autograder.judge.client import cores
 from hwkit.student.recording import RECORDING_FILE
 
 COURSE_ZIP = "course-student.zip"
+ENDINGS = (grader.zip_name(""), "-student.zip", "-update.zip", solutions.file_name(""))
 
 
 @dataclass(frozen=True)
@@ -61,7 +62,7 @@ def build(
     for assignment in assignments:
         trees[grader.zip_name(assignment.name)] = grader.grader_files(assignment, seed.value)
 
-    notes = [*_withheld(assignments), *grader.seed_changes(course.names, out, seed.value)]
+    notes = [*_withheld(assignments), *grader.seed_changes(course.names, out, seed.value), *_stale(course, out)]
     contents = {out / name: zipped(tree) for name, tree in trees.items()}
     for assignment in assignments:
         path = out / solutions.file_name(assignment.name)
@@ -151,6 +152,15 @@ def _folders_in(path: Path, course: Course) -> dict[str, Tree]:
         if folder:
             folders[name] = folder
     return folders
+
+
+def _stale(course: Course, out: Path) -> Iterator[str]:
+    """Name what a build of a renamed or removed assignment has left. It may be another course's, so it stays."""
+    for ending in ENDINGS:
+        for path in sorted(out.glob(f"*{ending}")):
+            name = path.name.removesuffix(ending)
+            if name not in course.names and path.name != COURSE_ZIP:
+                yield f"{path} was not renewed: the course has no {name}. Delete it if that was renamed or removed."
 
 
 def _withheld(assignments: list[Assignment]) -> Iterator[str]:

@@ -23,6 +23,16 @@ def test_building_twice_from_inside_an_assignment_hands_out_no_zip(root, monkeyp
     assert not [name for name in first if name.endswith(".zip")]
 
 
+def test_the_zips_of_an_assignment_that_is_gone_are_named_and_stay(root):
+    left = ["old-autograder.zip", "old-student.zip", "old-update.zip", "old-solutions.html"]
+    out = write(root / "dist", dict.fromkeys([*left, "notes.zip", "course-student.zip", "tiny-student.zip"], "x"))
+    said = succeed("build", "--course", root, "--out", out)
+    assert [line.split()[0] for line in said.splitlines() if "not renewed" in line] == [
+        str(out / name) for name in left
+    ]
+    assert all((out / name).read_text() == "x" for name in left)
+
+
 @pytest.mark.parametrize("out", ["assignments/tiny/data", "student_template/dist", "solutions/tiny"])
 def test_the_zips_may_not_go_where_a_build_reads(root, out):
     result = gradework("build", "--course", root, "--out", root / out)
