@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import inspect
 import pickle
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import replace
 from types import CodeType
 from typing import Any
@@ -41,7 +41,8 @@ class Reference:
         self.homework = self.answer(banning=False)
         self.prepared: dict[Probe, Expected] = {}  # From the file that a zip keeps.
         self.expected = functools.lru_cache(CACHED_PROBES)(self._expected)
-        self.mistakes = functools.lru_cache(CACHED_PROBES)(self._mistakes)
+        self._outcomes_so_far = functools.lru_cache(CACHED_PROBES)(_no_outcomes)  # Of the mistakes, by sentence.
+        self._catalogue = functools.cache(self._known_mistakes)  # To look things up in, and never to run.
 
     def compile(self, text: str) -> CodeType:
         return compile(text, self.job.reference, "exec", dont_inherit=True)
@@ -76,13 +77,28 @@ class Reference:
                 raise GradeworkError(f"{path}: {variant.name}: no question is called {variant.question}.")
         return [variant for variant in variants if variant.question in names]
 
+    def mistakes(self, probe: Probe, among: Collection[str] | None = None) -> dict[str, Outcome]:
+        """What the known mistakes make of the probe, or only those whose sentences are `among` these.
+
+        Each is loaded anew. One that keeps state would otherwise depend on who was graded before.
+        """
+        if among is None:
+            among = [variant.sentence for variant in self._catalogue(probe.question)]
+        outcomes = self._outcomes_so_far(probe)
+        missing = set(among) - set(outcomes)
+        if missing:
+            for variant in self._known_mistakes(probe.question):
+                if variant.sentence in missing:
+                    outcomes[variant.sentence] = self._outcome_of(variant, probe)
+        return {sentence: outcomes[sentence] for sentence in among}
+
     def prices(self, question: str) -> dict[str, float]:
         """The share of the points that each known mistake loses, by its sentence. Empty if slips earn nothing."""
         manifest = self.job.manifest
         if not manifest.pays_for_slips:
             return {}
         prices = {}
-        for variant in self._known_mistakes(question):
+        for variant in self._catalogue(question):
             if variant.is_priced:
                 prices[variant.sentence] = manifest.slip_cost if variant.cost is None else float(variant.cost)
         return prices
@@ -131,17 +147,16 @@ class Reference:
         size = sum(np.size(leaf) for leaf in first_arguments if is_numeric(leaf))
         return Expected(outcome.value, size=size, calls=outcome.calls)
 
-    def _mistakes(self, probe: Probe) -> dict[str, Outcome]:
-        """Each mistake is loaded anew. One that keeps state would otherwise depend on who was graded before."""
+    def _outcome_of(self, mistake: catalog.Variant, probe: Probe) -> Outcome:
         right = self.expected(probe).value
-        outcomes = {}
-        for variant in self._known_mistakes(probe.question):
-            outcome = self.runner(self.variant(variant))(probe)
-            if not outcome.fault and matches(outcome.value, right, probe.tolerance):
-                outcomes[variant.sentence] = Outcome(right)
-            else:
-                outcomes[variant.sentence] = Outcome(outcome.value, outcome.fault)
-        return outcomes
+        outcome = self.runner(self.variant(mistake))(probe)
+        if not outcome.fault and matches(outcome.value, right, probe.tolerance):
+            return Outcome(right)
+        return Outcome(outcome.value, outcome.fault)
+
+
+def _no_outcomes(probe: Probe) -> dict[str, Outcome]:
+    return {}
 
 
 def _require_value(probe: Probe, outcome: Outcome) -> None:

@@ -16,7 +16,7 @@ from __future__ import annotations
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -51,11 +51,12 @@ class Recording:
         size, _ = entry["fingerprint"]
         return Expected(entry["value"], size=int(size), description=entry["description"])
 
-    def mistakes(self, probe: Probe) -> dict[str, Outcome]:
+    def mistakes(self, probe: Probe, among: Collection[str] | None = None) -> dict[str, Outcome]:
         entry = self._entry(probe)
         outcomes = {}
         for sentence, stored in decode(entry["mistakes"]).items():
-            outcomes[sentence] = Outcome(entry["value"]) if stored is None else _outcome(*stored)
+            if among is None or sentence in among:
+                outcomes[sentence] = Outcome(entry["value"]) if stored is None else _outcome(*stored)
         return outcomes
 
     def prices(self, question: str) -> dict[str, float]:

@@ -76,8 +76,14 @@ def _compared(trial: Trial) -> list[Result]:
 
 
 def _fitting(checks: list[Result], oracle: Oracle) -> set[str]:
-    """The mistakes that behave as the answer does in all these checks."""
-    return set.intersection(*(_mistakes_like(check, oracle) for check in checks))
+    """The mistakes that behave as the answer does in all these checks. Failures rule out most, so they come first."""
+    first, *others = sorted(checks, key=lambda check: not check.has_failed)
+    fitting = _mistakes_like(first, oracle, among=None)
+    for check in others:
+        if not fitting:
+            break
+        fitting = _mistakes_like(check, oracle, among=fitting)
+    return fitting
 
 
 def _known_cause(trial: Trial, failures: list[Result]) -> Diagnosis | None:
@@ -128,10 +134,10 @@ def _plainest(failures: list[Result]) -> list[list[Result]]:
     return [groups[special] for special in plainest]
 
 
-def _mistakes_like(check: Result, oracle: Oracle) -> set[str]:
+def _mistakes_like(check: Result, oracle: Oracle, among: set[str] | None) -> set[str]:
     """The sentences of the catalogued mistakes that come to the same as the answer in this check."""
     assert check.probe
-    mistakes = oracle.mistakes(check.probe)
+    mistakes = oracle.mistakes(check.probe, among)
     return {sentence for sentence, outcome in mistakes.items() if _is_same(check, outcome)}
 
 

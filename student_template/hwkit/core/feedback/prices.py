@@ -45,7 +45,7 @@ def mistakes_alike(trial: Trial) -> dict[str, float]:
         if not alike:
             break
         assert check.probe
-        outcomes = trial.oracle.mistakes(check.probe)
+        outcomes = trial.oracle.mistakes(check.probe, among=alike)
         alike = {sentence: cost for sentence, cost in alike.items() if _is_same(check, outcomes[sentence])}
     return alike
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import io
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Protocol
@@ -63,10 +63,11 @@ class Oracle(Protocol):
 
     def expected(self, probe: Probe) -> Expected: ...
 
-    def mistakes(self, probe: Probe) -> dict[str, Outcome]:
+    def mistakes(self, probe: Probe, among: Collection[str] | None = None) -> dict[str, Outcome]:
         """What each known mistake makes of the probe, by the sentence that explains it.
 
-        Where a mistake passes, its value is the expected value itself.
+        Where a mistake passes, its value is the expected value itself. On the grader each one takes a run, so ask only
+        `among` the sentences that are still in question.
         """
 
     def prices(self, question: str) -> dict[str, float]:

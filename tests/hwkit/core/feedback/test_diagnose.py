@@ -22,7 +22,7 @@ RIGHT = np.random.RandomState(0).randn(4, 5)
 def diagnosis(change, catalogued=True, conditions=SPECIAL):
     """Of an answer that passes two cases, and makes this outcome of the right values in two more."""
     mistakes = {}
-    trial = Trial(QUESTION, SimpleNamespace(mistakes=lambda probe: mistakes[probe.key]))
+    trial = Trial(QUESTION, SimpleNamespace(mistakes=lambda probe, among: mistakes[probe.key]))
     for number, right in enumerate(RIGHT):
         fails = number > 1
         outcome = change(right) if fails else Outcome(right)

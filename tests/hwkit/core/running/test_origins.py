@@ -14,7 +14,7 @@ from hwkit.core.running.homework import Homework
 from hwkit.core.running.run import run_question
 
 QUESTION = Question("f", "f(x)", ["x"], [], [], public_points=3, hidden_points=7)
-ORACLE = SimpleNamespace(expected=lambda probe: Expected(np.ones(2)), mistakes=lambda probe: {})
+ORACLE = SimpleNamespace(expected=lambda probe: Expected(np.ones(2)), mistakes=lambda probe, among: {})
 
 
 def tried(folder, *lines, library="numpy"):
