@@ -54,7 +54,7 @@ def parser(formula: Callable[[str, dict[str, Any]], str] | None = None) -> Markd
 def blocks(text: str) -> list[Block]:
     """The document's top-level blocks, in order. None ends in a blank line."""
     lines = text.split("\n")
-    tokens = parser().parse(text)
+    tokens = parser().disable("inline").parse(text)  # What stands within a block takes half the time.
     found = []
     for index, token in enumerate(tokens):
         if token.level or not token.map:

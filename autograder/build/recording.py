@@ -11,14 +11,18 @@ from autograder.judge.workers import Sandbox
 from hwkit.core.feedback import calls
 from hwkit.core.model.outcome import KitError, Outcome
 from hwkit.core.model.probe import Expected, Probe
+from hwkit.core.running.run import right_answer
 from hwkit.core.values.plain import encode
 from hwkit.student.recording import FORMAT
 
 
 def task(suite: Suite, sandbox: Sandbox) -> bytes:
-    """The recording. On the way, the reference must pass both suites, under the bans."""
+    """The recording. On the way, the expected values must pass both suites.
+
+    Whether the reference keeps the bans shows afterwards, when it is graded as a submission.
+    """
     reference = suite.reference
-    runner = reference.runner(reference.answer())
+    runner = right_answer(reference)
     entries = {}
     tests = {}
     prices = {}
