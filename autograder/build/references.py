@@ -111,6 +111,14 @@ def rubric(assignment: Assignment, text: str) -> str:
         return Facts(assignment).text(Stretch(0, clauses.ALWAYS, text=text))
 
 
+def prerequisites(assignment: Assignment) -> str:
+    """The same for the prerequisites."""
+    text = assignment.config.prerequisites
+    if not assignment.config.divided:
+        return text
+    return Facts(assignment).text(Stretch(0, clauses.ALWAYS, text=text)).strip()
+
+
 def check_markers(assignment: Assignment, text: str) -> None:
     """Stop at a marker of the handout, or of the prerequisites, that cannot be read."""
     if not assignment.config.divided:

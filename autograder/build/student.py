@@ -10,11 +10,11 @@ from pathlib import Path
 import tomlkit
 
 import hwkit
-from autograder.build import allowed, handout, markdown, notices, versions
+from autograder.build import allowed, handout, markdown, notices, references, versions
 from autograder.build.notebook import notebook
 from autograder.build.page import page
 from autograder.course import dropping, migrations
-from autograder.course.course import POLICY_FILE, Assignment, Course
+from autograder.course.course import CONFIG_FILE, POLICY_FILE, Assignment, Course
 from autograder.errors import GradeworkError
 from autograder.files import Tree, encoded, read_tree
 from autograder.judge.job import packaged_course
@@ -101,7 +101,16 @@ def _made_files(assignment: Assignment, costs: handout.Costs | None) -> dict[str
         MANIFEST_FILE: json.dumps(asdict(manifest), indent=1),
         news.CURRENT: news.Text.of(manifest.version, readme, assignment.stubs, cells).to_json(),
     }
+    if assignment.config.divided:
+        texts[CONFIG_FILE] = _without_markers(assignment)
     questions = list(markdown.written_questions(readme).values())
     if questions:
         texts[ANSWERS_FILE] = render("answers.md", title=manifest.title, questions=questions)
     return texts
+
+
+def _without_markers(assignment: Assignment) -> str:
+    """Its `assignment.toml`, with the prerequisites as the handout gives them."""
+    config = tomlkit.parse(references.read(assignment.config_file))
+    config["prerequisites"] = references.prerequisites(assignment)
+    return tomlkit.dumps(config)

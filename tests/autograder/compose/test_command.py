@@ -1,6 +1,7 @@
 """`gradework new --from`: what it takes, what it says, and when it stops."""
 
 import shutil
+import tomllib
 
 import pytest
 
@@ -146,6 +147,13 @@ def test_a_package_that_only_the_kit_looks_for_goes_with_the_part_that_needs_it(
     assignment, _ = new(course, "week1_x", "hw02:linear_forward,linear_backward,mlp_forward,mlp_backward,sgd_step")
     assert "def learn_basis(" in (assignment.public / "experiment.py").read_text()
     assert assignment.config.experiment_packages == ["scikit-learn>=1.4"]
+
+
+def test_students_get_the_prerequisites_without_their_markers(course):
+    assignment, _ = new(course, "week1_x", "hw01:mse_loss", "hw02:sigmoid")
+    given = tomllib.loads(student.assignment_files(assignment)["week1_x/assignment.toml"].decode())
+    said = "Python, matrix products, and partial derivatives. Arrays in numpy, and the chain rule."
+    assert given == tomllib.loads(assignment.config_file.read_text()) | {"prerequisites": said}
 
 
 def test_a_question_that_is_graded_twice_is_named(course):
