@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -62,6 +63,9 @@ def cut(pick: Pick) -> Code:
     scripts[PUBLIC_SUITE] = suites.cut(Script.read(source.public / PUBLIC_SUITE), pick, borrowed)
     users += [scripts[PUBLIC_SUITE], scripts[HIDDEN_SUITE]]
     modules = _modules_in_use(pick, modules, [*users, *scripts.values()])
+    for name in modules.keys() & stand_ins:
+        others = [module for other, module in modules.items() if other != name]
+        modules[name] = _stand_ins_in_use(pick, modules[name], [*users, *others])
 
     called = set[str]().union(*(scopes.attributes(each.tree) for each in [*users, *modules.values()]))
     by_variants = suites.called_by_variants(scripts[MISTAKES]) | suites.called_by_variants(scripts[ALTERNATIVES])
@@ -134,6 +138,26 @@ def _modules_in_use(pick: Pick, modules: dict[str, Script], users: list[Script])
     return {name: script for name, script in modules.items() if name in wanted}
 
 
+def _stand_ins_in_use(pick: Pick, stand_ins: Script, users: list[Script]) -> Script:
+    """Without what only the parts that are gone asked for. A name that the source never spelt out stays."""
+    paths = [path for path in pick.source.public.glob("[!.]*.py") if not STAND_INS.fullmatch(path.name)]
+    defined = set[str]().union(*(statement.binds for statement in stand_ins.statements))
+    wanted = defined & _spelt_out(users)
+    gone = (defined & _spelt_out(map(Script.read, paths))) - wanted
+    if not gone:
+        return stand_ins
+    return stand_ins.keeping(lambda statement: not statement.binds, wanted | (defined - stand_ins.reached(gone)))
+
+
+def _spelt_out(scripts: Iterable[Script]) -> set[str]:
+    """The names that these may take from another module."""
+    found = set[str]()
+    for script in scripts:
+        found |= scopes.attributes(script.tree) | scopes.texts(script.tree) | {each.name for each in script.imports}
+        found |= {node.name for node in ast.walk(script.tree) if isinstance(node, ast.alias)}
+    return found
+
+
 def _imported(script: Script) -> set[str]:
     return script.packages | {_stand_ins_of(call) for statement in script.statements for call in _choices(statement)}
 
@@ -153,7 +177,9 @@ def _modules(codes: list[Code], module: str) -> Tree:
     taken = {module: ""}
     tree = {}
     for code in codes:
-        texts = {name: read(code.pick.source.public / f"{name}.py") for name in code.modules}
+        texts = {
+            name: _as_typed(script, code.pick.source.public / f"{name}.py") for name, script in code.modules.items()
+        }
         clashing = [name for name, text in texts.items() if taken.setdefault(name, text) != text]
         for name in clashing:
             if name in code.reference.packages:
@@ -165,6 +191,11 @@ def _modules(codes: list[Code], module: str) -> Tree:
             text = code.experiment.in_words(text) if code.experiment else text
             tree[f"{code.new_modules.get(name, name)}.py"] = text.encode()
     return tree
+
+
+def _as_typed(script: Script, path: Path) -> str:
+    """The text of the file, unless the script is only a part of it."""
+    return read(path) if script == Script.read(path) else script.text
 
 
 def _with_new_modules(script: Script, code: Code, module: str) -> Script:

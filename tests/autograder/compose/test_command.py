@@ -1,5 +1,6 @@
 """`gradework new --from`: what it takes, what it says, and when it stops."""
 
+import builtins
 import shutil
 import tomllib
 
@@ -7,6 +8,7 @@ import pytest
 
 from autograder.build import handout, scaffold, student
 from autograder.compose import command
+from autograder.compose.script import Script
 from autograder.course.course import Course
 from autograder.errors import GradeworkError
 from autograder.files import read_tree
@@ -154,6 +156,14 @@ def test_students_get_the_prerequisites_without_their_markers(course):
     given = tomllib.loads(student.assignment_files(assignment)["week1_x/assignment.toml"].decode())
     said = "Python, matrix products, and partial derivatives. Arrays in numpy, and the chain rule."
     assert given == tomllib.loads(assignment.config_file.read_text()) | {"prerequisites": said}
+
+
+def test_the_stand_ins_of_a_part_that_is_gone_are_not_handed_out(course):
+    assignment, _ = new(course, "week1_x", "hw02:linear_forward,linear_backward,mlp_forward,mlp_backward,sgd_step")
+    left = Script.read(assignment.public / "stand_ins.py")
+    assert {"fit_curve", "LIBRARY", "_load", "MLPRegressor"} <= left.binds
+    assert left.binds.isdisjoint({"learn_batch", "classify", "_classifier", "MLPClassifier"})
+    assert left.reads - left.binds <= vars(builtins).keys()
 
 
 def test_a_question_that_is_graded_twice_is_named(course):
