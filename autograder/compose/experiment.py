@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import re
+import textwrap
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -98,15 +99,26 @@ def joined(experiments: Mapping[str, Experiment], filename: str) -> Script:
     whole = merged(DOCSTRING, [script.renamed(renames[key]) for key, script in scripts.items()])
     ending = []
     if len(experiments) > 1:
-        ending.append(_block("def experiment(lab: Lab) -> None:", [f"{renames[key][ENTRY]}(lab)" for key in scripts]))
+        ending.append(_block("def experiment(lab: Lab) -> None:", _in_turn(scripts, renames)))
     main = ["parser = argparse.ArgumentParser(description=__doc__)", *set_up.values()]
     main.append(f'run(experiment, Path(__file__).with_name("{filename}"), parser)')
     ending.append(_block('if __name__ == "__main__":', main))
     return replace(whole, statements=(*whole.statements, *ending))
 
 
+def _in_turn(scripts: Mapping[str, Script], renames: Mapping[str, Mapping[str, str]]) -> list[str]:
+    """The calls of the sources' experiments. Each starts with as many of torch's threads as it would have alone."""
+    setters = [key for key in list(scripts)[:-1] if "set_num_threads" in scopes.attributes(scripts[key].tree)]
+    lines = ["import torch\n", "threads = torch.get_num_threads()"] if setters else []
+    for key in scripts:
+        lines.append(f"{renames[key][ENTRY]}(lab)")
+        if key in setters:
+            lines.append("torch.set_num_threads(threads)")
+    return lines
+
+
 def _block(head: str, statements: list[str]) -> Statement:
-    return Statement("\n    ".join([head, *"\n".join(statements).split("\n")]))
+    return Statement(head + "\n" + textwrap.indent("\n".join(statements), "    "))
 
 
 def _is_effect(statement: Statement) -> bool:
@@ -151,8 +163,8 @@ def _settings(text: str) -> dict[str | None, str]:
 
 
 def _kind(text: str) -> str:
-    """What an option takes. Two that agree in this can be one."""
-    return str({key: value for key, value in _settings(text).items() if key not in ("help", "metavar")})
+    """What an option takes, and what its help says that it is for. Two that agree in this can be one."""
+    return str({key: value for key, value in _settings(text).items() if key != "metavar"})
 
 
 def _dest_of(text: str) -> str:

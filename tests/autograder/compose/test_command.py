@@ -2,7 +2,10 @@
 
 import builtins
 import shutil
+import sys
 import tomllib
+from types import SimpleNamespace
+from unittest import mock
 
 import pytest
 
@@ -164,6 +167,26 @@ def test_the_stand_ins_of_a_part_that_is_gone_are_not_handed_out(course):
     assert {"fit_curve", "LIBRARY", "_load", "MLPRegressor"} <= left.binds
     assert left.binds.isdisjoint({"learn_batch", "classify", "_classifier", "MLPClassifier"})
     assert left.reads - left.binds <= vars(builtins).keys()
+
+
+def test_each_sources_experiment_has_its_own_threads_and_its_own_text(course):
+    assignment, _ = new(
+        course, "week1_x", "hw06:multi_head_attention,causal_mask,sinusoidal_encoding", "hw08:greedy_decode"
+    )
+    experiment = Script.read(assignment.public / "experiment.py")
+    assert "read_text(lab.args.text)" in experiment.text and "trigrams(lab.args.text_decoding)" in experiment.text
+    assert "`--text-decoding FILE` counts a text" in handout.render(assignment, {})
+    (entry,) = [each.text for each in experiment.statements if "experiment" in each.binds]
+    threads = [4]
+    torch = SimpleNamespace(get_num_threads=lambda: threads[-1], set_num_threads=threads.append)
+    parts = {
+        "experiment_attention": lambda lab: threads.append(1),
+        "experiment_decoding": lambda lab: lab.append(threads[-1]),
+    }
+    seen = []
+    with mock.patch.dict(sys.modules, torch=torch):
+        exec(f"{entry}\nexperiment(seen)", {**parts, "Lab": list, "seen": seen})
+    assert seen == [4]
 
 
 def test_a_question_that_is_graded_twice_is_named(course):
