@@ -299,6 +299,10 @@ def experiment(lab: Lab) -> None:
         judge_reviews(lab, critic)
 
 
+# Those that this file has: an assignment with fewer questions has fewer.
+MODELS = {"bert": "bert", "vit": "vit", "sentiment": "critic"}
+OFFERED = [choice for choice, model in MODELS.items() if f"{model}_if_asked" in globals()]
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--mnist", type=Path, metavar="DIR", help=mnist.FOLDER_HELP)
@@ -306,7 +310,7 @@ if __name__ == "__main__":
         "--pretrained",
         nargs="?",
         const="both",
-        choices=["bert", "vit", "both", "sentiment"],
+        choices=[*OFFERED, "both"],
         help="also run a published model. The handout says which there are, and how large their downloads are",
     )
     parser.add_argument("--text", help="your own text for BERT, with one or more [MASK]s")

@@ -146,6 +146,10 @@ def test_a_remark_about_an_option_does_not_keep_a_part_that_is_gone(course):
     assignment, _ = new(course, "week1_x", "hw10:patchify,vit_embed,encoder_block,classify_cls,vit_classify")
     experiment = (assignment.public / "experiment.py").read_text()
     assert "run_vit(lab" in experiment and "bert_if_asked" not in experiment and "--review" not in experiment
+    script = Script.parse(experiment)
+    names = dict.fromkeys(script.binds)
+    exec("\n".join(each.text for each in script.statements if each.binds & {"MODELS", "OFFERED"}), names)
+    assert names["OFFERED"] == ["vit"]
 
 
 def test_a_package_that_only_the_kit_looks_for_goes_with_the_part_that_needs_it(course):
