@@ -139,7 +139,9 @@ def test_the_template_holds_only_its_own_files_and_those_of_course_toml(root):
 def test_todays_sheet_and_pages_of_grade_class_are_recognised(tmp_path):
     root = tiny_course(tmp_path / "course", {"doubled": Parts()})
     download = write(tmp_path / "class/ana", answers(doubled="return x")).parent
-    succeed("grade-class", "tiny", download, "--out", root / "assignments/tiny/data/out", "--course", root)
+    succeed("grade-class", "tiny", download, "--out", tmp_path / "out", "--course", root)
+    (root / "assignments/tiny/data").mkdir()
+    (tmp_path / "out").rename(root / "assignments/tiny/data/out")
     with pytest.raises(GradeworkError) as stop:
         student.check_sources(Course(root).assignment("tiny"))
     for name in ("out/grades.csv", "out/report.html", "out/feedback/", "out/code/"):
