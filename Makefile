@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: build lint test test-without-landlock test-full bench
+.PHONY: build lint quick-tests test test-without-landlock test-full bench
 
 INSTALL := $(BIN)/pip install --no-compile --constraint constraints.txt
 # Compile on all cores, and only what is imported. As with pip, a file that does not compile is no error.
@@ -35,8 +35,12 @@ lint: .venv/installed
 	$(BIN)/deptry autograder --optional-dependencies-dev-groups dev --ignore DEP002
 	$(BIN)/mypy
 
-test: lint
-	$(BIN)/pytest --numprocesses 2 --dist loadgroup
+quick-tests: .venv/installed
+	$(BIN)/pytest --numprocesses 2 --dist loadgroup --no-loadscope-reorder
+
+# Side by side, since the linters would leave a core idle.
+test: .venv/installed
+	$(MAKE) --no-print-directory --jobs 2 lint quick-tests
 
 test-without-landlock: .venv/installed
 	$(BIN)/python tests/without_landlock.py $(MAKE) test

@@ -26,6 +26,15 @@ from support import (
 )
 
 IN_DIST = ("hw01", "hw02", "hw06")
+# The tests whose paths start like this run first, so that no core is left alone with a long file at the end.
+SLOWEST_FIRST = (
+    "tests/end_to_end/test_every_assignment.py",
+    "tests/end_to_end/",
+    "tests/hwkit/student/",
+    "tests/autograder/judge/",
+    "tests/hwkit/core/",
+    "tests/autograder/",
+)
 
 # Two test processes fill two cores, so further threads of numpy or torch would only wait for each other.
 for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"):
@@ -50,7 +59,15 @@ def pytest_collection_modifyitems(items):
     """Keep a file's tests in one process, where they share its fixtures, unless they name a group of their own."""
     for item in items:
         if not item.get_closest_marker("xdist_group"):
-            item.add_marker(pytest.mark.xdist_group(item.path.stem))
+            item.add_marker(pytest.mark.xdist_group(item.nodeid.partition("::")[0]))
+    items.sort(key=place_in_the_run)
+
+
+def place_in_the_run(item):
+    for place, start in enumerate(SLOWEST_FIRST):
+        if item.nodeid.startswith(start):
+            return place
+    return len(SLOWEST_FIRST)
 
 
 def grader_of(assignment, tmp_path_factory):
@@ -67,12 +84,12 @@ def grader_of(assignment, tmp_path_factory):
         yield grade
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def grade(tmp_path_factory):
     yield from grader_of(HW01, tmp_path_factory)
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def grade_torch(tmp_path_factory):
     yield from grader_of(COURSE.assignment("hw06"), tmp_path_factory)
 
@@ -147,7 +164,7 @@ def image_python(once):
     return python_for
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def is_hidden(dist, tmp_path_factory):
     """Makes a Python condition that tells the inputs of an hw01 question's hidden tests from the public ones."""
 

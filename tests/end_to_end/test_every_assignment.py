@@ -7,8 +7,11 @@ import pytest
 
 from support import COURSE, built_notebook, contents, graded_by_zip, run_cells, unpack
 
+# Last first: hw01 and hw02 come from one build, for which a second process would have to wait.
+NAMES = COURSE.names[::-1]
 
-@pytest.fixture(params=[pytest.param(name, marks=pytest.mark.xdist_group(name)) for name in COURSE.names])
+
+@pytest.fixture(params=[pytest.param(name, marks=pytest.mark.xdist_group(name)) for name in NAMES])
 def assignment(request):
     return COURSE.assignment(request.param)
 
