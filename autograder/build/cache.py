@@ -6,7 +6,7 @@ from pathlib import Path
 
 from pydantic import BaseModel, ConfigDict
 
-from autograder.build import conditions, recording
+from autograder.build import recording
 from autograder.course.course import Assignment
 from autograder.errors import GradeworkError
 from autograder.files import write_whole
@@ -59,7 +59,7 @@ def record(assignment: Assignment, seed: int) -> Recorded:
     job = assignment.job(seed)
     made_from = _digest(job)
     with Judge(job) as judge:
-        declared = judge.ask(conditions.declared)
+        declared = judge.ask(recording.declared)
         public_results = judge.ask(recording.task)
         report = judge.grade(assignment.solution.path)
     _require_full_marks(assignment, report)
@@ -72,7 +72,7 @@ def _file(assignment: Assignment, out: Path) -> Path:
 
 
 def _digest(job: Job) -> str:
-    code = {module.__name__: Path(str(module.__file__)).read_bytes() for module in (conditions, recording)}
+    code = {recording.__name__: Path(recording.__file__).read_bytes()}
     return digest.of_files(code | {"job": digest.of_job(job).encode(), "format": str(FORMAT).encode()})
 
 

@@ -2,26 +2,12 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-
 from autograder.course.course import CONFIG_FILE, Assignment
 from autograder.errors import GradeworkError
-from autograder.judge.suite import Suite
-from autograder.judge.workers import Sandbox
 from hwkit.core.model import conditions
 from hwkit.core.model.conditions import Condition
 from hwkit.core.model.manifest import Manifest, Question
 from hwkit.core.model.scoring import dearest_first
-
-
-def declared(suite: Suite, sandbox: Sandbox) -> dict[str, list[Condition]]:
-    """The judge's task that lists the conditions of each question's public cases."""
-    found = {}
-    for name in suite.job.manifest.names:
-        possible = suite.cases[name, False][0].possible
-        # What recognises a condition is a function of the suite, which cannot leave the judge.
-        found[name] = [replace(condition, holds=None, within=None) for condition in possible]
-    return found
 
 
 def priced(assignment: Assignment, declared: dict[str, list[Condition]]) -> dict[str, list[Condition]]:

@@ -67,9 +67,9 @@ def require_no_copies(assignments: list[Assignment], zips: dict[str, Tree], seed
 
 def leaks(assignment: Assignment, tree: Mapping[str, bytes], least: int = 1) -> Iterator[str]:
     """A sentence for each file in `tree` that holds at least `least` lines of this assignment's graded answers."""
-    secrets = {line: lines.squeezed(line) for line in _secret_lines(assignment)}
+    secrets = tuple(dict.fromkeys(_secret_lines(assignment)))
     for place, text in _searched(tree):
-        found = [line for line, squeezed in secrets.items() if squeezed in text]
+        found = _lines_in(text, secrets)
         if len(found) >= least:
             more = f" (and {len(found) - 1} more)" if len(found) > 1 else ""
             yield f"{place} holds a line of the answers of {assignment.name}: {found[0]}{more}"
@@ -130,6 +130,12 @@ def _secret_lines(assignment: Assignment) -> list[str]:
     published = lines.squeezed("\n".join(dropping.code_of(solution, assignment.handed_out)))
     telling = lines.telling(code, assignment.config.public_lines)
     return [line for line in telling if lines.squeezed(line) not in published]
+
+
+@functools.lru_cache(maxsize=4096)
+def _lines_in(text: bytes, secrets: tuple[str, ...]) -> list[str]:
+    """Kept, since each file is in its assignment's zip and again in the course's."""
+    return [line for line in secrets if lines.squeezed(line) in text]
 
 
 @functools.lru_cache(maxsize=512)

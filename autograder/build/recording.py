@@ -1,7 +1,8 @@
-"""The judge's task that records the public suite, for the student's computer. `hwkit.student.recording` reads it."""
+"""The judge's tasks that record the public suite: its conditions, and what `hwkit.student.recording` reads."""
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Any
 
 from autograder.judge.pointing import right_steps
@@ -9,11 +10,22 @@ from autograder.judge.reference import Reference
 from autograder.judge.suite import Suite
 from autograder.judge.workers import Sandbox
 from hwkit.core.feedback import calls
+from hwkit.core.model.conditions import Condition
 from hwkit.core.model.outcome import KitError, Outcome
 from hwkit.core.model.probe import Expected, Probe
 from hwkit.core.running.run import right_answer
 from hwkit.core.values.plain import encode
 from hwkit.student.recording import FORMAT
+
+
+def declared(suite: Suite, sandbox: Sandbox) -> dict[str, list[Condition]]:
+    """The judge's task that lists the conditions of each question's public cases."""
+    found = {}
+    for name in suite.job.manifest.names:
+        possible = suite.cases[name, False][0].possible
+        # What recognises a condition is a function of the suite, which cannot leave the judge.
+        found[name] = [replace(condition, holds=None, within=None) for condition in possible]
+    return found
 
 
 def task(suite: Suite, sandbox: Sandbox) -> bytes:

@@ -14,7 +14,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from autograder.build import conditions, stale
+from autograder.build import conditions, recording, stale
 from autograder.course.course import Assignment
 from autograder.errors import GradeworkError
 from autograder.judge.client import Judge, cores
@@ -97,7 +97,7 @@ def examine(assignment: Assignment, options: Options, console: Console) -> Exami
     try:
         with Judge(assignment.job(SEEDS[0])) as judge:
             if assignment.config.partial_credit:
-                conditions.priced(assignment, judge.ask(conditions.declared))  # Refuses a cost that names no condition.
+                conditions.priced(assignment, judge.ask(recording.declared))  # Refuses a cost that names no condition.
             for name in wanted:
                 audit = judge.ask(variants.task, name, list(SEEDS), options.mutants)
                 found.audits.append(audit)

@@ -12,6 +12,7 @@ from autograder.judge.reference import Reference
 from hwkit.core.model.probe import pack
 from hwkit.core.running.proxy import MAX_CALLS
 from support import ROOT, SEED, entry, gradework, lost, replace_in, results_of, run, unpack, write
+from tiny import Parts, tiny_course
 
 REFERENCE = '''"""Odds and ends."""
 
@@ -290,3 +291,12 @@ def test_build_refuses_a_reference_that_fails_when_confined(tmp_path):
     replace_in(reference, "return X + X", "import subprocess; subprocess.run('true'); return X + X")
     result = gradework("build", "--course", tmp_path, "--out", tmp_path / "dist")
     assert "would earn 60 of 70" in result.output and not (tmp_path / "dist").exists()
+
+
+def test_build_refuses_a_reference_that_breaks_its_own_ban(tmp_path):
+    ban = '[[bans]]\nfunctions = ["numpy.hypot"]\ninstead = "Use abs."\n'
+    tiny_course(tmp_path, {"twice": Parts(answer="return 2 * np.hypot(x, 0)", mistakes="")}, ban)
+    result = gradework("build", "--course", tmp_path, "--out", tmp_path / "dist")
+    assert "would earn 0 of 1" in result.output
+    assert "numpy.hypot" in result.output
+    assert not (tmp_path / "dist").exists()
