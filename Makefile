@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: build lint quick-tests test test-without-landlock test-full bench
+.PHONY: build install lint quick-tests test test-without-landlock test-full bench
 
 INSTALL := $(BIN)/pip install --no-compile --constraint constraints.txt
 # Compile on all cores, and only what is imported. As with pip, a file that does not compile is no error.
@@ -11,12 +11,14 @@ build: .venv/can-build
 	@echo "==> Building the zips"
 	$(BIN)/gradework build
 
+install: .venv/can-build
+
 .venv/can-build: pyproject.toml constraints.txt
 	@echo "==> Installing Gradework and torch into .venv"
 	$(PYTHON) -m venv .venv
 	PYTHONPATH=student_template $(BIN)/python -m hwkit.student.packages --constraint constraints.txt torch
 	$(INSTALL) --editable .
-	@echo "==> Compiling the libraries"
+	@echo "==> Compiling the libraries, which takes about half a minute"
 	@$(COMPILE)
 	@touch $@
 

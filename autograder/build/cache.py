@@ -7,7 +7,6 @@ from pathlib import Path
 from pydantic import BaseModel, ConfigDict
 
 from autograder.build import recording
-from autograder.course.course import Assignment
 from autograder.errors import GradeworkError
 from autograder.files import write_whole
 from autograder.judge import digest
@@ -39,36 +38,33 @@ class Recorded(BaseModel):
         }
 
 
-def kept(assignment: Assignment, seed: int, out: Path) -> Recorded | None:
+def kept(job: Job, out: Path) -> Recorded | None:
     """What an earlier build into `out` recorded, if nothing that it was made from has changed."""
     try:
-        recorded = Recorded.model_validate_json(_file(assignment, out).read_bytes())
+        recorded = Recorded.model_validate_json(_file(job, out).read_bytes())
     except (OSError, ValueError):  # It is absent or damaged, so it is made afresh.
         return None
-    if recorded.digest != _digest(assignment.job(seed)):
+    if recorded.digest != _digest(job):
         return None
     return recorded
 
 
-def keep(assignment: Assignment, recorded: Recorded, out: Path) -> None:
-    write_whole(_file(assignment, out), recorded.model_dump_json().encode())
+def keep(job: Job, recorded: Recorded, out: Path) -> None:
+    write_whole(_file(job, out), recorded.model_dump_json().encode())
 
 
-def record(assignment: Assignment, seed: int) -> Recorded:
+def record(judge: Judge) -> Recorded:
     """Run the suites. On the way, the reference must earn full marks."""
-    job = assignment.job(seed)
-    made_from = _digest(job)
-    with Judge(job) as judge:
-        declared = judge.ask(recording.declared)
-        public_results = judge.ask(recording.task)
-        report = judge.grade(assignment.solution.path)
-    _require_full_marks(assignment, report)
+    made_from = _digest(judge.job)
+    declared = judge.ask(recording.declared)
+    public_results = judge.ask(recording.task)
+    _require_full_marks(judge.grade(judge.job.reference))
     fields = {name: [(each.text, each.cost, each.worded) for each in listed] for name, listed in declared.items()}
     return Recorded(digest=made_from, recording=public_results, conditions=fields)
 
 
-def _file(assignment: Assignment, out: Path) -> Path:
-    return out / CACHE / f"{assignment.name}.json"
+def _file(job: Job, out: Path) -> Path:
+    return out / CACHE / f"{job.manifest.name}.json"
 
 
 def _digest(job: Job) -> str:
@@ -76,11 +72,11 @@ def _digest(job: Job) -> str:
     return digest.of_files(code | {"job": digest.of_job(job).encode(), "format": str(FORMAT).encode()})
 
 
-def _require_full_marks(assignment: Assignment, report: Report) -> None:
+def _require_full_marks(report: Report) -> None:
+    manifest = report.manifest
     for verdict in report.verdicts:
         if not verdict.state.is_right:
             raise GradeworkError(
-                f"{assignment.name}: as a submission, the reference would earn {score(report):g} of "
-                f"{assignment.manifest.most:g}. {title(verdict)}: {wording.message(verdict)}\n"
-                + "\n".join(report.notes)
+                f"{manifest.name}: as a submission, the reference would earn {score(report):g} of "
+                f"{manifest.most:g}. {title(verdict)}: {wording.message(verdict)}\n" + "\n".join(report.notes)
             )

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import zipfile
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,6 +14,8 @@ from autograder.course.seeds import Seed
 from autograder.errors import GradeworkError
 from autograder.files import Tree, unzipped, write_whole, zipped
 from autograder.judge.client import cores
+from autograder.judge.job import Job
+from autograder.judge.threads import JudgeThreads
 from hwkit.student.recording import RECORDING_FILE
 
 COURSE_ZIP = "course-student.zip"
@@ -49,8 +50,14 @@ def build(
     for assignment in assignments:
         student.check_sources(assignment)
     seed = course.seed_for_build(seed_flag, out)
-    with ThreadPoolExecutor(cores()) as pool:
-        folders = list(pool.map(lambda assignment: _student_folder(assignment, seed.value, out, say), assignments))
+    jobs = [assignment.job(seed.value) for assignment in assignments]
+    folders = []
+    with JudgeThreads(cores()) as threads:
+        recordings = threads.map(lambda job: _recorded(job, out, threads, say), jobs)
+        for assignment, recorded in zip(assignments, recordings, strict=True):
+            folders.append(_student_folder(assignment, recorded))
+            if len(assignments) > 1:
+                say(f"{assignment.name}: ready, {len(folders)} of {len(assignments)}.")
 
     say("Searching the student zips for answers, and packing.")
     trees: dict[str, Tree] = {}
@@ -94,15 +101,21 @@ def _check_out(course: Course, out: Path) -> None:
             raise GradeworkError(f"--out {out} lies in {part}/, whose files go into the zips. Choose another folder.")
 
 
-def _student_folder(assignment: Assignment, seed: int, out: Path, say: Callable[[str], None]) -> Tree:
-    """The assignment's folder in a student zip. The suites are run only if they, or what they test, have changed."""
-    recorded = cache.kept(assignment, seed, out)
+def _recorded(job: Job, out: Path, threads: JudgeThreads, say: Callable[[str], None]) -> cache.Recorded:
+    """The suites are run only if they, or what they test, have changed."""
+    recorded = cache.kept(job, out)
     if recorded:
-        say(f"{assignment.name}: the tests and the reference are as at the last build.")
-    else:
-        say(f"{assignment.name}: running the tests on the reference.")
-        recorded = cache.record(assignment, seed)
-        cache.keep(assignment, recorded, out)
+        say(f"{job.manifest.name}: the tests and the reference are as at the last build.")
+        return recorded
+    say(f"{job.manifest.name}: running the tests on the reference.")
+    with threads.new_judge(job) as judge:
+        recorded = cache.record(judge)
+    cache.keep(job, recorded, out)
+    return recorded
+
+
+def _student_folder(assignment: Assignment, recorded: cache.Recorded) -> Tree:
+    """The assignment's folder in a student zip."""
     costs = {}
     if assignment.config.partial_credit:
         costs = conditions.priced(assignment, recorded.declared())

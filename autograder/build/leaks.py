@@ -51,16 +51,15 @@ def require_no_copies(assignments: list[Assignment], zips: dict[str, Tree], seed
     for assignment in assignments:
         originals |= _private_lines(assignment)
     problems: dict[str, str] = {}
-    for zip_name, tree in zips.items():
-        for place, text in _searched(tree):
-            if is_telling_seed and f"seed={seed}".encode() in text:
-                problems.setdefault(place, f"{zip_name}: {place} holds the secret seed.")
-            if HIDDEN_TESTS in text:
-                problems.setdefault(place, f"{zip_name}: {place} holds hidden tests. They belong in {HIDDEN_SUITE}.")
-            for path, long_lines in originals.items():
-                shared = sum(line in text for line in long_lines)
-                if shared >= LINES_OF_A_COPY and 2 * shared > len(long_lines):
-                    problems.setdefault(place, f"{zip_name}: {place} holds most of {path}.")
+    for (place, text), zip_name in _first_zips(zips).items():
+        if is_telling_seed and f"seed={seed}".encode() in text:
+            problems.setdefault(place, f"{zip_name}: {place} holds the secret seed.")
+        if HIDDEN_TESTS in text:
+            problems.setdefault(place, f"{zip_name}: {place} holds hidden tests. They belong in {HIDDEN_SUITE}.")
+        for path, long_lines in originals.items():
+            shared = sum(line in text for line in long_lines)
+            if shared >= LINES_OF_A_COPY and 2 * shared > len(long_lines):
+                problems.setdefault(place, f"{zip_name}: {place} holds most of {path}.")
     if problems:
         raise GradeworkError("\n".join([*problems.values(), "No zip was written. Take that out of what students get."]))
 
@@ -73,6 +72,15 @@ def leaks(assignment: Assignment, tree: Mapping[str, bytes], least: int = 1) -> 
         if len(found) >= least:
             more = f" (and {len(found) - 1} more)" if len(found) > 1 else ""
             yield f"{place} holds a line of the answers of {assignment.name}: {found[0]}{more}"
+
+
+def _first_zips(zips: dict[str, Tree]) -> dict[tuple[str, bytes], str]:
+    """The first zip that holds each file, by its name and text. Most files are in several."""
+    found: dict[tuple[str, bytes], str] = {}
+    for zip_name, tree in zips.items():
+        for file in _searched(tree):
+            found.setdefault(file, zip_name)
+    return found
 
 
 def _searched(tree: Mapping[str, bytes]) -> Iterator[tuple[str, bytes]]:

@@ -5,17 +5,18 @@ from __future__ import annotations
 import queue
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Concatenate, ParamSpec, Self, TypeVar
 
 from autograder.classes.cache import ReportCache
-from autograder.classes.downloads.drafts import Drafts
+from autograder.classes.downloads.drafts import Draft, Drafts
 from autograder.errors import GradeworkError
 from autograder.judge import headlines
 from autograder.judge.client import Judge
 from autograder.judge.job import Job
+from autograder.judge.threads import JudgeThreads
 from hwkit.core.loading.submissions import Submission
 from hwkit.core.model.report import Report
 
@@ -39,20 +40,14 @@ class Judges:
         self._job = job
         self._secrets = secrets
         self._unconfined = unconfined
-        self._threads = ThreadPoolExecutor(size)
-        self._judges: list[Judge] = []
+        self._threads = JudgeThreads(size)
         self._idle = queue.SimpleQueue[Judge]()
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._threads.shutdown(wait=False, cancel_futures=True)
-        for judge in self._judges:
-            judge.interrupt()
-        self._threads.shutdown()
-        for judge in self._judges:
-            judge.close()
+        self._threads.__exit__()
 
     def submit(self, work: Callable[Concatenate[Judge, P], T], *args: P.args, **kwargs: P.kwargs) -> Future[T]:
         """Have `work` called with a free judge and these arguments."""
@@ -73,8 +68,7 @@ class Judges:
             return self._new_judge()
 
     def _new_judge(self) -> Judge:
-        judge = Judge(self._job, self._secrets)
-        self._judges.append(judge)
+        judge = self._threads.new_judge(self._job, self._secrets)
         if not self._unconfined:
             judge.require_confinement()
         try:
@@ -106,18 +100,16 @@ class Pool(Judges):
         """The reports, in the order of `paths`."""
         waiting = deque[Future[Judged]]()
         for path in paths:
-            waiting.append(self._threads.submit(self._grade, path, drafts))
+            waiting.append(self._threads.submit(self._grade, path, _draft(path, drafts)))
             while waiting and (len(waiting) > AHEAD or waiting[0].done()):
                 yield waiting.popleft().result()
         while waiting:
             yield waiting.popleft().result()
 
-    def _grade(self, path: Path, drafts: Drafts) -> Judged:
+    def _grade(self, path: Path, draft: Draft | Exception) -> Judged:
         manifest = self._job.manifest
-        try:
-            draft = drafts.take(path)
-        except (OSError, MemoryError) as error:
-            return Judged(headlines.grader_error(manifest, f"Their upload could not be read: {error!r}."))
+        if isinstance(draft, Exception):
+            return Judged(headlines.grader_error(manifest, f"Their upload could not be read: {draft!r}."))
         work = draft.work
         if not work:
             return Judged(headlines.refused(manifest, draft.refusal))
@@ -134,3 +126,11 @@ class Pool(Judges):
         if not report.cut_short:  # Another run may get further.
             self._cache.put(work, report)
         return Judged(report, work)
+
+
+def _draft(path: Path, drafts: Drafts) -> Draft | Exception:
+    """What an upload holds, or why it cannot be read. This parses code, so it is not for a judge's thread."""
+    try:
+        return drafts.take(path)
+    except (OSError, MemoryError) as error:
+        return error

@@ -184,6 +184,8 @@ class Assignment:
         self.config_file = self.public / CONFIG_FILE
         _require(self.config_file)
         self.config = migrations.assignment(read_toml(self.config_file, Config))
+        if not self.private.is_dir():
+            raise GradeworkError(f"{self.private} is missing. If you renamed {self.public}, rename that folder too.")
         reference = self.private / f"{self.config.module}.py"
         _require(reference, f" It is named by the field `module` in {self.config_file}.")
         for path in (self.public / "README.md", self.public / PUBLIC_SUITE, self.private / HIDDEN_SUITE):

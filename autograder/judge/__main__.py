@@ -9,6 +9,7 @@ import os
 import signal
 import socket
 import sys
+from contextlib import suppress
 
 # A worker can import no more of hwkit, so all that a probe can refer to is imported before the fork.
 FOR_PROBES = ("hwkit.core.mending.batches", "hwkit.core.mending.steps", "hwkit.core.quiz.tracing", "hwkit.testing")
@@ -58,4 +59,5 @@ def main(framework: str, *requirements: str) -> None:
         os._exit(0)  # Skips torch's slow teardown.
 
 
-main(*sys.argv[1:])
+with suppress(KeyboardInterrupt):  # Ctrl-C during the imports. The client says what there is to say.
+    main(*sys.argv[1:])

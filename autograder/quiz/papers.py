@@ -16,7 +16,7 @@ from hwkit.core.quiz.items import LETTERS, Item
 
 MOST_OF_A_LETTER = 2  # In one key, so that circling the same letter throughout earns little.
 NO_WORK = "no work was found"
-NOT_RIGHT = "their answer is not right"
+NOT_RIGHT = "their answer does not pass by itself"
 NO_ITEM = "their answer gives no such item"
 NO_ROOM = "their answer does not fit on the sheet"
 GRADER_FAILED = "the grader failed on their work"

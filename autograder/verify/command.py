@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 import tempfile
 from collections.abc import Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -19,6 +18,7 @@ from autograder.course.course import Assignment
 from autograder.errors import GradeworkError
 from autograder.judge.client import Judge, cores
 from autograder.judge.headlines import title
+from autograder.judge.threads import PARSING, JudgeThreads
 from autograder.verify import handed_out, sources, variants
 from autograder.verify.findings import Audit, Finding
 from hwkit.core.feedback import wording
@@ -67,8 +67,8 @@ def verify(assignments: list[Assignment], options: Options, console: Console) ->
         if not any(question in assignment.manifest.names for assignment in assignments):
             raise GradeworkError(f"No question is called {question}.")
     examinations = []
-    with ThreadPoolExecutor(cores()) as pool:
-        for examination in pool.map(lambda assignment: examine(assignment, options, console), assignments):
+    with JudgeThreads(cores()) as threads:
+        for examination in threads.map(lambda each: examine(each, options, console, threads), assignments):
             examinations.append(examination)
             _show(examination, options.mutants, console)
     console.print(LEGEND, style="dim")
@@ -83,19 +83,22 @@ def verify(assignments: list[Assignment], options: Options, console: Console) ->
     return True
 
 
-def examine(assignment: Assignment, options: Options, console: Console) -> Examination:
+def examine(assignment: Assignment, options: Options, console: Console, threads: JudgeThreads) -> Examination:
     found = Examination(assignment)
-    found.add_errors(sources.drift(assignment))
-    zip_problems = list(sources.student_zip_problems(assignment))
-    found.add_errors(zip_problems)
-    if not zip_problems:
-        found.findings += [Finding(text, is_advice=True) for text in stale.lines(assignment)]
     is_whole = not options.questions
-    if is_whole:
-        found.add_errors(handed_out.missing_names(assignment))
+    with PARSING:
+        found.add_errors(sources.drift(assignment))
+        zip_problems = list(sources.student_zip_problems(assignment))
+        found.add_errors(zip_problems)
+        if not zip_problems:
+            found.findings += [Finding(text, is_advice=True) for text in stale.lines(assignment)]
+        if is_whole:
+            found.add_errors(handed_out.missing_names(assignment))
     wanted = [name for name in assignment.manifest.names if name in options.questions or is_whole]
     try:
-        with Judge(assignment.job(SEEDS[0])) as judge:
+        with PARSING:
+            job = assignment.job(SEEDS[0])
+        with threads.new_judge(job) as judge:
             if assignment.config.partial_credit:
                 conditions.priced(assignment, judge.ask(recording.declared))  # Refuses a cost that names no condition.
             for name in wanted:
@@ -107,7 +110,8 @@ def examine(assignment: Assignment, options: Options, console: Console) -> Exami
             if is_whole and not zip_problems:
                 found.findings += handed_out.notebook_findings(assignment, judge)
         if options.mutants:
-            found.findings += sources.mutant_findings(assignment, found.audits)
+            with PARSING:
+                found.findings += sources.mutant_findings(assignment, found.audits)
         if is_whole and not zip_problems and options.experiment and handed_out.has_experiment(assignment):
             console.print(f"Running the experiment of {assignment.name}. --no-experiment leaves it out.", style="dim")
             found.findings += handed_out.experiment_findings(assignment)
@@ -139,7 +143,8 @@ def _as_submissions(assignment: Assignment, judge: Judge) -> Iterator[str]:
             break
     with tempfile.TemporaryDirectory() as folder:
         stubs = Path(folder, assignment.manifest.filename)
-        stubs.write_text(assignment.stubs, encoding="utf-8")
+        with PARSING:
+            stubs.write_text(assignment.stubs, encoding="utf-8")
         earned = score(judge.grade(stubs))
     if earned:
         yield f"The stubs earn {earned:g} points."

@@ -22,6 +22,7 @@ from autograder.files import write_tree
 from autograder.judge.client import Judge
 from autograder.judge.headlines import title
 from autograder.judge.suite import Suite
+from autograder.judge.threads import PARSING
 from autograder.judge.workers import Sandbox
 from autograder.verify.findings import Finding
 from hwkit.core.feedback import wording
@@ -44,7 +45,8 @@ def has_experiment(assignment: Assignment) -> bool:
 
 def notebook_findings(assignment: Assignment, judge: Judge) -> Iterator[Finding]:
     """The filled-in notebook must run from top to bottom, and earn full marks as a submission."""
-    text = _filled_in(assignment)
+    with PARSING:
+        text = _filled_in(assignment)
     cells = [cell.source for cell in nbformat.reads(text, 4).cells if cell.cell_type == "code"]
     command = f"`python {assignment.name}/{EXPERIMENT}`"
     if EXPERIMENT_CELL in cells and not has_experiment(assignment):
@@ -103,7 +105,8 @@ def missing_names(assignment: Assignment) -> Iterator[str]:
 
 def experiment_findings(assignment: Assignment) -> Iterator[Finding]:
     """The experiment must run to its end, without options, in an unpacked student zip."""
-    tree = student.wrapper(assignment.course, [assignment]) | student.assignment_files(assignment)
+    with PARSING:
+        tree = student.wrapper(assignment.course, [assignment]) | student.assignment_files(assignment)
     tree[f"{assignment.name}/{assignment.manifest.filename}"] = assignment.solution.text.encode()
     with tempfile.TemporaryDirectory() as scratch:
         root = Path(scratch).resolve()

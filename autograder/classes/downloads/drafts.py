@@ -5,7 +5,6 @@ An OSError passes through. Taken for "no answers", it would let an older attempt
 
 from __future__ import annotations
 
-import threading
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path, PurePosixPath
@@ -81,7 +80,6 @@ class Drafts:
         self.manifest = manifest
         self._kept: dict[Path, Draft] = {}
         self._kept_bytes = 0
-        self._lock = threading.Lock()  # The judges' threads take them.
 
     def read(self, path: Path) -> Draft:
         """What is there. It is kept for the next reader."""
@@ -95,17 +93,15 @@ class Drafts:
 
     def keep(self, path: Path, draft: Draft) -> None:
         """Note that `path` holds this, if there is room."""
-        with self._lock:
-            if self._kept_bytes + draft.size <= MAX_KEPT_BYTES:
-                self._kept[path] = draft
-                self._kept_bytes += draft.size
+        if self._kept_bytes + draft.size <= MAX_KEPT_BYTES:
+            self._kept[path] = draft
+            self._kept_bytes += draft.size
 
     def forget(self, path: Path) -> Draft | None:
         """Drop what was kept for `path`, and return it."""
-        with self._lock:
-            draft = self._kept.pop(path, None)
-            if draft:
-                self._kept_bytes -= draft.size
+        draft = self._kept.pop(path, None)
+        if draft:
+            self._kept_bytes -= draft.size
         return draft
 
 

@@ -34,4 +34,11 @@ def test_a_declared_module_may_define_a_question(root):
 def test_a_course_without_its_solutions_does_not_give_way_to_the_one_in_the_package(root):
     (root / "solutions").rename(root / "answers")
     result = gradework("list")
-    assert result.exit_code == 1 and "tiny.py is missing" in result.output
+    assert result.exit_code == 1 and "solutions/tiny is missing" in result.output
+
+
+def test_renaming_one_of_an_assignments_two_folders_says_to_rename_the_other(root):
+    (root / "assignments/tiny").rename(root / "assignments/small")
+    result = gradework("sync")
+    assert result.exit_code == 1 and "solutions/small is missing" in result.output
+    assert "rename that folder too" in result.output
