@@ -257,7 +257,7 @@ def flash_attention(q, k, v, mask=None):
 
 @mistake(
     "split_heads",
-    "a reshape straight to (B, H, T, d) gives each head whole tokens, not a slice of every token.",
+    "a reshape straight to (B, H, T, d) gives each head a run of consecutive numbers, not a slice of every token.",
     cost=0.8,
 )
 def split_without_transpose(x, num_heads):

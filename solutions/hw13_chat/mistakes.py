@@ -362,7 +362,7 @@ edit(
     "Block.forward",
     "residual_from_the_input",
     {"return informed +": "return x +"},
-    "the second residual connection starts at the block's input, so attention's output is not passed on.",
+    "the second residual connection starts at the block's input, so attention's output is left out of the sum.",
     cost=0.5,
 )
 edit(
