@@ -161,7 +161,7 @@ def test_a_package_that_only_the_kit_looks_for_goes_with_the_part_that_needs_it(
 def test_students_get_the_prerequisites_without_their_markers(course):
     assignment, _ = new(course, "week1_x", "hw01:mse_loss", "hw02:sigmoid")
     given = tomllib.loads(student.assignment_files(assignment)["week1_x/assignment.toml"].decode())
-    said = "Python, matrix products, and partial derivatives. Arrays in numpy, and the chain rule."
+    said = "Python, matrix products, and partial derivatives. Arrays in numpy and the chain rule."
     assert given == tomllib.loads(assignment.config_file.read_text()) | {"prerequisites": said}
 
 
