@@ -6,6 +6,7 @@ import ctypes
 import errno
 import os
 import signal
+import socket
 import struct
 
 from autograder.sandbox import linux
@@ -98,17 +99,22 @@ class Filter:
         self._context = ctypes.c_void_p(self._library.seccomp_init(ALLOW))
         self._library.seccomp_attr_set(self._context, OPTIMIZE, BINARY_TREE)  # Loads faster; older versions ignore it.
         self._add_rules()
-        with open(os.memfd_create("filter"), "w+b") as file:  # In memory, since the disk may be full.
-            failure = self._library.seccomp_export_bpf(self._context, file.fileno())
-            if failure:
-                raise OSError(-failure, "seccomp_export_bpf")
-            file.seek(0)
-            self._program = file.read()
+        self._program = self._exported()
 
     def apply(self) -> None:
         placeholder = struct.pack("I", OWN_PID)
         pid = struct.pack("I", os.getpid())
         linux.load_filter(self._program.replace(placeholder, pid))
+
+    def _exported(self) -> bytes:
+        """The program goes through a socket, which has room for any filter. A file would fail on a full disk."""
+        reading, writing = socket.socketpair()
+        with reading, reading.makefile("rb") as file:
+            with writing:
+                failure = self._library.seccomp_export_bpf(self._context, writing.fileno())
+            if failure:
+                raise OSError(-failure, "seccomp_export_bpf")
+            return file.read()
 
     def _add_rules(self) -> None:
         for name in REFUSED:

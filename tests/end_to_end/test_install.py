@@ -20,6 +20,8 @@ PLACES_IN_THE_WHEEL = {
     "assignments": "gradework_course/assignments",
     "solutions": "gradework_course/solutions",
 }
+OWN_COURSE = "gradework init --empty"  # A block with this is run whole, by a test of its own.
+PLACES = {"DOWNLOAD": "export", "hw01_regression-autograder.zip": "dist/hw01_regression-autograder.zip"}
 # Run by other tests, or too slow to run twice.
 ELSEWHERE = re.compile(r"rehearse|downloads/hw|^gradework term|^gradework (verify|build)( --mutants| --seed \d+)?$")
 
@@ -91,7 +93,9 @@ def test_the_commands_of_the_manual(installed, tmp_path):
     course = write(tmp_path / "course", {"regression.py": SUMMED, "export/Ana.py": SUMMED, "canvas.csv": gradebook})
     commands = commands_of_the_manual()
     for command in commands:
-        words = shlex.split(command.partition(">")[0])
+        words = [PLACES.get(word, word) for word in shlex.split(command.partition(">")[0])]
+        if words[1] == "verify":
+            words.append("--no-experiment")  # Their packages are not installed here, and other tests run them.
         if words[1] in ("grade", "grade-class"):
             words += unconfined()
         succeed(*words, cwd=course, env=installed)
@@ -99,11 +103,24 @@ def test_the_commands_of_the_manual(installed, tmp_path):
     assert used >= {"init", "new", "verify", "build", "grade", "grade-class", "sync"}
 
 
+@pytest.mark.full
+def test_the_readme_composes_builds_and_grades_an_assignment(installed, tmp_path):
+    (block,) = [block for block in shell_blocks(ROOT / "README.md") if OWN_COURSE in block]
+    script = block.replace(". .venv/bin/activate\n", "").rstrip() + " " + " ".join(unconfined())
+    checkout = write(tmp_path / "checkout", {"README.md": ""})
+    assert "Score: 100 / 100" in succeed("sh", "-ec", script, cwd=checkout, env=installed)
+
+
+def shell_blocks(page):
+    return re.findall(r"```sh\n(.*?)```", page.read_text(), re.DOTALL)
+
+
 def commands_of_the_manual():
     commands = []
     for page in PAGES:
-        for block in re.findall(r"```sh\n(.*?)```", page.read_text(), re.DOTALL):
-            commands += [line.strip() for line in re.findall(r"^gradework[^#\n]*", block, re.MULTILINE)]
+        for block in shell_blocks(page):
+            if OWN_COURSE not in block:
+                commands += [line.strip() for line in re.findall(r"^gradework[^#\n]*", block, re.MULTILINE)]
     return [command for command in dict.fromkeys(commands) if not ELSEWHERE.search(command)]
 
 
