@@ -30,6 +30,7 @@ from support import (
 pytestmark = pytest.mark.full
 needs_mamba = pytest.mark.skipif(not shutil.which("micromamba"), reason="needs micromamba")
 CGROUPS = Path("/sys/fs/cgroup")
+GRADESCOPES_SECONDS = 600
 WITH_TORCHS_CLASSES = """
 def classify_glyphs(images, labels, new_images):
     layers = [nn.Conv2d(1, 32, 3, padding=1), nn.BatchNorm2d(32), nn.ReLU()]
@@ -82,7 +83,9 @@ def capped(tmp_path):
             succeed("build", assignment.name, "--course", COURSE.root, "--out", tmp_path, "--seed", SEED)
             source = unpack(tmp_path / f"{assignment.name}-autograder.zip", tmp_path / "source")
             write(tmp_path / "submission", {assignment.manifest.filename: text})
-            subprocess.run([sys.executable, source / "run_otter.py"], preexec_fn=join, check=True, timeout=480)
+            subprocess.run(
+                [sys.executable, source / "run_otter.py"], preexec_fn=join, check=True, timeout=GRADESCOPES_SECONDS
+            )
             results = json.loads((tmp_path / "results/results.json").read_text())
             print(f"{assignment.name}: {results['execution_time']} s")
             return results
@@ -106,18 +109,22 @@ def test_the_open_questions_top_tier_within_gradescopes_limits(capped, answer):
 
 
 @pytest.mark.parametrize(
-    ("code", "message"),
-    [("while True: pass", "Timed out"), ("hoard = []\nwhile True: hoard.append(b'x' * 2**20)", "out of memory")],
+    ("code", "message", "most"),
+    [
+        ("while True: pass", "Timed out", 70),  # One edit mends it, so the searches use all the time that is left.
+        ("hoard = []\nwhile True: hoard.append(b'x' * 2**20)", "out of memory", 0),
+    ],
     ids=["hangs", "allocates"],
 )
-def test_trouble_in_every_function_within_gradescopes_limits(capped, code, message):
+def test_trouble_in_every_function_within_gradescopes_limits(capped, code, message, most):
     of_functions = [a for a in COURSE.assignments() if a.manifest.framework == "torch" and not a.manifest.classes]
     assignment = max(of_functions, key=lambda assignment: len(assignment.manifest.questions))
     text = assignment.solution.text
     for name in assignment.manifest.names:
         text = starting_with(name, code, text=text)
     results = capped(assignment, text)
-    assert results["score"] == 0 and all(message in test["output"] for test in results["tests"][1:])
+    assert results["extra_data"]["status"] == "graded" and results["score"] <= most
+    assert all(message in test["output"] for test in results["tests"] if "tags" in test)
 
 
 def test_fifty_equal_scores_on_a_loaded_machine(tmp_path):
