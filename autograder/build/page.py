@@ -102,7 +102,10 @@ class _Handout:
                 self.contents.append(heading)
 
     def _mend_tables(self, tokens: list[Token]) -> None:
-        """Make an empty header a plain cell, and a cell that is a question's name a link to that question."""
+        """Make an empty header a plain cell, and a cell that is a question's name a link to that question.
+
+        A header that is only a formula has no name for a screen reader to repeat, so its source serves as one.
+        """
         for index, token in enumerate(tokens):
             if token.type not in ("th_open", "td_open"):
                 continue
@@ -110,10 +113,13 @@ class _Handout:
             if not inline.content:
                 token.tag = "td"
                 closing.tag = "td"
+            children = inline.children or []
+            if token.tag == "th" and [child.type for child in children] == ["math_inline"]:
+                children[0].meta["is_header"] = True
             name = inline.content.strip("`")
             if inline.content == f"`{name}`" and name in self._questions:
                 link = Token("link_open", "a", 1, attrs={"href": f"#{self._questions[name]}"})
-                inline.children = [link, *(inline.children or []), Token("link_close", "a", -1)]
+                inline.children = [link, *children, Token("link_close", "a", -1)]
 
     def _figure(self, tokens: list[Token], index: int, *_: Any) -> str:
         name = unquote(str(tokens[index].attrs["src"]))
@@ -125,6 +131,8 @@ class _Handout:
 
     def _formula_in_a_sentence(self, tokens: list[Token], index: int, *_: Any) -> str:
         mathml, length = self._formula(tokens[index].content, "inline")
+        if tokens[index].meta.get("is_header"):
+            return f'<span role="math" aria-label="{html.escape(tokens[index].content)}">{mathml}</span>'
         if length > LONG_FORMULA:
             return f'<span class="wide long" tabindex="0">{mathml}</span>'
         return mathml

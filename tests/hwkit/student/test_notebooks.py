@@ -91,7 +91,7 @@ def test_the_experiment_shows_its_figures_inline(dist, tmp_path):
     executed(notebook, unpack(dist / f"{HW01.name}-student.zip", tmp_path), experiment=True)
     assert "image/png" in notebook.cells[-1].outputs[0].data  # A plot of one's own still shows.
     cell = next(cell for cell in notebook.cells if cell.source == "hwkit.experiment()")
-    assert sum("image/png" in output.get("data", {}) for output in cell.outputs) == 3
+    assert sum("image/png" in output.get("data", {}) for output in cell.outputs) == 4
 
 
 @pytest.mark.full
